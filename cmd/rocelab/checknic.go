@@ -14,6 +14,7 @@ import (
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab"
 	"rocelab/lab/niccheck"
+	"rocelab/lab/saved"
 	"rocelab/lab/scenario"
 )
 
@@ -22,7 +23,6 @@ type checkNICFlags struct {
 	options                 niccheck.Options
 	self, json              bool
 	backend, host, baseline string
-	files                   checkNICFiles
 }
 
 func newCheckNIC() *cobra.Command {
@@ -43,7 +43,6 @@ func newCheckNIC() *cobra.Command {
 		RunE: f.run,
 	}
 	f.settings.register(cmd)
-	f.files.register(cmd)
 	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF` that leads to one of the hosts; give two")
 	flags.StringVar(&f.host, "host", "", "test the host at `ADDRESS` in both roles (default: the busiest sender and receiver)")
@@ -56,6 +55,10 @@ func newCheckNIC() *cobra.Command {
 	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out a `CHECK`, or a group: receiver, cnp, sender or pfc; repeatable")
 	flags.StringVar(&f.baseline, "baseline", "", "compare with an earlier run's JSON in `FILE`, and fail on a change")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
+	flags.String("out", "", "write result.json, report.html, junit.xml and fingerprint.yaml to `DIR`")
+	flags.String("pcap", "", "write the frames that were reported to `FILE` as pcapng, as evidence")
+	flags.String("junit", "", "write the checks to `FILE` as JUnit XML")
+	flags.String("fingerprint", "", "write the measurements to `FILE` as a partial scenario, for 'rocelab run --with'")
 	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(niccheck.IDs(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
@@ -78,9 +81,18 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 			return err
 		}
 	}
-	defer f.files.discard()
-	if o.Capture, err = f.files.open(cmd, f.json); err != nil {
+	files, err := openFiles(cmd, saved.Checks)
+	if err != nil {
 		return err
+	}
+	defer files.close()
+	capture, err := files.create("pcap")
+	junit, err2 := files.create("junit")
+	fingerprint, err3 := files.create("fingerprint")
+	if err := cmp.Or(err, err2, err3); err != nil {
+		return err
+	} else if capture != nil {
+		o.Capture = capture
 	}
 	if o.XDP = f.backend == "xdp"; f.self && f.backend == "auto" {
 		o.XDP = chooseBackend(stderr, false) == lab.XDP
@@ -88,7 +100,7 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	line := text.NewProgress(os.Stderr)
 	o.OnProgress = line.Show
 	o.OnReady = func(warnings []string) {
-		warnAll(stderr, warnings)
+		warn(stderr, warnings)
 		fmt.Fprintln(stderr, "rocelab: ready")
 	}
 	r, err := niccheck.Run(cmd.Context(), s, o)
@@ -97,20 +109,37 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	// A file that cannot be written must not cost the table, nor a closed pipe the files.
-	unsaved := f.files.save(r)
+	unsaved := saveChecks(r, files.folder, capture, junit, fingerprint)
 	if f.json {
 		err = printJSON(cmd.OutOrStdout(), r)
 	} else {
 		err = text.NICChecks(cmd.OutOrStdout(), r)
 	}
-	warnAll(stderr, r.Emulator.Warnings)
+	warn(stderr, r.Emulator.Warnings)
 	return cmp.Or(unsaved, err, checkNICStatus(r))
 }
 
-func warnAll(w io.Writer, warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(w, "rocelab: warning:", text.Safe(warning))
+// saveChecks writes the files that were asked for. A nil one was not.
+func saveChecks(r *niccheck.Report, folder *saved.Folder, capture, junit, fingerprint *saved.File) (err error) {
+	if capture != nil {
+		err = capture.Commit()
 	}
+	save := func(file *saved.File, write func(io.Writer) error) error {
+		if file == nil {
+			return nil
+		} else if err := write(file); err != nil {
+			return err
+		}
+		return file.Commit()
+	}
+	err = errors.Join(err, save(junit, r.WriteJUnit), save(fingerprint, func(w io.Writer) error {
+		_, err := io.WriteString(w, r.Fingerprint)
+		return err
+	}))
+	if folder != nil {
+		err = errors.Join(err, folder.SaveChecks(r))
+	}
+	return err
 }
 
 func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
@@ -125,10 +154,8 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 		return errors.New("say what to test: --port IF --port IF for the hosts behind two interfaces, or --self for our own agent")
 	case !f.self && given("backend"):
 		return errors.New("--backend goes with --self; real ports always use XDP")
-	case f.backend != "auto" && f.backend != "sim" && f.backend != "xdp":
-		return fmt.Errorf("--backend %s: use auto, sim or xdp", f.backend)
 	case f.options.Dilate == 0:
-		return errors.New("--dilate 0 would stop the clock; use 1 or more")
+		return errStoppedClock
 	case f.options.Wait <= 0:
 		return fmt.Errorf("--wait %v leaves no time for traffic; use 5s or more", f.options.Wait)
 	}
@@ -137,7 +164,7 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--host %q is not an IP address; give one that the RoCEv2 traffic uses, such as 10.0.0.1", f.host)
 		}
 	}
-	return nil
+	return checkBackend(f.backend)
 }
 
 func checkNICStatus(r *niccheck.Report) error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +49,7 @@ grep -r . /sys/class/net/IF/ecn.
 			if err != nil {
 				return err
 			}
-			printImportWarnings(cmd.ErrOrStderr(), partial.Warnings())
+			warn(cmd.ErrOrStderr(), partial.Warnings())
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), partial)
 			}
@@ -71,10 +70,4 @@ grep -r . /sys/class/net/IF/ecn.
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
 	return cmd
-}
-
-func printImportWarnings(w io.Writer, warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(w, "rocelab: warning:", warning)
-	}
 }

@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+
+	"rocelab/cmd/rocelab/internal/text"
 )
 
 // printJSON writes the one document that --json promises.
@@ -18,6 +20,12 @@ func printJSON[T any](w io.Writer, document T) error {
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(document)
+}
+
+func warn(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "rocelab: warning:", text.Safe(warning))
+	}
 }
 
 // watchedStdout remembers a failed write, so that no verb can lose its output and exit 0.

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/lab/outfile"
 	"rocelab/lab/result"
 	"rocelab/lab/saved"
 	"rocelab/lab/sweep"
@@ -44,19 +43,19 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	} else if cmd.Flags().Changed("out") && f.out == "" {
 		return errors.New("--out is empty; name a folder")
 	}
-	m, err := outfile.ReadManifest(dirs[0])
+	kind, err := saved.KindOf(dirs[0])
 	if err != nil {
 		return err
 	}
 	if f.out == "" && len(dirs) == 1 {
 		f.out = dirs[0]
 	}
-	if m.Kind == sweep.Kind {
+	if kind == saved.Sweep {
 		return f.merge(cmd, dirs)
 	} else if len(dirs) > 1 {
-		return fmt.Errorf("only the shards of a sweep can be merged, and %s holds the output of %q; give one folder at a time", dirs[0], m.Kind)
+		return fmt.Errorf("only the shards of a sweep can be merged, and %s holds the output of %q; give one folder at a time", dirs[0], kind)
 	}
-	r, err := saved.Load(dirs[0])
+	r, err := saved.LoadRun(dirs[0])
 	if err != nil {
 		return err
 	}
@@ -74,14 +73,14 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 func (f *reportFlags) save(from string, r *result.Result) error {
 	source, err := os.Stat(from)
 	if target, err2 := os.Stat(f.out); err == nil && err2 == nil && os.SameFile(source, target) {
-		return saved.Redraw(f.out, r)
+		return saved.RedrawRun(f.out, r)
 	}
-	folder, err := saved.Reserve(f.out)
+	folder, err := saved.Reserve(f.out, saved.Run)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return saved.Save(folder, r)
+	return folder.SaveRun(r)
 }
 
 func (f *reportFlags) merge(cmd *cobra.Command, dirs []string) error {

@@ -12,7 +12,6 @@ import (
 
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab"
-	"rocelab/lab/outfile"
 	"rocelab/lab/result"
 	"rocelab/lab/saved"
 )
@@ -22,7 +21,7 @@ type runFlags struct {
 	backend, clock string
 	dilate         float64
 	json           bool
-	out, pcap      string
+	out            string
 	pcapPorts      []string
 }
 
@@ -46,7 +45,7 @@ func newRun() *cobra.Command {
 	flags.Float64Var(&f.dilate, "dilate", 1, "slow the realtime clock `N` times")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
 	flags.StringVar(&f.out, "out", "", "keep the result, the scenario, CSV time series and an HTML report in `DIR`")
-	flags.StringVar(&f.pcap, "pcap", "", "write the frames to `FILE` (- for standard output) as pcapng, with emulated times")
+	flags.String("pcap", "", "write the frames to `FILE` (- for standard output) as pcapng, with emulated times")
 	flags.StringArrayVar(&f.pcapPorts, "pcap-port", nil, "capture only the link of `NODE:PEER`, both ways; repeatable")
 	return cmd
 }
@@ -60,19 +59,15 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var folder *outfile.Folder
-	if cmd.Flags().Changed("out") {
-		if folder, err = saved.Reserve(f.out); err != nil {
-			return err
-		}
-		defer folder.Close()
+	files, err := openFiles(cmd, saved.Run)
+	if err != nil {
+		return err
 	}
-	var capture *outfile.File
-	if cmd.Flags().Changed("pcap") {
-		if capture, err = f.createCapture(cmd, folder); err != nil {
-			return err
-		}
-		defer capture.Discard()
+	defer files.close()
+	capture, err := files.create("pcap")
+	if err != nil {
+		return err
+	} else if capture != nil {
 		options.Capture = capture
 	}
 	if os.Getenv("GOGC") == "" {
@@ -90,8 +85,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if capture != nil {
 		err = capture.Commit()
 	}
-	if folder != nil {
-		err = errors.Join(err, saved.Save(folder, r))
+	if files.folder != nil {
+		err = errors.Join(err, files.folder.SaveRun(r))
 	}
 	outcome := printResult(cmd, r, f.json)
 	if err == nil {
@@ -100,49 +95,33 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	return cmp.Or(err, outcome)
 }
 
-// createCapture opens the file of --pcap. If that is standard output, the summary moves to standard error.
-func (f *runFlags) createCapture(cmd *cobra.Command, folder *outfile.Folder) (*outfile.File, error) {
-	path := f.pcap
-	if path == "-" {
-		path = "/dev/stdout"
-	}
-	file, err := outfile.Create(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case folder != nil && folder.Claims(file):
-		err = fmt.Errorf("--pcap %s is a file that --out writes; give the capture another name", f.pcap)
-	case file.IsStdout() && f.json:
-		err = errors.New("--pcap and --json cannot share standard output; use --out DIR for the result")
-	case file.IsStdout():
-		cmd.SetOut(cmd.ErrOrStderr())
-	}
-	if err != nil {
-		file.Discard()
-		return nil, err
-	}
-	return file, nil
-}
-
 func (f *runFlags) options(cmd *cobra.Command) (lab.Options, error) {
 	o := lab.Options{Backend: lab.Backend(f.backend), CapturePorts: f.pcapPorts}
 	dilated := cmd.Flags().Changed("dilate")
 	if dilated {
 		if o.Dilate = f.dilate; f.dilate == 0 {
-			return o, errors.New("--dilate 0 would stop the clock; use 1 or more")
+			return o, errStoppedClock
 		}
 	}
-	switch {
-	case f.clock != "lockstep" && f.clock != "realtime":
+	if f.clock != "lockstep" && f.clock != "realtime" {
 		return o, fmt.Errorf("--clock %s: use lockstep or realtime", f.clock)
-	case f.backend != "auto" && f.backend != "sim" && f.backend != "xdp":
-		return o, fmt.Errorf("--backend %s: use auto, sim or xdp", f.backend)
+	} else if err := checkBackend(f.backend); err != nil {
+		return o, err
 	}
 	o.Realtime = f.clock == "realtime" || dilated && !cmd.Flags().Changed("clock")
 	if f.backend == "auto" {
 		o.Backend = chooseBackend(cmd.ErrOrStderr(), o.Realtime)
 	}
 	return o, nil
+}
+
+var errStoppedClock = errors.New("--dilate 0 would stop the clock; use 1 or more")
+
+func checkBackend(name string) error {
+	if name != "auto" && name != "sim" && name != "xdp" {
+		return fmt.Errorf("--backend %s: use auto, sim or xdp", name)
+	}
+	return nil
 }
 
 // chooseBackend takes xdp where the host allows it, or where nothing else will do, and says why.
@@ -165,9 +144,7 @@ func printResult(cmd *cobra.Command, r *result.Result, asJSON bool) (err error) 
 	} else {
 		err = text.Summary(cmd.OutOrStdout(), r)
 	}
-	for _, warning := range r.Emulator.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "rocelab: warning:", warning)
-	}
+	warn(cmd.ErrOrStderr(), r.Emulator.Warnings)
 	switch {
 	case err != nil:
 		return err

@@ -124,8 +124,6 @@ func printSweep(cmd *cobra.Command, r *sweep.Result, asJSON bool, metrics []stri
 	} else {
 		err = text.Sweep(cmd.OutOrStdout(), r, metrics)
 	}
-	for _, warning := range r.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "rocelab: warning:", text.Safe(warning))
-	}
+	warn(cmd.ErrOrStderr(), r.Warnings)
 	return err
 }

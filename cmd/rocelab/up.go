@@ -14,9 +14,7 @@ import (
 
 	"rocelab/cmd/rocelab/internal/child"
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/lab/outfile"
 	"rocelab/lab/result"
-	"rocelab/lab/saved"
 	"rocelab/lab/scenario"
 	"rocelab/lab/up"
 	"rocelab/lab/watch"
@@ -27,7 +25,6 @@ type upFlags struct {
 	watching watching
 	realtime realtime
 	detach   bool
-	out      string
 
 	scenario, command []string
 }
@@ -54,7 +51,7 @@ its environment, and then judges the scenario's expect. SIGHUP reads the setting
 	f.watching.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.detach, "detach", false, "print the hosts' addresses and return; the lab stays up until 'rocelab down'")
-	flags.StringVar(&f.out, "out", "", "at the end, keep the result, the scenario, CSV time series and an HTML report in `DIR`")
+	flags.String("out", "", "at the end, keep the result, the scenario, CSV time series and an HTML report in `DIR`")
 	flags.Lookup("json").Usage = "print only the result, or with --detach the hosts, as one JSON document"
 	return cmd
 }
@@ -116,13 +113,6 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(done(), err) }()
-	var folder *outfile.Folder
-	if cmd.Flags().Changed("out") {
-		if folder, err = saved.Reserve(f.out); err != nil {
-			return err
-		}
-		defer folder.Close()
-	}
 	if err := f.watching.open(cmd); err != nil {
 		return err
 	}
@@ -143,8 +133,8 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if resultErr != nil {
 		return cmp.Or(err, resultErr)
 	}
-	if folder != nil {
-		err = errors.Join(err, saved.Save(folder, r))
+	if folder := f.realtime.files.folder; folder != nil {
+		err = errors.Join(err, folder.SaveRun(r))
 	}
 	return cmp.Or(err, f.print(cmd, r, final))
 }

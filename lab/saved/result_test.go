@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"rocelab/lab/report"
+	"rocelab/lab/internal/report"
 )
 
 // FuzzResult holds result.json to an error, or to a result that can be drawn.
@@ -39,7 +39,7 @@ func TestFilesPastTheLimitsAreNotRead(t *testing.T) {
 		if err := os.Truncate(filepath.Join(dir, c.name), c.size+1); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), c.name+" is larger than the limit") {
+		if _, err := LoadRun(dir); err == nil || !strings.Contains(err.Error(), c.name+" is larger than the limit") {
 			t.Errorf("%s: got %v", c.name, err)
 		}
 	}

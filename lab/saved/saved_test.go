@@ -28,9 +28,9 @@ const small = `{duration: 100us, topology: {star: 3}, switch: {pfc: {pause_at: 5
 func runAndSave(ctx context.Context, t testing.TB) (string, *result.Result) {
 	s := must(scenario.Resolve(must(scenario.Parse("small", []byte(small)))))
 	r, dir := must(lab.Run(ctx, s, lab.Options{})), t.TempDir()
-	folder := must(Reserve(dir))
+	folder := must(Reserve(dir, Run))
 	defer folder.Close()
-	if err := Save(folder, r); err != nil {
+	if err := folder.SaveRun(r); err != nil {
 		t.Fatal(err)
 	}
 	return dir, r
@@ -41,7 +41,7 @@ func TestLoadGivesWhatWasSaved(t *testing.T) {
 	stop()
 	for _, ctx := range []context.Context{t.Context(), stopped} {
 		dir, want := runAndSave(ctx, t)
-		got := must(Load(dir))
+		got := must(LoadRun(dir))
 		if diff := cmp.Diff(string(must(json.Marshal(want))), string(must(json.Marshal(got)))); diff != "" {
 			t.Errorf("the result differs:\n%s", diff)
 		}
@@ -86,7 +86,7 @@ func TestChangedFolders(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.change(string(must(os.ReadFile(path))))), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		got, err := Load(dir)
+		got, err := LoadRun(dir)
 		if c.cause == "" && (err != nil || !cmp.Equal(want.Series, got.Series)) || c.cause != "" && (err == nil || !strings.Contains(err.Error(), c.cause)) {
 			t.Errorf("%s: got %v, want %q", c.file, err, c.cause)
 		}

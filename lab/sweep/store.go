@@ -16,13 +16,10 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/outfile"
 	"rocelab/lab/internal/textfile"
-	"rocelab/lab/outfile"
 	"rocelab/lab/result"
 )
-
-// Kind is what the manifest of a sweep's folder says that it holds.
-const Kind = "sweep"
 
 // The definition and the journal are the record. The other files are made from them.
 const (
@@ -78,7 +75,7 @@ func openStore(dir string, d *definition) (*store, error) {
 }
 
 func (s *store) open() (err error) {
-	if s.folder, err = outfile.OpenFolder(s.dir, Kind, definitionName, journalName, resultName, pointsName, runsName, reportName); err != nil {
+	if s.folder, err = outfile.OpenFolder(s.dir, outfile.SweepKind, definitionName, journalName, resultName, pointsName, runsName, reportName); err != nil {
 		return err
 	}
 	old, err := readDefinition(s.dir)
@@ -87,7 +84,7 @@ func (s *store) open() (err error) {
 			return fmt.Errorf("%s has runs, but no %s to say of which sweep; name another folder", s.dir, definitionName)
 		}
 		// The definition comes last, so that a folder which has one has a journal too.
-		old, err = s.definition, s.folder.Write(outfile.Entry{Name: journalName, Write: func(io.Writer) error { return nil }}, jsonEntry(definitionName, s.definition))
+		old, err = s.definition, s.folder.Write(outfile.Entry{Name: journalName, Write: func(io.Writer) error { return nil }}, outfile.JSON(definitionName, s.definition))
 	}
 	if err != nil {
 		return err
@@ -208,7 +205,7 @@ func (s *store) finish() (*Result, error) {
 		return nil, err
 	}
 	return r, s.folder.Write(
-		jsonEntry(resultName, r),
+		outfile.JSON(resultName, r),
 		outfile.Entry{Name: pointsName, Write: r.writePoints},
 		outfile.Entry{Name: runsName, Write: r.writeRuns},
 		outfile.Entry{Name: reportName, Write: func(w io.Writer) error { return r.page(s.Scenario).Write(w) }},
@@ -218,15 +215,6 @@ func (s *store) finish() (*Result, error) {
 func (s *store) close() {
 	s.journal.Close()
 	s.folder.Close()
-}
-
-func jsonEntry[T any](name string, document T) outfile.Entry {
-	return outfile.Entry{Name: name, Write: func(w io.Writer) error {
-		enc := json.NewEncoder(w)
-		enc.SetIndent("", "  ")
-		enc.SetEscapeHTML(false)
-		return enc.Encode(document)
-	}}
 }
 
 // Merge joins the folders of one sweep's shards. If out is set, it becomes a
@@ -239,7 +227,7 @@ func Merge(dirs []string, out string) (*Result, error) {
 	for _, dir := range dirs {
 		if m, err := outfile.ReadManifest(dir); err != nil {
 			return nil, err
-		} else if m.Kind != Kind {
+		} else if m.Kind != outfile.SweepKind {
 			return nil, fmt.Errorf("%s holds the output of %q, and not a sweep", dir, m.Kind)
 		}
 		d, err := readDefinition(dir)

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rocelab/lab"
+	"rocelab/lab/internal/outfile"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -233,7 +234,7 @@ func FuzzFolder(f *testing.F) {
 		s := must(openStore("", d))
 		if _, err := s.readJournal(strings.NewReader(journal)); err == nil {
 			var out bytes.Buffer
-			if r := s.result(); jsonEntry("", r).Write(&out) != nil || r.writePoints(&out) != nil || r.page("").Write(&out) != nil {
+			if r := s.result(); outfile.JSON("", r).Write(&out) != nil || r.writePoints(&out) != nil || r.page("").Write(&out) != nil {
 				t.Error("a folder that loads cannot be written")
 			}
 		}

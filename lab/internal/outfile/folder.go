@@ -2,6 +2,7 @@ package outfile
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,16 @@ type madeFolder struct {
 type Entry struct {
 	Name  string
 	Write func(io.Writer) error
+}
+
+// JSON is a file that holds one document, laid out as --json prints it.
+func JSON[T any](name string, document T) Entry {
+	return Entry{Name: name, Write: func(w io.Writer) error {
+		enc := json.NewEncoder(w)
+		enc.SetIndent("", "  ")
+		enc.SetEscapeHTML(false)
+		return enc.Encode(document)
+	}}
 }
 
 // OpenFolder makes a folder if need be, locks it, and checks that the named
@@ -173,7 +184,7 @@ func (f *Folder) Write(entries ...Entry) error {
 	if len(entries) > 1 || len(after.Files) > len(f.manifest.Files) {
 		during := after
 		during.Complete, after.Complete = false, true
-		entries = slices.Concat([]Entry{during.entry()}, entries, []Entry{after.entry()})
+		entries = slices.Concat([]Entry{JSON(manifestName, during)}, entries, []Entry{JSON(manifestName, after)})
 	}
 	var files []*File
 	for _, e := range entries {

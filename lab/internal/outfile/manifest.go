@@ -19,6 +19,9 @@ const (
 	largestManifest = 1 << 16
 )
 
+// SweepKind is the Kind of a sweep's folder.
+const SweepKind = "sweep"
+
 // Manifest is the file rocelab.json, which marks a folder as ours.
 type Manifest struct {
 	Format int `json:"format"`
@@ -55,12 +58,4 @@ func parseManifest(file *os.File, path string) (m Manifest, err error) {
 		return m, fmt.Errorf("%s is damaged, or was not written by rocelab", path)
 	}
 	return m, nil
-}
-
-func (m Manifest) entry() Entry {
-	return Entry{Name: manifestName, Write: func(w io.Writer) error {
-		enc := json.NewEncoder(w)
-		enc.SetIndent("", "  ")
-		return enc.Encode(m)
-	}}
 }

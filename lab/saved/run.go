@@ -1,5 +1,3 @@
-// Package saved keeps a run in a folder and loads it again. docs/report.md
-// describes the format, which every later release opens.
 package saved
 
 import (
@@ -12,42 +10,29 @@ import (
 	"syscall"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/outfile"
-	"rocelab/lab/report"
+	"rocelab/lab/internal/outfile"
+	"rocelab/lab/internal/report"
 	"rocelab/lab/result"
 )
 
 const (
-	kind         = "run"
-	resultName   = "result.json"
 	scenarioName = "scenario.yaml"
 	fabricName   = "fabric.csv"
 	portsName    = "ports.csv"
 	flowsName    = "flows.csv"
-	reportName   = "report.html"
 
 	largestResult = 2 * units.GB
 	largestSeries = 256 * units.MB
 )
 
-// Reserve opens the folder for Save. Call it before the run, and close the folder after.
-func Reserve(dir string) (*outfile.Folder, error) {
-	return outfile.OpenFolder(dir, kind, resultName, scenarioName, fabricName, portsName, flowsName, reportName)
-}
-
-// Save writes a run, in place of any that the folder held.
-func Save(folder *outfile.Folder, r *result.Result) error {
+// SaveRun writes a run, in place of any that the folder held.
+func (f *Folder) SaveRun(r *result.Result) error {
 	series := r.Series
 	if series == nil {
 		series = &result.Series{}
 	}
-	return folder.Write(
-		outfile.Entry{Name: resultName, Write: func(w io.Writer) error {
-			enc := json.NewEncoder(w)
-			enc.SetIndent("", "  ")
-			enc.SetEscapeHTML(false)
-			return enc.Encode(r)
-		}},
+	return f.folder.Write(
+		outfile.JSON(resultName, r),
 		outfile.Entry{Name: scenarioName, Write: func(w io.Writer) error {
 			text, err := r.Scenario.YAML()
 			if err == nil {
@@ -66,9 +51,9 @@ func reportEntry(r *result.Result) outfile.Entry {
 	return outfile.Entry{Name: reportName, Write: func(w io.Writer) error { return report.Run(w, r) }}
 }
 
-// Redraw writes the report of a run that was loaded from dir, and changes no other file.
-func Redraw(dir string, r *result.Result) error {
-	folder, err := outfile.OpenFolder(dir, kind, reportName)
+// RedrawRun writes the report of a run that was loaded from dir, and changes no other file.
+func RedrawRun(dir string, r *result.Result) error {
+	folder, err := outfile.OpenFolder(dir, string(Run), reportName)
 	if err != nil {
 		return err
 	}
@@ -76,13 +61,13 @@ func Redraw(dir string, r *result.Result) error {
 	return folder.Write(reportEntry(r))
 }
 
-// Load reads a folder that Save wrote, with its Series.
-func Load(dir string) (*result.Result, error) {
+// LoadRun reads a folder that SaveRun wrote, with its Series.
+func LoadRun(dir string) (*result.Result, error) {
 	m, err := outfile.ReadManifest(dir)
 	switch {
 	case err != nil:
 		return nil, err
-	case m.Kind != kind:
+	case Kind(m.Kind) != Run:
 		return nil, fmt.Errorf("%s holds the output of %q, and not a run", dir, m.Kind)
 	case !m.Complete:
 		return nil, fmt.Errorf("%s may hold parts of two runs, since rocelab was killed while writing it; run again", dir)

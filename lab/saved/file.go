@@ -1,0 +1,30 @@
+package saved
+
+import "rocelab/lab/internal/outfile"
+
+// File is a single file being written, such as a capture. Nothing shows at its
+// path until Commit, unless that is a device or a pipe, which gets each write at once.
+type File struct{ file *outfile.File }
+
+// Create makes sure that path can be written, so call it before the work that
+// fills it, and defer Discard. On a named pipe it waits for a reader.
+func Create(path string) (*File, error) {
+	file, err := outfile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return &File{file}, nil
+}
+
+// Write adds to the file. Its error names the path.
+func (f *File) Write(data []byte) (int, error) { return f.file.Write(data) }
+
+// IsStdout reports whether the file is also this process's standard output,
+// where anything else that is printed would be mixed into it.
+func (f *File) IsStdout() bool { return f.file.IsStdout() }
+
+// Commit puts the file in place, over any that was there, and closes it.
+func (f *File) Commit() error { return f.file.Commit() }
+
+// Discard gives the file up, unless it was committed.
+func (f *File) Discard() { f.file.Discard() }
