@@ -59,11 +59,12 @@ func TestBroadcastReachesEveryOtherPort(t *testing.T) {
 }
 
 func newRouter(salt uint64) *dataplane.Router {
-	return &dataplane.Router{
-		Networks: [2]wire.Addr{{10: 0xff, 0xff, 10}}, Routes: []uint16{0, 1}, Groups: [][]int{nil, {0, 1, 2, 3}},
+	r := dataplane.NewRouter(dataplane.RouterConfig{
+		Networks: [2]wire.Addr{{10: 0xff, 0xff, 10}}, Salt: salt,
 		Hops: []dataplane.Hop{{Src: mac(20), Dst: mac(30)}, {Src: mac(21), Dst: mac(31)}, {Src: mac(22), Dst: mac(32)}, {Src: mac(23), Dst: mac(33)}},
-		Salt: salt,
-	}
+	})
+	r.SetRoute([]wire.Addr{data(0, 1, 4).DstIP}, []int{0, 1, 2, 3})
+	return r
 }
 
 func TestRouterRewritesAndRefuses(t *testing.T) {

@@ -38,17 +38,17 @@ func (s *Switch) warm(arriving []*link.Frame) (sum int) {
 
 func (r *Router) warm(arriving []*link.Frame) (sum int) {
 	for _, f := range arriving {
-		if host := hostNumber(&f.DstIP); host < len(r.Routes) {
-			sum += int(r.Routes[host])
+		if host := hostNumber(&f.DstIP); host < len(r.routes) {
+			sum += int(r.routes[host])
 		}
 	}
-	for _, group := range r.Groups {
+	for _, group := range r.groups {
 		if len(group) > 0 {
 			sum += group[0]
 		}
 	}
-	for i := range r.Hops {
-		sum += int(r.Hops[i].Src[0])
+	for i := range r.config.Hops {
+		sum += int(r.config.Hops[i].Src[0])
 	}
 	return sum
 }

@@ -206,8 +206,8 @@ func TestAssistObeysPFCAndBoundsItsQueues(t *testing.T) {
 		t.Errorf("%d frames passed a pause, want the one of another priority", len(r.got[1]))
 	}
 	drops := r.nics[0].Port.Counters(r.now()).Drops
-	if drops.For(link.QueueLimit) != 9*8 || drops.For(link.BufferFull) != 8200 || r.nics[0].Holds() != 9*8192 {
-		t.Errorf("drops %+v, holding %d", drops, r.nics[0].Holds())
+	if drops.For(link.QueueLimit) != 9*8 || drops.For(link.BufferFull) != 8200 || r.world.Pool.InUse() != 9*8192 {
+		t.Errorf("drops %+v, holding %d", drops, r.world.Pool.InUse())
 	}
 	r.nics[1].Release(r.now(), 3)
 	r.wait(50 * ms)

@@ -9,7 +9,8 @@ import (
 	"rocelab/nic/dcqcn"
 )
 
-// Fault names a defect that the agent can be given on purpose, as nic.faults does.
+// Fault names a defect that the agent can be given on purpose: one of the words
+// that docs/scenario.md lists for nic.faults. Any other has no effect.
 type Fault string
 
 type faultSet uint16

@@ -21,7 +21,8 @@ type Config struct {
 
 	// AckEvery is how many packets of a message share one ACK.
 	AckEvery int
-	Timeout  units.Time
+	// Timeout is the retransmission timeout, and must be above zero.
+	Timeout units.Time
 	// RetryLimit is how often a queue pair goes back, with no progress between, before it fails.
 	RetryLimit int
 
@@ -76,7 +77,7 @@ type NIC struct {
 
 	config   Config
 	reaction dcqcn.Config        // outlives config.DCQCN, as reaction points keep it
-	shared   dcqcn.ReactionPoint // for the SharedRate fault
+	shared   dcqcn.ReactionPoint // for the shared-rate fault
 	faults   faultSet
 }
 
@@ -110,18 +111,6 @@ func (n *NIC) Configure(now units.Time, c Config) {
 
 // Counters reads the NIC's own counters; Port.Counters has the link's.
 func (n *NIC) Counters() Counters { return n.counters }
-
-// Holds counts the frames that wait inside the NIC, in either direction.
-func (n *NIC) Holds() int {
-	held := n.rx.line.Len() + n.notifier.delay.Len()
-	for prio := range n.control {
-		held += n.control[prio].Len()
-	}
-	if n.assist != nil {
-		held += n.assist.frames
-	}
-	return held
-}
 
 // device is a NIC as its link sees it.
 type device NIC
@@ -260,32 +249,4 @@ func (n *NIC) frame(template *wire.Packet) *link.Frame {
 		f.IPID = n.ipID
 	}
 	return f
-}
-
-// Path is the addressing of the frames that one end of a flow sends.
-type Path struct {
-	Src, Dst wire.Addr
-	// NextHop is the MAC of the peer or of the router.
-	NextHop wire.MAC
-	SrcPort uint16
-	Class   wire.TrafficClass
-	// VLAN is nil for untagged frames.
-	VLAN *wire.Tag
-}
-
-// Packet is the headers of a RoCEv2 frame on this path, as it leaves a port with the given MAC.
-func (p Path) Packet(src wire.MAC) wire.Packet {
-	const udp, ttl = 17, 64
-	t := wire.Packet{
-		Kind: wire.RoCE, SrcMAC: src, DstMAC: p.NextHop,
-		IPVersion: 6, Class: p.Class, TTL: ttl, Protocol: udp, SrcIP: p.Src, DstIP: p.Dst,
-		SrcPort: p.SrcPort, DstPort: wire.RoCEPort,
-	}
-	if p.Dst.IP().Is4() {
-		t.IPVersion = 4
-	}
-	if p.VLAN != nil {
-		t.Tagged, t.Tag = true, *p.VLAN
-	}
-	return t
 }

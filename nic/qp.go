@@ -22,7 +22,7 @@ const (
 // Endless is the size of work that lasts until Finish.
 const Endless units.Bytes = math.MaxInt64 / 2
 
-// QPConfig connects a queue pair to its peer.
+// QPConfig connects a queue pair to its peer. MTU and Message must be above zero.
 type QPConfig struct {
 	Path   Path
 	Remote wire.QPN

@@ -9,6 +9,8 @@ import (
 // Warmer reads the memory that a device is about to use, given the frames that
 // are about to arrive, and returns any sum of what it read. Reads that do not
 // wait for each other overlap, and cost a tenth of those met one by one.
+//
+// It changes only speed. So do the methods named Warm, whose results mean nothing.
 type Warmer func(arriving []*Frame) int
 
 // Batch makes the clock run one device at a time, for a step of time each. A

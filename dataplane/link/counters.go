@@ -1,8 +1,6 @@
 package link
 
 import (
-	"slices"
-
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -39,8 +37,11 @@ var reasonNames = [reasons]string{
 // String is the reason's name in results and metrics.
 func (r Reason) String() string { return reasonNames[r] }
 
-// IsReason reports whether some reason for a drop has this name.
-func IsReason(name string) bool { return slices.Contains(reasonNames[Kept+1:], name) }
+// Reasons yields every reason for a drop.
+func Reasons(yield func(Reason) bool) {
+	for r := Kept + 1; r < reasons && yield(r); r++ {
+	}
+}
 
 // Drops counts the frames that a port dropped.
 type Drops struct {

@@ -1,7 +1,5 @@
 package link
 
-import "rocelab/dataplane/units"
-
 // FIFO is a queue of frames. It is a ring and not a list, so that a long queue
 // is not a chain of cache misses. The zero value is ready.
 type FIFO struct {
@@ -64,41 +62,4 @@ func (q *FIFO) Warm(n int) (sum int) {
 		sum += int((*q.at(i)).Length)
 	}
 	return sum
-}
-
-// DelayLine holds each frame until its time, and keeps their order.
-type DelayLine struct {
-	frames FIFO
-	timer  Timer
-	out    func(now units.Time, f *Frame)
-}
-
-// Init names the function that takes frames as they come out.
-func (d *DelayLine) Init(c *Clock, out func(now units.Time, f *Frame)) {
-	d.out = out
-	d.timer.Init(c, d.release)
-}
-
-// Push holds f until due, and passes it on at once if that has come.
-func (d *DelayLine) Push(now, due units.Time, f *Frame) {
-	if d.frames.count == 0 {
-		if due <= now {
-			d.out(now, f)
-			return
-		}
-		d.timer.Set(due)
-	}
-	f.at = due
-	d.frames.Push(f)
-}
-
-// Len counts the frames held.
-func (d *DelayLine) Len() int { return d.frames.Len() }
-
-func (d *DelayLine) release(now units.Time) {
-	f := d.frames.Pop()
-	if next := d.frames.Head(); next != nil {
-		d.timer.Set(next.at)
-	}
-	d.out(now, f)
 }

@@ -22,16 +22,17 @@ func NewWorld(capacity units.Rate, seed uint64) *World {
 
 // Device returns the world as one more device sees it: the timers and ports
 // made from it belong to that device. A world holds up to a million devices.
+// warm may be nil.
 func (w *World) Device(warm Warmer) *World {
 	c := w.Clock.calendar
+	if warm == nil {
+		warm = func([]*Frame) int { return 0 }
+	}
 	c.warmers = append(c.warmers, warm)
 	return &World{Clock: &Clock{calendar: c, home: home(len(c.warmers) - 1)}, Pool: w.Pool, seed: w.seed}
 }
 
-// Random is the stream of this name under the world's seed.
-func (w *World) Random(name string) *rand.Rand { return rand.New(new(w.Source(name))) }
-
-// Source is what that stream draws from, for a holder that keeps it in place.
+// Source is the random source of a name under the world's seed.
 func (w *World) Source(name string) rand.PCG { return Source(w.seed, name) }
 
 // Source is the random source of a name under a seed. Sources do not depend on

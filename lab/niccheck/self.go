@@ -3,6 +3,7 @@ package niccheck
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 
 	"rocelab/dataplane/link"
@@ -38,7 +39,7 @@ func newBench(s *scenario.Scenario, throughKernel bool) (_ *bench, err error) {
 	b := &bench{Model: probe.NewModel(world)}
 	wiring := lockstep.Wiring{Nodes: benchSenders + 2, Largest: s.NIC.MTU + frameOverhead, OnSpoil: func(err error) { b.Fail(spoiled{err}) }}
 	config := plan.NIC(&s.NIC, plan.Attachment{Link: s.Link, Largest: wiring.Largest})
-	random := world.Random("check-nic")
+	random := rand.New(new(world.Source("check-nic")))
 	for i := range benchSenders + 1 {
 		c := link.PortConfig{Name: fmt.Sprint("h", i+1), MAC: wire.MAC{2, 0, 0, 0, 0, byte(i + 1)}, Rate: s.Link.Rate, Delay: s.Link.Delay}
 		if i == benchSenders {

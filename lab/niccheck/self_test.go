@@ -16,6 +16,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/netdev"
 	"rocelab/lab/scenario"
+	"rocelab/nic/dcqcn"
 )
 
 var profiles = []string{"paper", "hpcc", "connectx"}
@@ -150,7 +151,7 @@ func TestFingerprintRecoversRandomSettings(t *testing.T) {
 				t.Fatal(err)
 			}
 			np, rp, m := s.NIC.CNP, s.NIC.DCQCN, &r.Measured
-			cut := func(d *scenario.DCQCN) float64 {
+			cut := func(d *dcqcn.Config) float64 {
 				return 1 - float64(d.FirstRate)*(1-min(float64(d.CutScale)*d.InitialAlpha, float64(d.MaxCut)))
 			}
 			near := func(q quantity, want float64, needed bool) {

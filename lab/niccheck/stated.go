@@ -3,6 +3,7 @@ package niccheck
 import (
 	"fmt"
 
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/trace"
@@ -17,7 +18,7 @@ type stated struct {
 	cnpDSCP, dataDSCP                 *wire.DSCP
 	scope                             *string
 	lossless                          *wire.PrioritySet
-	qos                               *scenario.QoS
+	qos                               *link.QoS
 	line                              units.Rate
 	// cable is the delay between the probe and a host, or zero.
 	cable units.Time

@@ -1,18 +1,21 @@
 package result
 
-import "rocelab/dataplane/units"
+import (
+	"rocelab/dataplane/units"
+	"rocelab/lab/scenario"
+)
 
 // Flow is one transfer from one host to another, over all its queue pairs. An
 // entry that repeats has one for each time.
 type Flow struct {
-	Name     string    `json:"name"`
-	From     string    `json:"from"`
-	To       string    `json:"to"`
-	Op       string    `json:"op"`
-	Priority int       `json:"priority"`
-	QPs      int       `json:"qps"`
-	State    FlowState `json:"state"`
-	Start    Nanos     `json:"start_ns"`
+	Name     string      `json:"name"`
+	From     string      `json:"from"`
+	To       string      `json:"to"`
+	Op       scenario.Op `json:"op"`
+	Priority int         `json:"priority"`
+	QPs      int         `json:"qps"`
+	State    FlowState   `json:"state"`
+	Start    Nanos       `json:"start_ns"`
 	// Size is nil for a flow that is timed or endless.
 	Size      *units.Bytes `json:"size_bytes"`
 	Delivered units.Bytes  `json:"delivered_bytes"`

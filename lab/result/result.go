@@ -13,9 +13,10 @@ const Schema = 1
 // Result is one run. For one seed, every backend gives the same, apart from
 // Backend, Clock and Emulator.
 type Result struct {
-	Schema   int                `json:"schema"`
-	Name     string             `json:"name"`
-	Seed     uint64             `json:"seed"`
+	Schema int    `json:"schema"`
+	Name   string `json:"name"`
+	Seed   uint64 `json:"seed"`
+	// Backend is sim or xdp, and Clock virtual (on sim), lockstep or realtime.
 	Backend  string             `json:"backend"`
 	Clock    string             `json:"clock"`
 	Scenario *scenario.Scenario `json:"scenario"`

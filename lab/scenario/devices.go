@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -79,22 +80,6 @@ func (d *devices) nodes() []Node {
 	return nodes
 }
 
-// checkReal refuses two hosts in one namespace or on one interface.
-func (d *devices) checkReal(hosts []Node) {
-	taken := map[[2]string]string{}
-	for _, n := range hosts {
-		for _, claim := range [][2]string{{"netns", n.Host.Netns}, {"interface", n.Host.Interface}} {
-			if claim[1] == "" {
-				continue
-			}
-			if other := taken[claim]; other != "" {
-				d.add(d.source.get("hosts", n.Name, claim[0]).at, "%s and %s both have the %s %s: give each its own", other, n.Name, claim[0], claim[1])
-			}
-			taken[claim] = n.Name
-		}
-	}
-}
-
 // overridesOf gives what a switch's ports say of one port, the wider first.
 func (f *fabric) overridesOf(node *value, e end) []*value {
 	ports := node.get("ports")
@@ -124,7 +109,7 @@ func (d *devices) port(node *value, port []*value) portSettings {
 	}
 	v := fillSwitch(statedForPort(d.source, overrides))
 	ecn, lossy := v.get("ecn"), v.get("lossy")
-	s := &Switch{Buffer: v.get("buffer").bytes(), Cell: v.get("cell").bytes(), QoS: d.qos(v, QoS{}), PFC: pfcOf(v.get("pfc"))}
+	s := &Switch{Buffer: v.get("buffer").bytes(), Cell: v.get("cell").bytes(), QoS: d.qos(v, link.QoS{}), PFC: pfcOf(v.get("pfc"))}
 	cnps := s.QoS.DSCP[d.cnp.get("dscp").n]
 	if s.QoS.TrustPCP {
 		cnps = s.QoS.PCP[d.cnp.get("pcp").n]
@@ -240,101 +225,4 @@ func (d *devices) check(s portSettings, rate units.Rate) {
 		}
 	}
 	ordered("resume_at", pfc.get("resume_at"), "pause_at", pfc.get("pause_at"))
-}
-
-// qos reads trust, dscp, pcp and ets. Those that are auto keep q's.
-func (d *devices) qos(v *value, q QoS) QoS {
-	if trust := v.get("trust"); !trust.isAuto() {
-		q.TrustPCP = trust.says("pcp")
-	}
-	mapPriorities(q.DSCP[:], v.get("dscp"), 8)
-	mapPriorities(q.PCP[:], v.get("pcp"), 1)
-	if ets := v.get("ets"); !ets.isAuto() {
-		q.Strict, q.Weights = d.ets(ets)
-	}
-	return q
-}
-
-func mapPriorities(to []wire.Priority, v *value, divisor int) {
-	if v.isAuto() {
-		return
-	}
-	for code := range to {
-		to[code] = wire.Priority(code / divisor)
-		if p := v.get(strconv.Itoa(code)); p != nil {
-			to[code] = wire.Priority(p.n)
-		}
-	}
-}
-
-func (d *devices) ets(v *value) (strict wire.PrioritySet, weights [wire.Priorities]units.Probability) {
-	const slack = 1e-9 // for the rounding of a sum
-	var total, unlisted units.Probability
-	for p := range wire.Priority(wire.Priorities) {
-		entry := v.get(strconv.Itoa(int(p)))
-		if entry == nil {
-			unlisted++
-		} else if entry.says("strict") {
-			strict |= p.Set()
-		}
-		weights[p] = entry.share()
-		total += weights[p]
-	}
-	if total > 1+slack {
-		d.add(v.at, "the shares of ets add up to %.6g%%, above 100%%", 100*float64(total))
-	}
-	for p := range weights {
-		switch {
-		case total >= 1-slack:
-		case v.get(strconv.Itoa(p)) == nil:
-			weights[p] = (1 - total) / unlisted
-		case unlisted == 0 && total > 0:
-			weights[p] /= total
-		}
-	}
-	return strict, weights
-}
-
-func (d *devices) host(own *value, facing *Switch) *Host {
-	if h := d.agents[hostOverride{own, facing}]; h != nil {
-		return h
-	}
-	v := fillNIC(merge(nicKey, d.source.get("nic"), own.get("nic")))
-	h := &Host{Netns: own.get("netns").word(), Interface: own.get("interface").word(), Assist: own.get("assist").yes(), NIC: NIC{
-		Profile: v.get("profile").text, MTU: v.get("mtu").bytes(), AckEvery: v.get("ack_every").int(), Timeout: v.get("timeout").time(),
-		RetryLimit: v.get("retry_limit").int(), DataDSCP: wire.DSCP(v.get("data_dscp").n), QoS: d.qos(v, facing.QoS),
-		Lossless: priorities(v.get("pfc", "priorities"), facing.PFC.Priorities), Response: v.get("pfc", "response").time(),
-		DCQCN: dcqcnOf(v.get("dcqcn")), CNP: cnpOf(v.get("cnp")), Faults: v.get("faults").names,
-	}}
-	if rx := v.get("rx"); !rx.isOff() && d.need(rx, "rx", "rate") {
-		h.NIC.Rx = &Rx{Rate: rx.get("rate").rate(), PauseAt: rx.get("pause_at").bytes()}
-	}
-	if h.Assist && h.Netns == "" && h.Interface == "" {
-		d.add(own.get("assist").at, "assist is for a real host: add netns or interface")
-	}
-	d.agents[hostOverride{own, facing}] = h
-	return h
-}
-
-func dcqcnOf(v *value) *DCQCN {
-	if v.isOff() {
-		return nil
-	}
-	return &DCQCN{
-		RateTimer: v.get("rate_timer").time(), AlphaTimer: v.get("alpha_timer").time(), CutPeriod: v.get("cut_period").time(),
-		ByteCounter: v.get("byte_counter").bytes(), G: v.get("g").f, InitialAlpha: v.get("initial_alpha").f,
-		FastRecoverySteps: v.get("fast_recovery_steps").int(), AI: v.get("ai").rate(), HAI: v.get("hai").rate(), MinRate: v.get("min_rate").rate(),
-		ClampTarget: v.get("clamp_target").yes(), ClampAfterIncrease: v.get("clamp_after_increase").yes(),
-		CutScale: v.get("cut_scale").share(), MaxCut: v.get("max_cut").share(), FirstRate: v.get("first_rate").share(), Release: v.get("release").yes(),
-	}
-}
-
-func cnpOf(v *value) *CNP {
-	if v.isOff() {
-		return nil
-	}
-	return &CNP{
-		Interval: v.get("interval").time(), Scope: v.get("scope").text, DSCP: wire.DSCP(v.get("dscp").n), PCP: wire.Priority(v.get("pcp").n),
-		Delay: v.get("delay").time(), Defer: v.get("pending").says("defer"), WithNAK: v.get("with_nak").yes(),
-	}
 }

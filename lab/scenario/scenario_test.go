@@ -9,13 +9,15 @@ import (
 	"sync"
 	"testing"
 
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/nic/dcqcn"
 )
 
 func TestDefaults(t *testing.T) {
 	s := load(t, small)
-	qos := QoS{PCP: [8]wire.Priority{0, 1, 2, 3, 4, 5, 6, 7}, Strict: 1 << 6}
+	qos := link.QoS{PCP: [8]wire.Priority{0, 1, 2, 3, 4, 5, 6, 7}, Strict: 1 << 6}
 	for dscp := range qos.DSCP {
 		qos.DSCP[dscp] = wire.Priority(dscp >> 3)
 	}
@@ -32,8 +34,11 @@ func TestDefaults(t *testing.T) {
 	const us = units.Microsecond
 	equal(t, "nic", s.Nodes[0].Host.NIC, NIC{
 		Profile: "paper", MTU: 1024, AckEvery: 16, Timeout: 67000 * us, RetryLimit: 7, DataDSCP: 26, QoS: qos, Lossless: 1 << 3,
-		DCQCN: &DCQCN{55 * us, 55 * us, 0, 10e6, 1.0 / 256, 1, 5, 40e6, 200e6, 100e6, true, true, 0.5, 0.5, 1, false},
-		CNP:   &CNP{Interval: 50 * us, Scope: "qp", DSCP: 48, PCP: 6, Defer: true},
+		DCQCN: &dcqcn.Config{
+			Algorithm: dcqcn.Paper, RateTimer: 55 * us, AlphaTimer: 55 * us, ByteCounter: 10e6, G: 1.0 / 256, InitialAlpha: 1,
+			FastRecoverySteps: 5, AI: 40e6, HAI: 200e6, MinRate: 100e6, ClampTarget: true, ClampAfterIncrease: true, CutScale: 0.5, MaxCut: 0.5, FirstRate: 1,
+		},
+		CNP: &CNP{Interval: 50 * us, Scope: "qp", DSCP: 48, PCP: 6, Defer: true},
 	})
 	equal(t, "flows", s.Flows, []Flow{{Name: "bulk", From: []NodeID{0, 1}, To: []NodeID{2}, Op: Write, QPs: 1, Message: 65536, ECN: wire.ECT0, IP: 4}})
 	equal(t, "the rest", fmt.Sprintln(s.Name, s.Seed, s.Warmup, s.Link), "a 1 5ms {100Gbps 1us}\n")
@@ -43,9 +48,15 @@ func TestDefaults(t *testing.T) {
 func TestProfiles(t *testing.T) {
 	const us = units.Microsecond
 	s := load(t, small, "{nic: {dcqcn: {hai: 7Mbps}}, hosts: {h1: {nic: {profile: connectx}}}}", "--set nic.profile=hpcc")
-	equal(t, "connectx", s.Nodes[0].Host.NIC.DCQCN, &DCQCN{300 * us, us, 4 * us, 32767 * 64, 5.0 / 1024, 1023.0 / 1024, 1, 5e6, 7e6, 1e6, false, true, 0.5, 0.5, 1, true})
+	equal(t, "connectx", s.Nodes[0].Host.NIC.DCQCN, &dcqcn.Config{
+		Algorithm: dcqcn.Clocked, RateTimer: 300 * us, AlphaTimer: us, CutPeriod: 4 * us, ByteCounter: 32767 * 64, G: 5.0 / 1024,
+		InitialAlpha: 1023.0 / 1024, FastRecoverySteps: 1, AI: 5e6, HAI: 7e6, MinRate: 1e6, ClampAfterIncrease: true, CutScale: 0.5, MaxCut: 0.5, FirstRate: 1, Release: true,
+	})
 	equal(t, "connectx", s.Nodes[0].Host.NIC.CNP, &CNP{Interval: 4 * us, Scope: "port", DSCP: 48, PCP: 6})
-	equal(t, "hpcc", s.Nodes[1].Host.NIC.DCQCN, &DCQCN{300 * us, us, 4 * us, 0, 1.0 / 256, 1, 1, 20e6, 7e6, 1e9, false, true, 0.5, 0.5, 1, false})
+	equal(t, "hpcc", s.Nodes[1].Host.NIC.DCQCN, &dcqcn.Config{
+		Algorithm: dcqcn.Clocked, RateTimer: 300 * us, AlphaTimer: us, CutPeriod: 4 * us, G: 1.0 / 256, InitialAlpha: 1,
+		FastRecoverySteps: 1, AI: 20e6, HAI: 7e6, MinRate: 1e9, ClampAfterIncrease: true, CutScale: 0.5, MaxCut: 0.5, FirstRate: 1,
+	})
 	equal(t, "hpcc", s.Nodes[1].Host.NIC.CNP, &CNP{Scope: "qp", DSCP: 48, PCP: 6})
 }
 

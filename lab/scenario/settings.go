@@ -3,8 +3,10 @@ package scenario
 import (
 	"math"
 
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/nic/dcqcn"
 )
 
 // Threshold is a depth of buffer, given in one of three ways.
@@ -26,20 +28,10 @@ func (t Threshold) Resolve(rate units.Rate, pool units.Bytes) units.Bytes {
 type Switch struct {
 	Buffer units.Bytes // buffer
 	Cell   units.Bytes // cell: 1 counts bytes
-	QoS    QoS
+	QoS    link.QoS    // trust, dscp, pcp, ets
 	ECN    ECN
 	PFC    PFC
 	Lossy  Lossy
-}
-
-// QoS says how frames get a priority and how priorities share a link.
-type QoS struct {
-	TrustPCP bool                           // trust: dscp or pcp
-	DSCP     [64]wire.Priority              // dscp
-	PCP      [wire.Priorities]wire.Priority // pcp
-	// Strict and Weights hold ets. A priority with neither gets only what the others leave.
-	Strict  wire.PrioritySet
-	Weights [wire.Priorities]units.Probability
 }
 
 // Curve is a marking or dropping curve.
@@ -100,13 +92,13 @@ type NIC struct {
 	Timeout    units.Time
 	RetryLimit int
 	DataDSCP   wire.DSCP
-	QoS        QoS
+	QoS        link.QoS // trust, dscp, pcp, ets
 	// Lossless and Response hold pfc.priorities and pfc.response.
 	Lossless wire.PrioritySet
 	Response units.Time
 	// Rx, DCQCN and CNP are nil when off.
 	Rx     *Rx
-	DCQCN  *DCQCN
+	DCQCN  *dcqcn.Config
 	CNP    *CNP
 	Faults []string
 }
@@ -115,24 +107,6 @@ type NIC struct {
 type Rx struct {
 	Rate    units.Rate
 	PauseAt units.Bytes
-}
-
-// DCQCN holds the keys under nic.dcqcn.
-type DCQCN struct {
-	RateTimer, AlphaTimer, CutPeriod units.Time
-	// ByteCounter is zero when off.
-	ByteCounter        units.Bytes
-	G, InitialAlpha    float64
-	FastRecoverySteps  int
-	AI, HAI, MinRate   units.Rate
-	ClampTarget        bool
-	ClampAfterIncrease bool
-	// CutScale times alpha is the share of the rate that a cut takes, up to MaxCut.
-	CutScale, MaxCut units.Probability
-	// FirstRate is the share of line rate that the first CNP sets, before its cut.
-	FirstRate units.Probability
-	// Release forgets alpha and the clocks once the flow is back at line rate.
-	Release bool
 }
 
 // CNP holds the keys under nic.cnp.

@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/plan"
 	"rocelab/lab/internal/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -109,7 +110,7 @@ func (d *diagnosis) collisions() {
 		}
 		router := d.Routers[e.id.Node]
 		var equals []*end
-		for _, port := range router.Groups[router.Routes[q.RoCE.To+1]] {
+		for _, port := range router.Ports(new(plan.Addr(q.RoCE.To, 4))) {
 			if other := d.byID[scenario.PortID{Node: e.id.Node, Port: port}]; other != e && !d.wentDown(other) {
 				equals = append(equals, other)
 			}

@@ -177,7 +177,7 @@ func (d *diagnosis) marksUnanswered() {
 	}
 	for i := range d.r.Flows {
 		f := &d.r.Flows[i]
-		if f.CEPackets == 0 || f.Op == string(scenario.UDP) {
+		if f.CEPackets == 0 || f.Op == scenario.UDP {
 			continue
 		}
 		if cause, mend := d.openLoop(hosts[f.From], hosts[f.To]); cause != "" {
@@ -223,7 +223,7 @@ func (d *diagnosis) longUnmarkedQueue() {
 func (d *diagnosis) unfinished() {
 	open := map[string]int{}
 	for i := range d.r.Flows {
-		if f := &d.r.Flows[i]; f.Size != nil && f.State == result.FlowRunning && f.Op != string(scenario.UDP) {
+		if f := &d.r.Flows[i]; f.Size != nil && f.State == result.FlowRunning && f.Op != scenario.UDP {
 			open[f.Name]++
 		}
 	}

@@ -3,7 +3,6 @@ package fabric
 import (
 	"slices"
 
-	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/result"
@@ -57,7 +56,7 @@ func (o *outside) join(now units.Time, qp *outsideQP, to *realHost) {
 	p, key := o.fabric.Plan, [2]scenario.NodeID{qp.from.id, to.id}
 	x := o.pairOf[key]
 	if x == nil {
-		qos := link.QoS(p.Port(p.Nodes[qp.from.id].Ports[0].Peer).Switch.QoS)
+		qos := &p.Port(p.Nodes[qp.from.id].Ports[0].Peer).Switch.QoS
 		x = &outsidePair{from: qp.from, to: to, priority: qos.Classify(&qp.first), active: span{qp.began, now}}
 		x.entry = slices.IndexFunc(p.Flows, func(f scenario.Flow) bool {
 			return f.StandIn && slices.Contains(slices.Concat(f.From, f.Among), key[0]) && slices.Contains(slices.Concat(f.To, f.Among), key[1])
@@ -160,7 +159,7 @@ func (o *outside) row(x *outsidePair, warm units.Time) result.Flow {
 	p := o.fabric.Plan
 	row := result.Flow{
 		Name: o.entry(x).Name, From: p.Nodes[x.from.id].Name, To: p.Nodes[x.to.id].Name,
-		Op:       string(outsideOps[slices.Index(x.byOp[:], slices.Max(x.byOp[:]))]),
+		Op:       outsideOps[slices.Index(x.byOp[:], slices.Max(x.byOp[:]))],
 		Priority: int(x.priority), QPs: x.qps, State: result.FlowObserved, Start: result.NanosOf(x.active.from),
 		Delivered: x.delivered, CEPackets: x.marked, Retransmits: x.retransmits,
 	}

@@ -9,6 +9,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/scenario"
+	"rocelab/nic/dcqcn"
 )
 
 // Model is some endless flows that share one port.
@@ -19,7 +20,7 @@ type Model struct {
 	Packet units.Bytes
 	// CNPInterval must be above zero, and so must both timers and AI.
 	CNPInterval units.Time
-	DCQCN       *scenario.DCQCN
+	DCQCN       *dcqcn.Config
 }
 
 // Applies reports whether the model describes this sender and this receiver.

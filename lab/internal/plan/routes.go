@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -15,22 +14,20 @@ import (
 // links between switches that are up.
 func (p *Plan) Routes(up func(scenario.PortID) bool) []*dataplane.Router {
 	hosts := slices.IndexFunc(p.Nodes, func(n scenario.Node) bool { return n.Host == nil })
-	tables := make([]*table, len(p.Nodes))
 	routers := make([]*dataplane.Router, len(p.Nodes))
 	if hosts < 0 {
 		return routers
 	}
 	for n := hosts; n < len(p.Nodes); n++ {
-		tables[n] = p.newTable(scenario.NodeID(n), hosts)
-		routers[n] = &tables[n].Router
+		routers[n] = p.newRouter(scenario.NodeID(n))
 	}
 	var ports []int
 	for edge := hosts; edge < len(p.Nodes); edge++ {
-		var attached []scenario.NodeID
+		var attached []wire.Addr
 		for i, port := range p.Nodes[edge].Ports {
 			if host := port.Peer.Node; int(host) < hosts {
-				attached = append(attached, host)
-				tables[edge].Routes[host+1] = tables[edge].group([]int{i})
+				attached = append(attached, Addr(host, 4))
+				routers[edge].SetRoute(attached[len(attached)-1:], []int{i})
 			}
 		}
 		if len(attached) == 0 {
@@ -42,48 +39,23 @@ func (p *Plan) Routes(up func(scenario.PortID) bool) []*dataplane.Router {
 				continue
 			}
 			ports = p.toward(ports[:0], scenario.NodeID(n), hops, up)
-			group := tables[n].group(ports)
-			for _, host := range attached {
-				tables[n].Routes[host+1] = group
-			}
+			routers[n].SetRoute(attached, ports)
 		}
 	}
 	return routers
 }
 
-// table is a router being filled in.
-type table struct {
-	dataplane.Router
-	groups map[string]uint16
-	key    []byte
-}
-
-func (p *Plan) newTable(n scenario.NodeID, hosts int) *table {
-	t := &table{groups: map[string]uint16{}, Router: dataplane.Router{
+func (p *Plan) newRouter(n scenario.NodeID) *dataplane.Router {
+	c := dataplane.RouterConfig{
 		Networks: [2]wire.Addr{wire.AddrFrom(Network4.Addr()), wire.AddrFrom(Network6.Addr())},
-		Routes:   make([]uint16, hosts+1), Groups: [][]int{nil}, Pins: p.pins[n],
-		Salt: p.random(p.Nodes[n].Name).Uint64(),
-	}}
-	if !p.Routed {
-		return t
+		Pins:     p.pins[n], Salt: p.random(p.Nodes[n].Name).Uint64(),
 	}
-	for i, port := range p.Nodes[n].Ports {
-		t.Hops = append(t.Hops, dataplane.Hop{Src: p.MAC(scenario.PortID{Node: n, Port: i}), Dst: p.MAC(port.Peer)})
+	if p.Routed {
+		for i, port := range p.Nodes[n].Ports {
+			c.Hops = append(c.Hops, dataplane.Hop{Src: p.MAC(scenario.PortID{Node: n, Port: i}), Dst: p.MAC(port.Peer)})
+		}
 	}
-	return t
-}
-
-func (t *table) group(ports []int) uint16 {
-	t.key = t.key[:0]
-	for _, port := range ports {
-		t.key = binary.AppendUvarint(t.key, uint64(port))
-	}
-	index, ok := t.groups[string(t.key)]
-	if !ok {
-		index = uint16(len(t.Groups))
-		t.groups[string(t.key)], t.Groups = index, append(t.Groups, slices.Clone(ports))
-	}
-	return index
+	return dataplane.NewRouter(c)
 }
 
 // hopsTo is each switch's distance from one of them, and -1 for what cannot reach it.

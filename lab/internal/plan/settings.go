@@ -8,7 +8,6 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/scenario"
 	"rocelab/nic"
-	"rocelab/nic/dcqcn"
 )
 
 // Attachment is what a port's settings depend on, besides its own keys.
@@ -56,7 +55,7 @@ func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 		return dataplane.Curve{On: true, Kmin: size(c.Kmin), Kmax: size(c.Kmax), Pmax: c.Pmax}
 	}
 	c := dataplane.PortConfig{
-		QoS:   link.QoS(s.QoS),
+		QoS:   s.QoS,
 		ECN:   dataplane.ECN{AtEnqueue: s.ECN.AtEnqueue, DropNotECT: s.ECN.DropNotECT},
 		Lossy: dataplane.Lossy{Limit: limit(s.Lossy.Limit, s.Lossy.DynamicAlpha)},
 		PFC: dataplane.PFC{
@@ -89,8 +88,8 @@ var scopes = map[string]nic.Scope{"qp": nic.PerQP, "peer": nic.PerPeer, "port": 
 // NIC turns a host's keys into an agent's settings.
 func NIC(s *scenario.NIC, a Attachment) nic.Config {
 	c := nic.Config{
-		QoS: link.QoS(s.QoS), Lossless: s.Lossless, Response: s.Response,
-		AckEvery: s.AckEvery, Timeout: s.Timeout, RetryLimit: s.RetryLimit,
+		QoS: s.QoS, Lossless: s.Lossless, Response: s.Response,
+		AckEvery: s.AckEvery, Timeout: s.Timeout, RetryLimit: s.RetryLimit, DCQCN: s.DCQCN,
 	}
 	for _, fault := range s.Faults {
 		c.Faults = append(c.Faults, nic.Fault(fault))
@@ -105,19 +104,6 @@ func NIC(s *scenario.NIC, a Attachment) nic.Config {
 		c.CNP = &nic.CNPConfig{
 			Interval: np.Interval, Scope: scopes[np.Scope], Defer: np.Defer, Delay: np.Delay,
 			DSCP: np.DSCP, PCP: np.PCP, WithNAK: np.WithNAK,
-		}
-	}
-	if rp := s.DCQCN; rp != nil {
-		c.DCQCN = &dcqcn.Config{
-			Algorithm: dcqcn.Clocked,
-			RateTimer: rp.RateTimer, AlphaTimer: rp.AlphaTimer, CutPeriod: rp.CutPeriod, ByteCounter: rp.ByteCounter,
-			G: rp.G, InitialAlpha: rp.InitialAlpha, FastRecoverySteps: rp.FastRecoverySteps,
-			AI: rp.AI, HAI: rp.HAI, MinRate: rp.MinRate,
-			ClampTarget: rp.ClampTarget, ClampAfterIncrease: rp.ClampAfterIncrease,
-			CutScale: rp.CutScale, MaxCut: rp.MaxCut, FirstRate: rp.FirstRate, Release: rp.Release,
-		}
-		if s.Profile == "paper" {
-			c.DCQCN.Algorithm = dcqcn.Paper
 		}
 	}
 	return c

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/scenario"
@@ -86,7 +85,7 @@ func (p *Plan) Packet(c *Connection, lane int, back bool) wire.Packet {
 
 // Priority is the one in which the sender's NIC puts a connection.
 func (p *Plan) Priority(c *Connection) wire.Priority {
-	qos, packet := link.QoS(p.Nodes[c.From].Host.NIC.QoS), p.Packet(c, 0, false)
+	qos, packet := &p.Nodes[c.From].Host.NIC.QoS, p.Packet(c, 0, false)
 	return qos.Classify(&packet)
 }
 

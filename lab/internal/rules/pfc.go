@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/survey"
@@ -29,7 +30,7 @@ func (c *checker) lossless(t *survey.Turn) {
 }
 
 // className is the field by which a port classifies a frame.
-func className(class survey.Class, qos *scenario.QoS) string {
+func className(class survey.Class, qos *link.QoS) string {
 	switch {
 	case !qos.TrustPCP:
 		return fmt.Sprintf("DSCP %d", class.DSCP)
@@ -40,7 +41,7 @@ func className(class survey.Class, qos *scenario.QoS) string {
 }
 
 // classify gives the keys that put a class in a priority.
-func classify(class survey.Class, qos *scenario.QoS, prio wire.Priority) []advice.Setting {
+func classify(class survey.Class, qos *link.QoS, prio wire.Priority) []advice.Setting {
 	byDSCP := advice.To(fmt.Sprint("dscp.", class.DSCP), prio)
 	switch {
 	case !qos.TrustPCP:
@@ -78,7 +79,7 @@ func first(set wire.PrioritySet) (prio wire.Priority) {
 }
 
 // losslessDSCP picks one that the port keeps lossless: 26 if it can, as the NIC guides do.
-func losslessDSCP(qos *scenario.QoS, lossless wire.PrioritySet) (wire.DSCP, bool) {
+func losslessDSCP(qos *link.QoS, lossless wire.PrioritySet) (wire.DSCP, bool) {
 	if lossless.Has(qos.DSCP[26]) {
 		return 26, !qos.TrustPCP
 	}

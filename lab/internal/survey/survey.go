@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane"
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/advice"
@@ -139,7 +140,7 @@ func (s *Survey) Feeding(ports []scenario.PortID) (feeding []scenario.PortID) {
 func (s *Survey) NIC(host scenario.NodeID) *scenario.NIC { return &s.Settings[host].Host.NIC }
 
 // QoS is that of either kind of port.
-func (s *Survey) QoS(id scenario.PortID) *scenario.QoS {
+func (s *Survey) QoS(id scenario.PortID) *link.QoS {
 	if sw := s.Switch(id); sw != nil {
 		return &sw.QoS
 	}

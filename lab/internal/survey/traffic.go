@@ -22,7 +22,7 @@ type Class struct {
 }
 
 // Priority is the one that a port gives the class.
-func (c Class) Priority(qos *scenario.QoS) wire.Priority {
+func (c Class) Priority(qos *link.QoS) wire.Priority {
 	p := wire.Packet{IPVersion: 4, Class: wire.NewTrafficClass(c.DSCP, wire.NotECT), Tagged: c.Tagged, Tag: wire.NewTag(0, c.PCP)}
 	return (*link.QoS)(qos).Classify(&p)
 }

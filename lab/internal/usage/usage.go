@@ -6,6 +6,7 @@ package usage
 import (
 	"slices"
 
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/result"
@@ -39,7 +40,7 @@ func Limiting(r *result.Result) (uses []Use) {
 	shared := map[string]bool{}
 	for i := range r.Flows {
 		f := &r.Flows[i]
-		if f.Op == string(scenario.UDP) || f.Goodput == nil {
+		if f.Op == scenario.UDP || f.Goodput == nil {
 			continue
 		}
 		for _, name := range f.Path {
@@ -69,7 +70,7 @@ func Limiting(r *result.Result) (uses []Use) {
 }
 
 // scheduler is a port's at the end of the run.
-func scheduler(r *result.Result, port string) *scenario.QoS {
+func scheduler(r *result.Result, port string) *link.QoS {
 	nodes := r.Scenario.Nodes
 	for _, c := range r.Scenario.Changes {
 		if c.At < r.Duration.Time() {
@@ -83,12 +84,12 @@ func scheduler(r *result.Result, port string) *scenario.QoS {
 			}
 		}
 	}
-	return new(scenario.QoS)
+	return new(link.QoS)
 }
 
 // open is the share that a priority would get if it always had a frame waiting,
 // and the others asked for what they got.
-func open(p *result.Port, own *result.Priority, qos *scenario.QoS) units.Probability {
+func open(p *result.Port, own *result.Priority, qos *link.QoS) units.Probability {
 	strict, weight := qos.Strict.Has(wire.Priority(own.Priority)), qos.Weights[own.Priority]
 	load := func(share units.Probability) units.Probability {
 		sum := share

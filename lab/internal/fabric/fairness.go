@@ -1,0 +1,55 @@
+package fabric
+
+import (
+	"slices"
+
+	"rocelab/dataplane/units"
+)
+
+// jain is Jain's fairness index: 1 for equal rates, and 1/n where one flow has all.
+// Only flows that compete can be unfair, so it covers those that ran at the
+// first instant at which most did.
+type jain struct {
+	rates []units.Rate
+	spans []span
+}
+
+func (j *jain) add(r units.Rate, active span) {
+	if active.to > active.from {
+		j.rates, j.spans = append(j.rates, r), append(j.spans, active)
+	}
+}
+
+func (j *jain) index() *float64 {
+	var n, sum, squares float64
+	at := busiest(j.spans)
+	for i, r := range j.rates {
+		if j.spans[i].from <= at && at < j.spans[i].to {
+			n, sum, squares = n+1, sum+float64(r), squares+float64(float64(r)*float64(r))
+		}
+	}
+	if squares == 0 {
+		return nil
+	}
+	return new(min(sum*sum/(n*squares), 1))
+}
+
+// busiest is the first instant that most spans hold.
+func busiest(spans []span) (at units.Time) {
+	var starts, ends []units.Time
+	for _, s := range spans {
+		starts, ends = append(starts, s.from), append(ends, s.to)
+	}
+	slices.Sort(starts)
+	slices.Sort(ends)
+	most, ended := 0, 0
+	for i, start := range starts {
+		for ends[ended] <= start {
+			ended++
+		}
+		if running := i + 1 - ended; running > most {
+			most, at = running, start
+		}
+	}
+	return at
+}
