@@ -94,8 +94,10 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	} else if capture != nil {
 		o.Capture = capture
 	}
-	if o.XDP = f.backend == "xdp"; f.self && f.backend == "auto" {
-		o.XDP = chooseBackend(stderr, false) == lab.XDP
+	if f.backend != "auto" {
+		o.Backend = lab.Backend(f.backend)
+	} else if f.self {
+		o.Backend = chooseBackend(stderr, false)
 	}
 	line := text.NewProgress(os.Stderr)
 	o.OnProgress = line.Show
@@ -171,7 +173,7 @@ func checkNICStatus(r *niccheck.Report) error {
 	if r.Interrupted {
 		return statusInterrupted
 	}
-	switch r.Verdict() {
+	switch r.Verdict {
 	case niccheck.Fail:
 		return statusFailed
 	case niccheck.Inconclusive:

@@ -50,7 +50,7 @@ func (f *lintFlags) run(cmd *cobra.Command, args []string) error {
 	} else {
 		err = text.Lint(cmd.OutOrStdout(), r)
 	}
-	if err == nil && r.Failed() {
+	if err == nil && !r.Passed() {
 		return statusFailed
 	}
 	return err

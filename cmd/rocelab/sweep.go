@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -113,9 +115,19 @@ func (f *sweepFlags) parse(cmd *cobra.Command) (err error) {
 	case changed("shard") && o.Dir == "":
 		return errors.New("--shard needs --out DIR, since it is the shards' folders that are merged")
 	case changed("shard"):
-		o.Shard, err = sweep.ParseShard(f.shard)
+		o.Shard, err = parseShard(f.shard)
 	}
 	return err
+}
+
+func parseShard(arg string) (sweep.Shard, error) {
+	index, of, _ := strings.Cut(arg, "/")
+	i, err := strconv.Atoi(index)
+	n, err2 := strconv.Atoi(of)
+	if err != nil || err2 != nil || i < 1 || i > n {
+		return sweep.Shard{}, fmt.Errorf("--shard %.40q: write I/N with I from 1 to N, as in 2/8", arg)
+	}
+	return sweep.Shard{Index: i, Of: n}, nil
 }
 
 func printSweep(cmd *cobra.Command, r *sweep.Result, asJSON bool, metrics []string) (err error) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ type tuneFlags struct {
 	source
 	options                  tune.Options
 	utilization, queueBuffer string
+	paste                    []string
 	json                     bool
 }
 
@@ -36,12 +36,16 @@ func newTune() *cobra.Command {
 		RunE: f.run,
 	}
 	f.register(cmd)
+	var systems []string
+	for _, system := range importer.Systems() {
+		systems = append(systems, string(system))
+	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.utilization, "utilization", "97%", "the least `SHARE` of the time that the bottleneck must send")
 	flags.BoolVar(&f.options.NIC, "nic", false, "search DCQCN's ai, hai, rate_timer and g too")
 	flags.IntVar(&f.options.Runs, "runs", 0, "take no further step after `N` runs (default: 200, or 400 with --nic)")
 	flags.IntVar(&f.options.Jobs, "jobs", 0, "do `N` runs at once (default: one for each core)")
-	flags.StringSliceVar(&f.options.Paste, "paste", nil, "also give the lines for a switch `SYSTEM`: "+strings.Join(importer.Systems(), ", ")+" or all")
+	flags.StringSliceVar(&f.paste, "paste", nil, "also give the lines for a switch `SYSTEM`: "+strings.Join(systems, ", ")+" or all")
 	flags.StringVar(&f.queueBuffer, "queue-buffer", "", "the `SIZE` that Junos's percentages refer to (default: the pool)")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
 	return cmd
@@ -89,8 +93,13 @@ func (f *tuneFlags) parse(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--queue-buffer: %w", err)
 		}
 	}
-	if slices.Contains(o.Paste, "all") {
-		o.Paste = importer.Systems()
+	for _, name := range f.paste {
+		// The vendors write NX-OS and SONiC.
+		if name = strings.ReplaceAll(strings.ToLower(name), "-", ""); name == "all" {
+			o.Paste = append(o.Paste, importer.Systems()...)
+		} else {
+			o.Paste = append(o.Paste, importer.System(name))
+		}
 	}
 	switch {
 	case o.Utilization == 0:

@@ -7,10 +7,10 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer/internal/qos"
+	"rocelab/lab/internal/advice"
 )
 
 // Thresholds is an ECN curve in bytes.
@@ -21,8 +21,7 @@ type Thresholds struct {
 
 // PasteOptions says where on a switch the thresholds go.
 type PasteOptions struct {
-	// System is one of Systems.
-	System string
+	System System
 	// Queue is the number of the egress queue.
 	Queue int
 	// Port is empty for an example port, and Profile for the name ROCE-ECN.
@@ -41,13 +40,25 @@ type Snippet struct {
 	Notes []string
 }
 
-// Systems lists the switch systems: sonic, junos, cumulus, aoscx, nxos and eos.
-func Systems() []string {
-	var names []string
+// System is a switch's operating system.
+type System string
+
+// The systems.
+const (
+	SONiC   System = "sonic"
+	Junos   System = "junos"
+	Cumulus System = "cumulus"
+	AOSCX   System = "aoscx"
+	NXOS    System = "nxos"
+	EOS     System = "eos"
+)
+
+// Systems lists them all.
+func Systems() (all []System) {
 	for _, format := range switches {
-		names = append(names, format.Name)
+		all = append(all, System(format.Name))
 	}
-	return names
+	return all
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][\w./:*-]{0,63}$`)
@@ -55,11 +66,11 @@ var plainName = regexp.MustCompile(`^[A-Za-z0-9][\w./:*-]{0,63}$`)
 // Paste writes thresholds as the lines that set them on a switch, rounded to
 // the nearest that its units allow.
 func Paste(t Thresholds, o PasteOptions) (Snippet, error) {
-	i := slices.Index(Systems(), strings.ReplaceAll(strings.ToLower(o.System), "-", ""))
+	i := slices.Index(Systems(), o.System)
 	profile := cmp.Or(o.Profile, "ROCE-ECN")
 	switch {
 	case i < 0:
-		return Snippet{}, fmt.Errorf("there is no switch system %q: want one of %s", o.System, strings.Join(Systems(), ", "))
+		return Snippet{}, fmt.Errorf("there is no switch system %q: want one of %s", o.System, advice.Either(Systems()))
 	case t.Kmin < 0 || t.Kmin > t.Kmax || t.Kmax > units.GB || !(t.Pmax > 0 && t.Pmax <= 1):
 		return Snippet{}, fmt.Errorf("kmin %v, kmax %v and pmax %v are not a curve that a switch takes", t.Kmin, t.Kmax, t.Pmax)
 	case o.Queue < 0 || o.Queue >= qos.Queues:

@@ -14,7 +14,7 @@ func TestPastedThresholdsImportAgain(t *testing.T) {
 	const queueBuffer = 20*units.MB + 37
 	o := options(t, "queue-buffer="+queueBuffer.String())
 	for _, system := range Systems() {
-		t.Run(system, func(t *testing.T) {
+		t.Run(string(system), func(t *testing.T) {
 			rapid.Check(t, func(r *rapid.T) {
 				var asked Thresholds
 				asked.Kmax = units.Bytes(rapid.Int64Range(1, int64(queueBuffer)).Draw(r, "kmax"))
@@ -49,10 +49,10 @@ func TestPastedThresholdsImportAgain(t *testing.T) {
 
 func TestPasteRoundsToTheNearest(t *testing.T) {
 	asked := Thresholds{Kmin: 149_600, Kmax: 1_540_400, Pmax: 0.074}
-	for system, want := range map[string]Thresholds{
-		"sonic": {149_600, 1_540_400, 0.07}, "cumulus": {149_600, 1_540_400, 0.07},
-		"NX-OS": {150_000, 1_540_000, 0.07}, "eos": {150_000, 1_540_000, 0.07}, "aoscx": {150_000, 1_540_000, 0.07},
-		"junos": {100_000, 1_500_000, 0.07},
+	for system, want := range map[System]Thresholds{
+		SONiC: {149_600, 1_540_400, 0.07}, Cumulus: {149_600, 1_540_400, 0.07},
+		NXOS: {150_000, 1_540_000, 0.07}, EOS: {150_000, 1_540_000, 0.07}, AOSCX: {150_000, 1_540_000, 0.07},
+		Junos: {100_000, 1_500_000, 0.07},
 	} {
 		if s, err := Paste(asked, PasteOptions{System: system, QueueBuffer: 10 * units.MB}); err != nil || s.Rounded != want {
 			t.Errorf("%s: %v, %v; want %v", system, s.Rounded, err, want)

@@ -24,10 +24,10 @@ type Capture struct {
 	NAKs          int64 `json:"naks"`
 	RNRNAKs       int64 `json:"rnr_naks"`
 	// PauseFrames counts all PFC and 802.3x frames, and ResumeFrames those of them that pause nothing.
-	PauseFrames  int64 `json:"pause_frames"`
-	ResumeFrames int64 `json:"resume_frames"`
-	Malformed    int64 `json:"malformed_frames"`
-	DurationNs   int64 `json:"duration_ns"`
+	PauseFrames  int64        `json:"pause_frames"`
+	ResumeFrames int64        `json:"resume_frames"`
+	Malformed    int64        `json:"malformed_frames"`
+	Duration     result.Nanos `json:"duration_ns"`
 	// Truncated is set if a file was not read to a proper end.
 	Truncated bool `json:"truncated"`
 
@@ -40,35 +40,34 @@ type Capture struct {
 // Flow is one direction of a connection, with what came back about it. What
 // the capture does not show is nil.
 type Flow struct {
-	Name   string     `json:"name"`
-	From   netip.Addr `json:"from"`
-	To     netip.Addr `json:"to"`
-	FromQP *wire.QPN  `json:"from_qp"`
-	ToQP   *wire.QPN  `json:"to_qp"`
-	// Operations holds any of send, write, read-request, read-response, atomic and flush.
-	Operations []string `json:"operations"`
-	VLAN       *uint16  `json:"vlan"`
-	PCP        *uint8   `json:"pcp"`
+	Name       string         `json:"name"`
+	From       netip.Addr     `json:"from"`
+	To         netip.Addr     `json:"to"`
+	FromQP     *wire.QPN      `json:"from_qp"`
+	ToQP       *wire.QPN      `json:"to_qp"`
+	Operations []Operation    `json:"operations"`
+	VLAN       *uint16        `json:"vlan"`
+	PCP        *wire.Priority `json:"pcp"`
 
 	// Packets leaves out CNPs, and DataPackets also ACKs and requests that carry no payload.
-	Packets      int64 `json:"packets"`
-	DataPackets  int64 `json:"data_packets"`
-	PayloadBytes int64 `json:"payload_bytes"`
-	// RateBps is the load on a link and PayloadBps the payload's share, from the
+	Packets     int64       `json:"packets"`
+	DataPackets int64       `json:"data_packets"`
+	Payload     units.Bytes `json:"payload_bytes"`
+	// Rate is the load on a link and PayloadRate the payload's share, from the
 	// flow's first packet to its last, retransmissions included.
-	RateBps    *int64 `json:"rate_bps"`
-	PayloadBps *int64 `json:"payload_bps"`
+	Rate        *units.Rate `json:"rate_bps"`
+	PayloadRate *units.Rate `json:"payload_bps"`
 
 	Class        *Class `json:"class"`
 	ReverseClass *Class `json:"reverse_class"`
 	CNPClass     *Class `json:"cnp_class"`
 
-	CEPackets   int64    `json:"ce_packets"`
-	CNPs        int64    `json:"cnps"`
-	CNPsWithNAK int64    `json:"cnps_with_nak"`
-	CNPDelay    *Spread  `json:"cnp_delay"`
-	CNPSpacing  *Spread  `json:"cnp_spacing"`
-	CNPFaults   []string `json:"cnp_faults"`
+	CEPackets   int64      `json:"ce_packets"`
+	CNPs        int64      `json:"cnps"`
+	CNPsWithNAK int64      `json:"cnps_with_nak"`
+	CNPDelay    *Spread    `json:"cnp_delay"`
+	CNPSpacing  *Spread    `json:"cnp_spacing"`
+	CNPFaults   []CNPFault `json:"cnp_faults"`
 
 	NAKs        int64 `json:"naks"`
 	RNRNAKs     int64 `json:"rnr_naks"`
@@ -76,6 +75,13 @@ type Flow struct {
 	// Gaps counts the times that PSNs were skipped.
 	Gaps int64 `json:"gaps"`
 }
+
+// Operation is a kind of packet that a flow carried: send, write, read-request, read-response, atomic or flush.
+type Operation string
+
+// CNPFault is a way in which a CNP differs from the standard's and a ConnectX's:
+// bad-length, bad-reserved, bad-icrc, no-becn or nonzero-psn.
+type CNPFault string
 
 // Class is the traffic class of some packets.
 type Class struct {
@@ -91,10 +97,10 @@ type Class struct {
 
 // Spread sums up some spans of time. Beyond 255 samples the median is that of a random 255.
 type Spread struct {
-	Samples  int64 `json:"samples"`
-	MinNs    int64 `json:"min_ns"`
-	MedianNs int64 `json:"median_ns"`
-	MaxNs    int64 `json:"max_ns"`
+	Samples int64        `json:"samples"`
+	Min     result.Nanos `json:"min_ns"`
+	Median  result.Nanos `json:"median_ns"`
+	Max     result.Nanos `json:"max_ns"`
 }
 
 // Pause is what one station asked of one priority.
@@ -102,35 +108,33 @@ type Pause struct {
 	From      string `json:"from"`
 	Interface string `json:"interface,omitempty"`
 	// Priority is nil for 802.3x, which stops them all.
-	Priority *uint8 `json:"priority"`
-	Pauses   int64  `json:"pauses"`
-	Resumes  int64  `json:"resumes"`
-	// PausedNs is the time paused within the capture, and needs the link's rate.
-	// PausedMaxNs does not: it has each pause last until a resume.
-	PausedNs    *int64 `json:"paused_ns"`
-	PausedMaxNs int64  `json:"paused_max_ns"`
+	Priority *wire.Priority `json:"priority"`
+	Pauses   int64          `json:"pauses"`
+	Resumes  int64          `json:"resumes"`
+	// Paused is the time paused within the capture, and needs the link's rate.
+	// PausedMax does not: it has each pause last until a resume.
+	Paused    *result.Nanos `json:"paused_ns"`
+	PausedMax result.Nanos  `json:"paused_max_ns"`
 }
-
-func nanos(t units.Time) int64 { return int64(t.Duration()) }
 
 func (s *scan) report(sum *trace.Summary, o Options) *Capture {
 	t := &sum.Totals
 	c := &Capture{
-		Schema: 1, Frames: t.Frames, RoCEFrames: t.RoCE, ICRCErrors: t.ICRCErrors, ICRCUnchecked: t.Unchecked,
+		Schema: schema, Frames: t.Frames, RoCEFrames: t.RoCE, ICRCErrors: t.ICRCErrors, ICRCUnchecked: t.Unchecked,
 		CEPackets: t.CE, CNPs: t.CNPs, NAKs: t.NAKs, RNRNAKs: t.RNRs, PauseFrames: t.Pauses, ResumeFrames: t.Resumes,
-		Malformed: s.malformed, DurationNs: nanos(sum.Last - sum.First), Truncated: s.truncated,
+		Malformed: s.malformed, Duration: result.NanosOf(sum.Last - sum.First), Truncated: s.truncated,
 		Flows: make([]Flow, len(sum.Flows)), Pauses: []Pause{}, DCBX: append([]DCBX{}, s.neighbours...),
 	}
 	for i := range sum.Flows {
 		c.Flows[i] = flowOf(&sum.Flows[i])
 	}
 	for _, p := range sum.Pauses {
-		out := Pause{From: p.From.String(), Interface: s.portNames[p.Port], Pauses: p.Pauses, Resumes: p.Resumes, PausedMaxNs: nanos(p.Most)}
+		out := Pause{From: p.From.String(), Interface: s.portNames[p.Port], Pauses: p.Pauses, Resumes: p.Resumes, PausedMax: result.NanosOf(p.Most)}
 		if !p.Global {
-			out.Priority = new(uint8(p.Priority))
+			out.Priority = new(p.Priority)
 		}
 		if o.LinkRate != 0 {
-			out.PausedNs = new(nanos(p.Least))
+			out.Paused = new(result.NanosOf(p.Least))
 		}
 		c.Pauses = append(c.Pauses, out)
 	}
@@ -151,10 +155,10 @@ func flowName(f *trace.Flow) string {
 func flowOf(f *trace.Flow) Flow {
 	out := Flow{
 		Name: flowName(f), From: f.Src.IP(), To: f.Dst.IP(), Operations: operations(f.Operations),
-		Packets: f.Packets, DataPackets: f.Data, PayloadBytes: int64(f.Payload),
+		Packets: f.Packets, DataPackets: f.Data, Payload: f.Payload,
 		Class: classOf(f.Classes), ReverseClass: classOf(f.Reverse), CNPClass: classOf(f.CNPClasses),
 		CEPackets: f.CE, CNPs: f.CNPs, CNPsWithNAK: f.WithNAK, CNPDelay: spreadOf(f.Delay), CNPSpacing: spreadOf(f.Spacing),
-		CNPFaults: append([]string{}, f.Faults.Names()...),
+		CNPFaults: faultsOf(f.Faults),
 		NAKs:      f.NAKs, RNRNAKs: f.RNRs, Retransmits: f.Retransmits, Gaps: f.Gaps,
 	}
 	if f.HasSrcQP {
@@ -164,19 +168,19 @@ func flowOf(f *trace.Flow) Flow {
 		out.ToQP = new(f.DestQP)
 	}
 	if f.Tagged {
-		out.VLAN, out.PCP = new(f.Tag.VLAN()), new(uint8(f.Tag.PCP()))
+		out.VLAN, out.PCP = new(f.Tag.VLAN()), new(f.Tag.PCP())
 	}
 	if link, payload, ok := f.Rates(); ok {
-		out.RateBps, out.PayloadBps = new(int64(link)), new(int64(payload))
+		out.Rate, out.PayloadRate = &link, &payload
 	}
 	return out
 }
 
-func operations(seen uint32) []string {
+func operations(seen uint32) []Operation {
 	between := func(first, last wire.Opcode) uint32 { return 2<<last - 1<<first }
-	names := []string{}
+	names := []Operation{}
 	for _, kind := range []struct {
-		name    string
+		name    Operation
 		opcodes uint32
 	}{
 		{"send", between(wire.SendFirst, wire.SendOnlyImm) | between(wire.SendLastInvalidate, wire.SendOnlyInvalidate)},
@@ -187,6 +191,21 @@ func operations(seen uint32) []string {
 		{"flush", 1 << wire.Flush},
 	} {
 		if seen&kind.opcodes != 0 {
+			names = append(names, kind.name)
+		}
+	}
+	return names
+}
+
+func faultsOf(seen trace.CNPFaults) []CNPFault {
+	names := []CNPFault{}
+	for _, kind := range []struct {
+		name  CNPFault
+		fault trace.CNPFaults
+	}{
+		{"bad-length", trace.BadLength}, {"bad-reserved", trace.BadReserved}, {"bad-icrc", trace.BadICRC}, {"no-becn", trace.NoBECN}, {"nonzero-psn", trace.NonZeroPSN},
+	} {
+		if seen&kind.fault != 0 {
 			names = append(names, kind.name)
 		}
 	}
@@ -209,5 +228,5 @@ func spreadOf(s trace.Spread) *Spread {
 	if s.Count == 0 {
 		return nil
 	}
-	return &Spread{s.Count, nanos(s.Min), nanos(s.Median), nanos(s.Max)}
+	return &Spread{s.Count, result.NanosOf(s.Min), result.NanosOf(s.Median), result.NanosOf(s.Max)}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"rocelab/lab/result"
 )
 
 func parsed(text string) (*dump, error) {
@@ -84,7 +86,7 @@ func TestMarksAndPausesAreReadTogether(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := c.Verdict + ": " + codes(c.Findings); got != want {
+		if got := string(c.Verdict) + ": " + codes(c.Findings); got != want {
 			t.Errorf("%s: got %q, want %q", changes, got, want)
 		}
 	}
@@ -129,7 +131,7 @@ func FuzzDumps(f *testing.F) {
 
 func TestDropsAtThePortAreNotHealthyUnlessRoCELostNothing(t *testing.T) {
 	const layout = "np_cnp_sent: %[1]d\nrx_prio3_pause: 0\nrx_prio3_buf_discard: %[1]d\n"
-	for more, want := range map[string]string{"": "unknown", "out_of_sequence: 0\n": "healthy"} {
+	for more, want := range map[string]result.Verdict{"": Unknown, "out_of_sequence: 0\n": result.Healthy} {
 		c, err := compared(fmt.Sprintf(layout, 1)+more, fmt.Sprintf(layout, 9)+more)
 		if err != nil || c.Verdict != want {
 			t.Errorf("with %q: %v, %+v, want %s", more, err, c, want)

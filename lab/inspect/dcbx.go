@@ -36,17 +36,22 @@ type PFC struct {
 type ETS struct {
 	Willing bool `json:"willing"`
 	// TrafficClass is indexed by priority, and the other two by traffic class.
-	TrafficClass     [wire.Priorities]int    `json:"traffic_class"`
-	BandwidthPercent [wire.Priorities]int    `json:"bandwidth_percent"`
-	Algorithm        [wire.Priorities]string `json:"algorithm"`
+	TrafficClass     [wire.Priorities]int       `json:"traffic_class"`
+	BandwidthPercent [wire.Priorities]int       `json:"bandwidth_percent"`
+	Algorithm        [wire.Priorities]Algorithm `json:"algorithm"`
 }
+
+// Algorithm is how a traffic class is served: strict, credit-based, ets, vendor, or reserved- and its number.
+type Algorithm string
+
+// Selector is the field that an Application matches: ethertype, tcp, udp, port (of either), dscp or reserved.
+type Selector string
 
 // Application puts some traffic in a priority.
 type Application struct {
-	// Selector is ethertype, tcp, udp, port (of either) or dscp.
-	Selector string `json:"selector"`
-	Protocol int    `json:"protocol"`
-	Priority int    `json:"priority"`
+	Selector Selector `json:"selector"`
+	Protocol int      `json:"protocol"`
+	Priority int      `json:"priority"`
 }
 
 const (
@@ -119,7 +124,7 @@ func (d *DCBX) read(subtype byte, b []byte) bool {
 			}
 		}
 	case subtype == subtypeApplication:
-		selectors := [8]string{"reserved", "ethertype", "tcp", "udp", "port", "dscp", "reserved", "reserved"}
+		selectors := [8]Selector{"reserved", "ethertype", "tcp", "udp", "port", "dscp", "reserved", "reserved"}
 		d.Applications = d.Applications[:0]
 		for b = b[1:]; len(b) >= 3; b = b[3:] {
 			d.Applications = append(d.Applications, Application{selectors[b[0]&7], int(binary.BigEndian.Uint16(b[1:])), int(b[0] >> 5)})
@@ -131,13 +136,13 @@ func (d *DCBX) read(subtype byte, b []byte) bool {
 }
 
 func parseETS(b []byte) *ETS {
-	names := map[byte]string{0: "strict", 1: "credit-based", 2: "ets", 255: "vendor"}
+	names := map[byte]Algorithm{0: "strict", 1: "credit-based", 2: "ets", 255: "vendor"}
 	e := &ETS{Willing: b[0]&willing != 0}
 	for i := range wire.Priorities {
 		e.TrafficClass[i] = int(b[1+i/2] >> (4 - i%2*4) & 0x0f)
 		e.BandwidthPercent[i] = int(b[5+i])
 		if e.Algorithm[i] = names[b[13+i]]; e.Algorithm[i] == "" {
-			e.Algorithm[i] = fmt.Sprint("reserved-", b[13+i])
+			e.Algorithm[i] = Algorithm(fmt.Sprint("reserved-", b[13+i]))
 		}
 	}
 	return e

@@ -193,11 +193,11 @@ func TestEachCauseIsNamedAndNoOther(t *testing.T) {
 func TestFiguresOfAKnownStory(t *testing.T) {
 	c := fromStdin(t, story{delay: 7, extra: pausing(wire.PFC, 9, 3, 9999)}.capture(t), 100*units.Gbps)
 	f := c.Flows[0]
-	if f.Name != "10.0.0.1/0xa > 10.0.0.2/0x14" || *f.RateBps != (122+24)*8e6 || *f.PayloadBps != 64*8e6 || f.CEPackets != 8 || f.CNPs != 8 ||
+	if f.Name != "10.0.0.1/0xa > 10.0.0.2/0x14" || *f.Rate != (122+24)*8e6 || *f.PayloadRate != 64*8e6 || f.CEPackets != 8 || f.CNPs != 8 ||
 		*f.CNPDelay != (Spread{7, 7000, 7000, 7000}) || *f.CNPSpacing != (Spread{7, 250e3, 250e3, 250e3}) || f.CNPClass.DSCP != 48 {
 		t.Errorf("%+v", f)
 	}
-	if p := c.Pauses[0]; *p.Priority != 3 || *p.PausedNs != 335539 || p.Interface != "eth0" {
+	if p := c.Pauses[0]; *p.Priority != 3 || *p.Paused != 335539 || p.Interface != "eth0" {
 		t.Errorf("%+v", p)
 	}
 }

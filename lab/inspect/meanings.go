@@ -2,34 +2,37 @@ package inspect
 
 import "strings"
 
-// meaning is what a counter counts, whatever its driver calls it.
-type meaning string
+// Meaning is what a counter counts, whatever its driver calls it: marks,
+// cnps-sent, cnps-handled, cnps-ignored, pauses-received, pauses-sent, paused-us,
+// pausing-us, pause-storms, out-of-sequence, naks-received, timeouts, duplicates,
+// retries-exceeded, discards, corrupt, receiver-not-ready, rdma-bytes-sent or bytes-sent.
+type Meaning string
 
 const (
-	marks          meaning = "marks"
-	cnpsSent       meaning = "cnps-sent"
-	cnpsHandled    meaning = "cnps-handled"
-	cnpsIgnored    meaning = "cnps-ignored"
-	pausesReceived meaning = "pauses-received"
-	pausesSent     meaning = "pauses-sent"
-	microsPaused   meaning = "paused-us"
-	microsPausing  meaning = "pausing-us"
-	stalls         meaning = "pause-storms"
-	outOfSequence  meaning = "out-of-sequence"
-	naksReceived   meaning = "naks-received"
-	timeouts       meaning = "timeouts"
-	duplicates     meaning = "duplicates"
-	givenUp        meaning = "retries-exceeded"
-	discards       meaning = "discards"
-	corrupt        meaning = "corrupt"
-	notReady       meaning = "receiver-not-ready"
-	rdmaBytes      meaning = "rdma-bytes-sent"
-	priorityBytes  meaning = "bytes-sent"
+	marks          Meaning = "marks"
+	cnpsSent       Meaning = "cnps-sent"
+	cnpsHandled    Meaning = "cnps-handled"
+	cnpsIgnored    Meaning = "cnps-ignored"
+	pausesReceived Meaning = "pauses-received"
+	pausesSent     Meaning = "pauses-sent"
+	microsPaused   Meaning = "paused-us"
+	microsPausing  Meaning = "pausing-us"
+	stalls         Meaning = "pause-storms"
+	outOfSequence  Meaning = "out-of-sequence"
+	naksReceived   Meaning = "naks-received"
+	timeouts       Meaning = "timeouts"
+	duplicates     Meaning = "duplicates"
+	givenUp        Meaning = "retries-exceeded"
+	discards       Meaning = "discards"
+	corrupt        Meaning = "corrupt"
+	notReady       Meaning = "receiver-not-ready"
+	rdmaBytes      Meaning = "rdma-bytes-sent"
+	priorityBytes  Meaning = "bytes-sent"
 )
 
 // counter is one name of a meaning.
 type counter struct {
-	meaning meaning
+	meaning Meaning
 	// overall is set where it counts again what others count by priority.
 	overall bool
 }
@@ -38,7 +41,7 @@ type counter struct {
 // irdma and rxe. # stands for a priority, and a leading = marks an overall count.
 var counters = func() map[string]counter {
 	all := map[string]counter{}
-	for m, names := range map[meaning]string{
+	for m, names := range map[Meaning]string{
 		marks:          "np_ecn_marked_roce_packets rx_ecn_marked_pkts RxECNMrkd",
 		cnpsSent:       "np_cnp_sent tx_cnp_pkts np_cnp_pkts cnpSent",
 		cnpsHandled:    "rp_cnp_handled rx_cnp_pkts cnpHandled",

@@ -35,7 +35,7 @@ func TestFlowsAgreeWithTheModel(t *testing.T) {
 	for _, f := range c.Flows {
 		retransmits, cnps = retransmits+f.Retransmits, cnps+f.CNPs
 		// The delay is the NIC's and the last link's; the spacing is at least the NIC's interval.
-		if f.CNPDelay == nil || f.CNPDelay.MinNs < 8000 || f.CNPDelay.MinNs > 8200 || f.CNPSpacing.MinNs < 50000 {
+		if f.CNPDelay == nil || f.CNPDelay.Min < 8000 || f.CNPDelay.Min > 8200 || f.CNPSpacing.Min < 50000 {
 			t.Errorf("%s: delay %+v, spacing %+v", f.Name, f.CNPDelay, f.CNPSpacing)
 		}
 	}

@@ -183,8 +183,8 @@ func TestEveryWrappingGivesTheSameFlows(t *testing.T) {
 	for _, path := range cases {
 		got, name := inspected(t, path), filepath.Base(path)
 		if len(got.Flows) == 1 && name == "vlan" {
-			if f := &got.Flows[0]; *f.VLAN == 7 && *f.PCP == 3 && *f.RateBps > *want.Flows[0].RateBps {
-				f.VLAN, f.PCP, f.RateBps = nil, nil, want.Flows[0].RateBps
+			if f := &got.Flows[0]; *f.VLAN == 7 && *f.PCP == 3 && *f.Rate > *want.Flows[0].Rate {
+				f.VLAN, f.PCP, f.Rate = nil, nil, want.Flows[0].Rate
 			}
 		}
 		if cut := name == "snapped" || name == "sliced"; !reflect.DeepEqual(got.Flows, want.Flows) || got.RoCEFrames != 74 ||

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"rocelab/lab/internal/advice"
+
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/capture"
@@ -116,7 +118,7 @@ func (s *scan) advance(src *source) bool {
 		}
 		s.truncated = true
 		s.findings.add(result.Warning, "truncated",
-			fmt.Sprintf("%s: %v. The results cover the %s before that.", src.name, withoutPath(err), count(src.frames, "frame")), "")
+			fmt.Sprintf("%s: %v. The results cover the %s before that.", src.name, withoutPath(err), advice.Some(src.frames, "frame")), "")
 	}
 	return false
 }

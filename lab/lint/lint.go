@@ -13,6 +13,8 @@ import (
 	"rocelab/lab/scenario"
 )
 
+const schema = 1
+
 // Report is what lint has to say. Ports with the same figures share a row.
 type Report struct {
 	Schema int    `json:"schema"`
@@ -88,9 +90,9 @@ type Setting struct {
 	Where   []string `json:"where"`
 }
 
-// Failed reports whether any finding is an error.
-func (r *Report) Failed() bool {
-	return slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Severity == result.Error })
+// Passed reports whether no finding is an error.
+func (r *Report) Passed() bool {
+	return !slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Severity == result.Error })
 }
 
 // Check judges a scenario. It fails only where a flow cannot be carried.
@@ -101,7 +103,7 @@ func Check(s *scenario.Scenario) (*Report, error) {
 	}
 	v := survey.Trace(p).Under(s.Nodes)
 	return &Report{
-		Schema: result.Schema, Name: s.Name, AnyToAny: v.Open,
+		Schema: schema, Name: s.Name, AnyToAny: v.Open,
 		Findings: append(append([]result.Finding{}, rules.Check(v)...), rules.Assumed(v)...),
 		Queues:   queues(v), Headroom: headroom(v), Settings: settings(v),
 	}, nil

@@ -198,7 +198,7 @@ func TestRules(t *testing.T) {
 			s := Scenario(t, base, slices.Concat(c.both, c.trips)...)
 			r := check(t, s)
 			f := Find(r.Findings, c.code)
-			if f == nil || f.Severity != c.severity || !slices.Contains(f.Where, c.where) || r.Failed() != (c.severity == result.Error) {
+			if f == nil || f.Severity != c.severity || !slices.Contains(f.Where, c.where) || r.Passed() == (c.severity == result.Error) {
 				t.Fatalf("%v: want a %s at %s, got %+v", c.trips, c.severity, c.where, r.Findings)
 			}
 			for _, words := range c.says {
@@ -348,7 +348,7 @@ duration: 1ms
 links: [{between: ["it's leaf.1", "a $b"]}, {between: ["it's leaf.1", "c.d"]}]
 switches: {"it's leaf.1": {ports: {"c.d": {ecn: off}}}}
 flows: [{from: "a $b", to: "c.d"}]`)
-	if r := check(t, Paste(t, s, Find(check(t, s).Findings, "ecn-off").Fix)); r.Failed() {
+	if r := check(t, Paste(t, s, Find(check(t, s).Findings, "ecn-off").Fix)); !r.Passed() {
 		t.Errorf("got %+v", r.Findings)
 	}
 }

@@ -113,13 +113,13 @@ func against(old, now *Report, skip []string) (checks []Check) {
 		}
 		if c.Wanted != c.Got {
 			c.Status = Fail
-			if slices.ContainsFunc(strings.Split(c.Wanted, "-or-"), func(s string) bool { return slices.Contains(strings.Split(c.Got, "-or-"), s) }) {
+			if slices.ContainsFunc(Scope(c.Wanted).readings(), func(s string) bool { return slices.Contains(Scope(c.Got).readings(), s) }) {
 				c.Status, c.Note = Inconclusive, "the two runs had different traffic"
 			}
 		}
 		add(key, c, a != nil, b != nil)
 	}
-	word("cnp_scope", old.Measured.CNPScope, now.Measured.CNPScope)
-	word("cnp_pending", old.Measured.CNPPending, now.Measured.CNPPending)
+	word("cnp_scope", (*string)(old.Measured.CNPScope), (*string)(now.Measured.CNPScope))
+	word("cnp_pending", (*string)(old.Measured.CNPPending), (*string)(now.Measured.CNPPending))
 	return checks
 }

@@ -74,13 +74,13 @@ func fingerprint(m *Measured, checks []Check) string {
 		number("    ", "interval", cnpInterval, time)
 		if m.CNPScope == nil {
 			missing = append(missing, "scope")
-		} else if either, _, unsure := strings.Cut(*m.CNPScope, "-or-"); unsure {
-			line("    ", "scope", either, *m.CNPScope+": the traffic could not tell which")
+		} else if readings := m.CNPScope.readings(); len(readings) > 1 {
+			line("    ", "scope", readings[0], string(*m.CNPScope)+": the traffic could not tell which")
 		} else {
-			line("    ", "scope", either, "")
+			line("    ", "scope", readings[0], "")
 		}
 		if m.CNPPending != nil {
-			line("    ", "pending", *m.CNPPending, "")
+			line("    ", "pending", string(*m.CNPPending), "")
 		} else {
 			missing = append(missing, "pending")
 		}

@@ -19,18 +19,27 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		})
 	}
 	measured := page.Table{Head: []string{"Quantity", "Measured"}, Align: "ll"}
-	for _, row := range r.Measured.Rows() {
+	for _, row := range r.Measured.rows() {
 		measured.Rows = append(measured.Rows, []page.Cell{{Text: row[0]}, {Text: row[1]}})
 	}
 	flows := page.Table{Head: []string{"From", "QP", "To", "QP", "DSCP", "Rate before the checks"}, Align: "lrlrrr"}
 	for _, f := range r.Flows {
 		flows.Rows = append(flows.Rows, []page.Cell{
-			{Text: f.From}, {Text: fmt.Sprintf("%#x", f.FromQP)}, {Text: f.To}, {Text: fmt.Sprintf("%#x", f.ToQP)}, {Text: fmt.Sprint(f.DSCP)}, {Text: f.Rate.Approx()},
+			{Text: f.From.String()}, {Text: fmt.Sprintf("%#x", uint32(f.FromQP))}, {Text: f.To.String()}, {Text: fmt.Sprintf("%#x", uint32(f.ToQP))}, {Text: fmt.Sprint(f.DSCP)}, {Text: f.Rate.Approx()},
 		})
 	}
 	p := page.Page{
-		Kind: "check-nic", Title: "NIC check", Verdict: string(r.Verdict()), Color: statusColors[r.Verdict()],
-		Summary: r.Subject() + " " + r.Tally(),
+		Kind: "check-nic", Title: "NIC check", Verdict: string(r.Verdict), Color: statusColors[r.Verdict],
+		Summary: r.Summary, Facts: []string{"backend " + string(r.Backend)},
+	}
+	if r.Backend != OnPorts {
+		p.Title = "Check of rocelab's own agent"
+	}
+	if r.Sender.IsValid() {
+		p.Facts = append(p.Facts, "sender "+r.Sender.String())
+	}
+	if r.Receiver.IsValid() {
+		p.Facts = append(p.Facts, "receiver "+r.Receiver.String())
 	}
 	for _, warning := range r.Emulator.Warnings {
 		p.Summary += " Warning: " + warning + "."
@@ -58,11 +67,11 @@ func (r *Report) rateChart() chart.Chart {
 		}
 	}
 	c := chart.Chart{
-		Title: "Rate of " + r.Sender, Width: 1140, Height: 300, Series: []chart.Series{rate}, Marks: []chart.Rule{{Label: "CNP"}},
+		Title: "Rate of " + r.Sender.String(), Width: 1140, Height: 300, Series: []chart.Series{rate}, Marks: []chart.Rule{{Label: "CNP"}},
 		X: chart.Axis{Unit: chart.Seconds, Min: rate.X[0], Max: rate.X[len(rate.X)-1]}, Y: chart.Axis{Unit: chart.BitRate},
 	}
 	if line := r.Measured.LineRate; line != nil {
-		c.Levels = []chart.Rule{{At: *line, Label: "line rate"}}
+		c.Levels = []chart.Rule{{At: float64(*line), Label: "line rate"}}
 	}
 	return c
 }

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/probe"
 	"rocelab/lab/internal/trace"
+	"rocelab/lab/result"
 	"rocelab/nic/pairing"
 )
 
@@ -121,9 +123,9 @@ func (s *suite) calibrate(f *flow) {
 		s.wait(s.window(f) / 16)
 	}
 	s.resolution = f.between(from, s.now()).jitter() + median(slacks) + s.frameTime(f)
-	s.measured.Resolution = new(significant(nanos(s.resolution), 3))
+	s.measured.Resolution = new(result.Nanos(math.Ceil(significant(nanos(s.resolution), 3))))
 	if len(s.sending) > 0 && s.line(s.sending[0]) > 0 {
-		s.measured.LineRate = new(float64(s.line(s.sending[0])))
+		s.measured.LineRate = new(s.line(s.sending[0]))
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab"
 	"rocelab/lab/internal/capture"
 	"rocelab/lab/internal/probe"
 	"rocelab/lab/internal/trace"
@@ -26,8 +27,9 @@ import (
 
 // Options says what to test. With no Ports, that is our own agent.
 type Options struct {
-	// XDP sends the agent's frames through the kernel, in lockstep. The result is the same.
-	XDP bool
+	// Backend is how our own agent's frames travel: lab.Sim, which is the default, or
+	// lab.XDP, through the kernel in lockstep. The result is the same.
+	Backend lab.Backend
 
 	// Ports are the two interfaces between which the hosts' traffic is to pass.
 	Ports []string
@@ -65,7 +67,7 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 	if len(o.Ports) > 0 {
 		return runOnPorts(ctx, settings, &o)
 	}
-	b, err := newBench(settings, o.XDP)
+	b, err := newBench(settings, o.Backend == lab.XDP)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +75,9 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 	if err != nil {
 		return nil, errors.Join(err, b.finish(new(result.Emulator)))
 	}
-	if r.Backend = "sim"; o.XDP {
-		r.Backend = "xdp"
-	}
-	return r, b.finish(&r.Emulator)
+	r.Backend, err = cmp.Or(o.Backend, lab.Sim), b.finish(&r.Emulator)
+	r.conclude() // the host may have spoiled the run
+	return r, err
 }
 
 func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (_ *Report, err error) {
@@ -94,7 +95,7 @@ func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (_
 	if err != nil {
 		return nil, err
 	}
-	r.Backend, r.Emulator.Dilate, r.Emulator.XDPMode = onPorts, dilate, k.Mode()
+	r.Backend, r.Emulator.Dilate, r.Emulator.XDPMode = OnPorts, dilate, k.Mode()
 	return r, nil
 }
 
@@ -110,6 +111,8 @@ func (o *Options) check() error {
 		}
 	}
 	switch {
+	case o.Backend != "" && o.Backend != lab.Sim && o.Backend != lab.XDP:
+		return fmt.Errorf("there is no backend %q; use %s or %s", o.Backend, lab.Sim, lab.XDP)
 	case len(o.Ports) != 0 && len(o.Ports) != 2:
 		return fmt.Errorf("the probe sits between two ports, not %d; give one that leads to each host", len(o.Ports))
 	case len(o.Ports) == 2 && o.Ports[0] == o.Ports[1]:
@@ -152,6 +155,7 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 	if o.Baseline != nil {
 		r.Checks = append(r.Checks, against(o.Baseline, r, o.Skip)...)
 	}
+	r.conclude()
 	if s.capture != nil {
 		err = s.capture.Flush()
 	}
@@ -172,13 +176,13 @@ func (s *suite) report() *Report {
 	}
 	r.Fingerprint = fingerprint(&s.measured, r.Checks)
 	for _, f := range s.flows {
-		r.Flows = append(r.Flows, Flow{f.id.Src.String(), f.id.Dst.String(), uint32(f.srcQP), uint32(f.id.DestQP), uint8(f.packet.Class.DSCP()), units.Rate(f.usual)})
+		r.Flows = append(r.Flows, Flow{f.id.Src.IP(), f.id.Dst.IP(), f.srcQP, f.id.DestQP, f.packet.Class.DSCP(), units.Rate(f.usual)})
 	}
 	if len(s.sending) > 0 {
-		r.Sender = s.sending[0].id.Src.String()
+		r.Sender = s.sending[0].id.Src.IP()
 	}
 	if len(s.received) > 0 {
-		r.Receiver = s.received[0].id.Dst.String()
+		r.Receiver = s.received[0].id.Dst.IP()
 	}
 	r.Emulator = result.Emulator{HostDrops: s.lost, Inconclusive: s.lost > 0, Warnings: []string{}}
 	if s.lost > 0 {

@@ -185,8 +185,8 @@ func TestBelowTheResolutionIsInconclusive(t *testing.T) {
 	t.Parallel()
 	r := self(t, Options{Skip: []string{"pfc", "sender"}}, "link.rate=10Gbps", "nic.cnp.interval=500ns", "nic.cnp.delay=100ns")
 	wantStatus(t, r, Inconclusive, "receiver.interval", "receiver.delay")
-	if r.Verdict() != Inconclusive {
-		t.Errorf("the verdict is %s", r.Verdict())
+	if r.Verdict != Inconclusive {
+		t.Errorf("the verdict is %s", r.Verdict)
 	}
 }
 
@@ -203,7 +203,7 @@ func TestOnePeerCannotTellPeerFromPort(t *testing.T) {
 	t.Parallel()
 	for scope, want := range map[string]Check{"qp": {Status: Pass, Got: "qp"}, "peer": {Status: Inconclusive, Got: "peer-or-port"}, "port": {Status: Inconclusive, Got: "peer-or-port"}} {
 		r := onOdd(t, Options{Skip: []string{"pfc", "sender"}}, silent(1), "nic.cnp.scope="+scope)
-		if c := r.check("receiver.scope"); c.Status != want.Status || c.Got != want.Got || *r.Measured.CNPScope != want.Got {
+		if c := r.check("receiver.scope"); c.Status != want.Status || c.Got != want.Got || string(*r.Measured.CNPScope) != want.Got {
 			t.Errorf("%s: %+v", scope, c)
 		}
 	}
@@ -260,7 +260,7 @@ func TestHolesSpoilTheirStageAlone(t *testing.T) {
 	}, "nic.faults=[cnp-bad-icrc]")
 	wantStatus(t, r, Inconclusive, "receiver.answers", "receiver.interval", "cnp.icrc")
 	wantStatus(t, r, Pass, "receiver.unprovoked", "sender.cuts")
-	if r.Measured.CNPInterval != nil || r.Verdict() != Inconclusive || r.Emulator.HostDrops == 0 {
+	if r.Measured.CNPInterval != nil || r.Verdict != Inconclusive || r.Emulator.HostDrops == 0 {
 		t.Errorf("a trace with holes was used: %+v", r.Emulator)
 	}
 }
@@ -312,7 +312,7 @@ func TestBaseline(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r := self(t, Options{Baseline: old}, append(sets, "nic.cnp.interval=52us", "seed=2")...); r.Verdict() != Pass || r.check("baseline.cnp-interval").Status != Pass {
+	if r := self(t, Options{Baseline: old}, append(sets, "nic.cnp.interval=52us", "seed=2")...); r.Verdict != Pass || r.check("baseline.cnp-interval").Status != Pass {
 		t.Error(r.dump())
 	}
 	r := self(t, Options{Baseline: old}, append(sets, "nic.cnp.interval=30us", "nic.cnp.scope=port", "nic.dcqcn.min_rate=50Mbps")...)

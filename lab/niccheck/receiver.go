@@ -293,7 +293,7 @@ func (s *suite) findPending(f *flow, interval, quiet units.Time) {
 		counts = append(counts, len(s.fromReceiver(began)))
 	}
 	if counts = slices.Compact(counts); len(counts) == 1 && (counts[0] == 1 || counts[0] == 2) {
-		s.measured.CNPPending = new([]string{"discard", "defer"}[counts[0]-1])
+		s.measured.CNPPending = new([]Pending{"discard", "defer"}[counts[0]-1])
 	}
 }
 

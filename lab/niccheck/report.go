@@ -1,26 +1,32 @@
 package niccheck
 
 import (
-	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+	"rocelab/lab"
 	"rocelab/lab/result"
 )
 
 // Report is what a run of the suite found.
 type Report struct {
 	Schema int `json:"schema"`
-	// Backend is sim or xdp for our own agent, and ports for real hosts.
-	Backend string `json:"backend"`
-	// Sender and Receiver are the addresses of the hosts tested in those roles, or empty.
-	Sender   string   `json:"sender"`
-	Receiver string   `json:"receiver"`
-	Flows    []Flow   `json:"flows"`
-	Checks   []Check  `json:"checks"`
-	Measured Measured `json:"measured"`
+	// Backend is lab.Sim or lab.XDP for our own agent, and OnPorts for real hosts.
+	Backend lab.Backend `json:"backend"`
+	// Verdict is Pass, Fail or Inconclusive. A host that spoiled the run outranks a failure.
+	Verdict Status `json:"verdict"`
+	// Summary counts the outcomes, in a sentence.
+	Summary string `json:"summary"`
+	// Sender and Receiver are the hosts tested in those roles, or zero.
+	Sender   netip.Addr `json:"sender"`
+	Receiver netip.Addr `json:"receiver"`
+	Flows    []Flow     `json:"flows"`
+	Checks   []Check    `json:"checks"`
+	Measured Measured   `json:"measured"`
 	// Fingerprint is the measurements as a partial scenario, in YAML.
 	Fingerprint string `json:"fingerprint"`
 	// AfterCNP is the sender's rate around one CNP, which was sent at time zero.
@@ -30,13 +36,16 @@ type Report struct {
 	Emulator result.Emulator `json:"emulator"`
 }
 
+// OnPorts is the Backend of a run between real hosts.
+const OnPorts lab.Backend = "ports"
+
 // Flow is one direction of a connection that carried data.
 type Flow struct {
-	From   string     `json:"from"`
-	To     string     `json:"to"`
-	FromQP uint32     `json:"from_qp"`
-	ToQP   uint32     `json:"to_qp"`
-	DSCP   uint8      `json:"dscp"`
+	From   netip.Addr `json:"from"`
+	To     netip.Addr `json:"to"`
+	FromQP wire.QPN   `json:"from_qp"`
+	ToQP   wire.QPN   `json:"to_qp"`
+	DSCP   wire.DSCP  `json:"dscp"`
 	Rate   units.Rate `json:"rate_bps"`
 }
 
@@ -80,92 +89,25 @@ func (r *Report) count(s Status) (n int) {
 	return n
 }
 
-// entry is a check before it has run.
-type entry struct{ id, wanted string }
-
-// catalogue is in the order of the report.
-var catalogue = []entry{
-	{"receiver.unprovoked", "no CNP without a cause"},
-	{"receiver.answers", "CE draws a CNP"},
-	{"receiver.count", "at most one CNP a mark"},
-	{"receiver.delay", "nic.cnp.delay"},
-	{"receiver.interval", "nic.cnp.interval"},
-	{"receiver.scope", "nic.cnp.scope"},
-	{"receiver.no-loop", "no CNP for a marked CNP"},
-	{"cnp.opcode", "0x81"},
-	{"cnp.length", "16 bytes after the BTH"},
-	{"cnp.reserved", "all zero"},
-	{"cnp.icrc", "correct"},
-	{"cnp.dest-qp", "the sender's QP"},
-	{"cnp.dscp", "nic.cnp.dscp"},
-	{"sender.ect", "ECT(0) or ECT(1)"},
-	{"sender.dscp", "nic.data_dscp"},
-	{"sender.cuts", "CNPs lower the rate"},
-	{"sender.first-cut", "nic.dcqcn.cut_scale"},
-	{"sender.reaction", "nic.dcqcn.cut_period"},
-	{"sender.floor", "the rate settles above zero"},
-	{"sender.recovers", "the rate rises again"},
-	{"sender.rate-timer", "nic.dcqcn.rate_timer"},
-	{"sender.other-qps", "other QPs keep their rate"},
-	{"sender.bad-icrc", "such CNPs are ignored"},
-	{"sender.unknown-qp", "such CNPs are ignored"},
-	{"pfc.stops", "a pause stops the data"},
-	{"pfc.quanta", "for the time given"},
-	{"pfc.resumes", "a resume ends it early"},
-	{"pfc.alone", "other priorities go on"},
-	{"pfc.other-priority", "their pauses stop no data"},
-}
-
-// IDs lists the checks, in the order of a report.
-func IDs() (ids []string) {
-	for _, e := range catalogue {
-		ids = append(ids, e.id)
-	}
-	return ids
-}
-
-func wantedOf(id string) string {
-	return catalogue[slices.IndexFunc(catalogue, func(e entry) bool { return e.id == id })].wanted
-}
-
-// Verdict is Pass, Fail or Inconclusive for the whole run. A host that spoiled it outranks a failure.
-func (r *Report) Verdict() Status {
+// conclude sets the verdict and its sentence.
+func (r *Report) conclude() {
 	switch {
 	case r.Emulator.Inconclusive:
-		return Inconclusive
+		r.Verdict = Inconclusive
 	case r.count(Fail) > 0:
-		return Fail
+		r.Verdict = Fail
 	case r.count(Inconclusive) > 0 || r.count(Pass) == 0:
-		return Inconclusive
+		r.Verdict = Inconclusive
+	default:
+		r.Verdict = Pass
 	}
-	return Pass
-}
-
-// Tally counts the outcomes, in a sentence.
-func (r *Report) Tally() string {
-	text := fmt.Sprintf("%d passed, %d failed, %d inconclusive, %d skipped.", r.count(Pass), r.count(Fail), r.count(Inconclusive), r.count(Skip))
+	r.Summary = fmt.Sprintf("%d passed, %d failed, %d inconclusive, %d skipped.", r.count(Pass), r.count(Fail), r.count(Inconclusive), r.count(Skip))
 	if r.Interrupted {
-		text += " The run was interrupted."
+		r.Summary += " The run was interrupted."
 	}
 	if slices.ContainsFunc(r.Checks, func(c Check) bool { return strings.HasSuffix(c.Wanted, notStated) }) {
-		text += " A setting is judged only if you state it, with --set or --with."
+		r.Summary += " A setting is judged only if you state it, with --set or --with."
 	}
-	return text
 }
 
-// Subject says what was tested, in a sentence.
-func (r *Report) Subject() string {
-	what := "rocelab's own agent on the " + r.Backend + " backend"
-	if r.Backend == onPorts {
-		what = "the hosts behind two ports"
-	}
-	if len(r.Flows) == 0 {
-		return "Checked " + what + ": no flow was found."
-	}
-	return fmt.Sprintf("Checked %s: sender %s, receiver %s.", what, cmp.Or(r.Sender, "none"), cmp.Or(r.Receiver, "none"))
-}
-
-const (
-	onPorts   = "ports"
-	notStated = " (unstated)"
-)
+const notStated = " (unstated)"

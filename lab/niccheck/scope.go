@@ -2,7 +2,6 @@ package niccheck
 
 import (
 	"slices"
-	"strings"
 
 	"rocelab/dataplane/units"
 )
@@ -48,7 +47,7 @@ func (s *suite) share(samePeer bool, interval, quiet units.Time) sharing {
 }
 
 func (s *suite) checkScope(interval, quiet units.Time) {
-	var scope string
+	var scope Scope
 	switch qps, peers := s.share(true, interval, quiet), s.share(false, interval, quiet); {
 	case qps == separate && peers != shared:
 		scope = "qp"
@@ -65,15 +64,15 @@ func (s *suite) checkScope(interval, quiet units.Time) {
 		return
 	}
 	s.measured.CNPScope = &scope
-	c, want := Check{ID: "receiver.scope", Got: scope}, s.stated.scope
+	c, want := Check{ID: "receiver.scope", Got: string(scope)}, s.stated.scope
 	if want == nil {
 		s.unstated(c)
 		return
 	}
-	if c.Wanted = *want; scope != *want && slices.Contains(strings.Split(scope, "-or-"), *want) {
+	if c.Wanted = *want; c.Got != *want && slices.Contains(scope.readings(), *want) {
 		c.Status, c.Note = Inconclusive, "it takes two peers with two QPs each to tell the three scopes apart"
 		s.record(c)
 		return
 	}
-	s.judge(c, scope == *want, "")
+	s.judge(c, c.Got == *want, "")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab"
 	"rocelab/lab/internal/netdev"
 	"rocelab/lab/scenario"
 	"rocelab/nic/dcqcn"
@@ -92,8 +93,8 @@ func TestSoundAgentPasses(t *testing.T) {
 			t.Run(fmt.Sprint(profile, more), func(t *testing.T) {
 				t.Parallel()
 				r := self(t, Options{}, append(more, "nic.profile="+profile)...)
-				if r.Verdict() != Pass || r.count(Pass) != 23 {
-					t.Errorf("%s: %s\n%s", r.Verdict(), r.Tally(), r.dump())
+				if r.Verdict != Pass || r.count(Pass) != 23 {
+					t.Errorf("%s: %s\n%s", r.Verdict, r.Summary, r.dump())
 				}
 			})
 		}
@@ -172,7 +173,7 @@ func TestFingerprintRecoversRandomSettings(t *testing.T) {
 			near(fastSteps, float64(rp.FastRecoverySteps), false)
 			near(aiStep, float64(rp.AI), false)
 			near(haiStep, float64(rp.HAI), false)
-			if m.CNPScope == nil || *m.CNPScope != np.Scope || m.CNPPending != nil && (*m.CNPPending == "defer") != np.Defer {
+			if m.CNPScope == nil || string(*m.CNPScope) != np.Scope || m.CNPPending != nil && (*m.CNPPending == "defer") != np.Defer {
 				t.Errorf("the scope or pending is wrong")
 			}
 			wantFailures(t, r)
@@ -202,7 +203,7 @@ func TestKernelGivesWhatMemoryDoes(t *testing.T) {
 	}
 	t.Parallel()
 	sets := []string{"link.rate=10Gbps", "nic.faults=[cnp-bad-icrc]"}
-	sim, xdp := self(t, Options{}, sets...), self(t, Options{XDP: true}, sets...)
+	sim, xdp := self(t, Options{}, sets...), self(t, Options{Backend: lab.XDP}, sets...)
 	if e := xdp.Emulator; e.Inconclusive || e.Frames == 0 || e.KernelFrames < e.Frames || e.XDPFrames != e.KernelFrames {
 		t.Errorf("the frames did not all cross the kernel: %+v", e)
 	}

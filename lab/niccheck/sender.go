@@ -92,8 +92,7 @@ func (s *suite) checkSender() (why string) {
 		}
 		m := &s.measured
 		for _, q := range []quantity{firstCut, reaction, rateTimer, recovery, fastSteps, aiStep, haiStep, minRate} {
-			*q.field(m) = nil
-			delete(m.Uncertainty, q.key)
+			q.clear(m)
 		}
 		m.ObeysCNPs = nil
 		return foreignPauses

@@ -97,20 +97,3 @@ func (a Axis) layers() ([]*scenario.Layer, error) {
 func (a Axis) reword(message string) string {
 	return strings.ReplaceAll(message, "--set "+a.Key+"=", "--vary "+a.Key+"=")
 }
-
-// Shard is one of several equal parts of a sweep's runs, counted from 1. The zero Shard is all of them.
-type Shard struct{ Index, Of int }
-
-// ParseShard reads I/N.
-func ParseShard(arg string) (Shard, error) {
-	index, of, _ := strings.Cut(arg, "/")
-	i, err := strconv.Atoi(index)
-	n, err2 := strconv.Atoi(of)
-	if err != nil || err2 != nil || i < 1 || i > n {
-		return Shard{}, fmt.Errorf("--shard %.40q: write I/N with I from 1 to N, as in 2/8", arg)
-	}
-	return Shard{i, n}, nil
-}
-
-// has deals runs out in turn, so that slow corners of the grid are shared.
-func (s Shard) has(run int) bool { return s.Of <= 1 || run%s.Of == s.Index-1 }

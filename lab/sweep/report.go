@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
 )
 
 // What is past these limits is in the CSV files alone.
-const mostChartedSlices, mostChartedPoints, mostTableRows = 4, 400, 1000
+const mostChartedPlanes, mostChartedPoints, mostTableRows = 4, 400, 1000
 
 func (r *Result) page(scenario string) page.Page {
 	healthy := 0
@@ -24,22 +25,22 @@ func (r *Result) page(scenario string) page.Page {
 	}
 	p := page.Page{
 		Kind: "sweep", Title: r.Name, Facts: []string{fmt.Sprintf("seeds %d to %d", r.Seeds[0], r.Seeds[len(r.Seeds)-1])},
-		Verdict: fmt.Sprintf("%s of %s healthy", page.Count(healthy), page.Count(len(r.Points))), Color: chart.Green, Summary: r.Summary, Notices: r.Warnings,
+		Verdict: fmt.Sprintf("%s of %s healthy", advice.Count(healthy), advice.Count(len(r.Points))), Color: chart.Green, Summary: r.Summary, Notices: r.Warnings,
 	}
 	if healthy == 0 {
 		p.Color = chart.Grey
 	}
 	verdicts := page.Section{Title: "Map of verdicts", Intro: "Each tile has the worst verdict among its seeds, starred where they disagree, over the mean steady queue and utilization."}
 	charts := page.Section{Title: "Figures", Intro: "Means over the seeds, with 95% confidence intervals."}
-	for i, s := range r.Slices() {
+	for i, s := range r.planes() {
 		var heading page.Block
-		if s.Held != "" {
-			heading = page.Heading(s.Held)
+		if s.held != "" {
+			heading = page.Heading(s.held)
 		}
 		verdicts.Blocks = append(verdicts.Blocks, heading, s.tiles())
-		if i < mostChartedSlices && len(s.Rows)*len(s.Rows[0]) <= mostChartedPoints {
+		if i < mostChartedPlanes && len(s.rows)*len(s.rows[0]) <= mostChartedPoints {
 			charts.Blocks = append(charts.Blocks, heading, page.Columns(r.charts(s)...))
-		} else if i == mostChartedSlices && len(charts.Blocks) > 0 {
+		} else if i == mostChartedPlanes && len(charts.Blocks) > 0 {
 			charts.Blocks = append(charts.Blocks, page.Text("The rest of the grid is in points.csv."))
 		}
 	}
@@ -49,14 +50,14 @@ func (r *Result) page(scenario string) page.Page {
 	return p
 }
 
-func (s Slice) tiles() page.Block {
-	m := page.Map{Down: s.Down.Key, Across: s.Across.Key, Rows: s.Down.Values, Columns: s.Across.Values}
-	for _, row := range s.Rows {
+func (s plane) tiles() page.Block {
+	m := page.Map{Down: s.down.Key, Across: s.across.Key, Rows: s.down.Values, Columns: s.across.Values}
+	for _, row := range s.rows {
 		var tiles []page.Stat
 		for _, p := range row {
-			tile := page.Stat{Label: p.Word(), Color: page.VerdictColor(p.Verdict), Note: chart.Shorten(p.Error, 160)}
+			tile := page.Stat{Label: p.word(), Color: page.VerdictColor(p.Verdict), Note: chart.Shorten(p.Error, 160)}
 			if len(p.Runs) > 0 {
-				tile.Value, tile.Note = p.Format(queueKey)+" · "+p.Format(utilizationKey), p.votes()
+				tile.Value, tile.Note = p.format(queueKey)+" · "+p.format(utilizationKey), p.votes()
 			}
 			tiles = append(tiles, tile)
 		}
@@ -74,15 +75,15 @@ func (p *Point) votes() string {
 }
 
 // charts draws each metric that is not the same everywhere, with a line for each row.
-func (r *Result) charts(s Slice) (blocks []page.Block) {
+func (r *Result) charts(s plane) (blocks []page.Block) {
 	for _, key := range r.Metrics {
 		unit, scale := unitOf(key)
-		c := chart.Chart{Title: key, Height: 200, X: chart.Axis{Names: s.Across.Values, Label: s.Across.Key}, Y: chart.Axis{Unit: unit}}
-		if s.Down.Key != "" {
-			c.Note = "by " + s.Down.Key[strings.LastIndex(s.Down.Key, ".")+1:]
+		c := chart.Chart{Title: key, Height: 200, X: chart.Axis{Names: s.across.Values, Label: s.across.Key}, Y: chart.Axis{Unit: unit}}
+		if s.down.Key != "" {
+			c.Note = "by " + lastStep(s.down.Key)
 		}
 		seen := map[float64]bool{}
-		for i, row := range s.Rows {
+		for i, row := range s.rows {
 			dots := chart.Series{Style: chart.Dots, Color: chart.Nth(i)}
 			for k, p := range row {
 				mean, low, high := math.NaN(), math.NaN(), math.NaN()
@@ -92,10 +93,10 @@ func (r *Result) charts(s Slice) (blocks []page.Block) {
 					}
 				}
 				// Rows stand a little apart, so that their intervals do not hide each other.
-				x := float64(k) + 0.2*(float64(i)-float64(len(s.Rows)-1)/2)/float64(len(s.Rows))
+				x := float64(k) + 0.2*(float64(i)-float64(len(s.rows)-1)/2)/float64(len(s.rows))
 				dots.X, dots.Y, dots.Low, dots.High = append(dots.X, x), append(dots.Y, mean), append(dots.Low, low), append(dots.High, high)
 			}
-			c.Series = append(c.Series, chart.Series{Name: s.Down.Values[i], X: dots.X, Y: dots.Y, Color: dots.Color}, dots)
+			c.Series = append(c.Series, chart.Series{Name: s.down.Values[i], X: dots.X, Y: dots.Y, Color: dots.Color}, dots)
 		}
 		if means := slices.Sorted(maps.Keys(seen)); len(means) > 1 {
 			c.Y.Log = means[0] > 0 && means[len(means)-1] > 50*means[0]
@@ -106,7 +107,7 @@ func (r *Result) charts(s Slice) (blocks []page.Block) {
 }
 
 func (r *Result) tables() []page.Block {
-	shown := []string{utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", pausesKey, "total.drops"}
+	shown := []string{utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", pausesKey, dropsKey}
 	points := page.Table{Align: strings.Repeat("l", len(r.Vary)+1) + "rrrrrr"}
 	impossible := page.Table{Head: []string{"Impossible point", "Why"}}
 	for _, a := range r.Vary {
@@ -122,15 +123,15 @@ func (r *Result) tables() []page.Block {
 		for _, a := range r.Vary {
 			row = append(row, page.Cell{Text: p.Settings[a.Key]})
 		}
-		row = append(row, page.Cell{Text: p.Word(), Color: page.VerdictColor(p.Verdict)})
+		row = append(row, page.Cell{Text: p.word(), Color: page.VerdictColor(p.Verdict)})
 		for _, key := range shown {
-			row = append(row, page.Cell{Text: p.FormatInterval(key)})
+			row = append(row, page.Cell{Text: p.formatInterval(key)})
 		}
 		points.Rows = append(points.Rows, row)
 	}
 	blocks := []page.Block{points.HTML(), impossible.HTML()}
 	if len(r.Points) > mostTableRows {
-		blocks = append(blocks, page.Text("These are the first "+page.Count(mostTableRows)+" points; points.csv has all."))
+		blocks = append(blocks, page.Text("These are the first "+advice.Count(mostTableRows)+" points; points.csv has all."))
 	}
 	return blocks
 }

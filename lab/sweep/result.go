@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"rocelab/lab/internal/page"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/result"
 )
 
@@ -71,8 +71,6 @@ type Estimate struct {
 	Max  float64  `json:"max"`
 }
 
-var worstFirst = []result.Verdict{result.Deadlocked, result.Lossy, result.PFCBound, result.OverThrottled, result.Healthy, result.Uncongested, Impossible, Pending}
-
 func (s *store) result() *Result {
 	r := &Result{Schema: schema, Name: s.Name, Vary: s.Vary, Seeds: s.Seeds, Metrics: s.Metrics, Warnings: []string{}}
 	releases := map[string]bool{}
@@ -100,7 +98,7 @@ func (s *store) result() *Result {
 	r.Summary = r.summary()
 	if r.Missing > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Incomplete: %s of %s runs are still to do. Resume the sweep, or merge its other shards.",
-			page.Count(r.Missing), page.Count((len(r.Points)-len(s.Impossible))*len(r.Seeds))))
+			advice.Count(r.Missing), advice.Count((len(r.Points)-len(s.Impossible))*len(r.Seeds))))
 	}
 	if len(releases) > 1 {
 		r.Warnings = append(r.Warnings, "The runs come from several releases, whose models may differ: "+strings.Join(slices.Sorted(maps.Keys(releases)), ", ")+".")
@@ -112,7 +110,7 @@ func (s *store) result() *Result {
 		}
 	}
 	for _, code := range slices.Sorted(maps.Keys(doubted)) {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("The diagnosis found %s at %s of the points marked \"?\", so their verdicts may mislead. 'rocelab run' at one of them says why, and what to set.", code, page.Count(doubted[code])))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The diagnosis found %s at %s of the points marked \"?\", so their verdicts may mislead. 'rocelab run' at one of them says why, and what to set.", code, advice.Count(doubted[code])))
 	}
 	for _, key := range r.idleKeys() {
 		r.Warnings = append(r.Warnings, key+" changed no figure. Either it does not matter here, or an override by node or priority outranks it.")
@@ -129,9 +127,7 @@ func (p *Point) conclude(metrics []string) {
 	case len(p.Runs) == 0:
 		p.Verdict = Pending
 	default:
-		p.Verdict = slices.MinFunc(p.Runs, func(a, b Sample) int {
-			return slices.Index(worstFirst, a.Verdict) - slices.Index(worstFirst, b.Verdict)
-		}).Verdict
+		p.Verdict = advice.Worst(p.Runs, func(s Sample) result.Verdict { return s.Verdict }).Verdict
 	}
 	for _, key := range metrics {
 		var values []float64
@@ -168,15 +164,15 @@ func (r *Result) summary() string {
 		counts[p.Verdict]++
 	}
 	var parts []string
-	for _, v := range slices.Concat([]result.Verdict{result.Healthy}, worstFirst) {
+	for _, v := range slices.Concat([]result.Verdict{result.Healthy}, advice.Verdicts, []result.Verdict{Impossible, Pending}) {
 		if counts[v] > 0 {
-			parts, counts[v] = append(parts, page.Count(counts[v])+" "+string(v)), 0
+			parts, counts[v] = append(parts, advice.Count(counts[v])+" "+string(v)), 0
 		}
 	}
 	summary := "Of the grid's points: " + strings.Join(parts, ", ") + "."
 	if best := r.shortestHealthy(); best != nil {
 		summary += fmt.Sprintf(" The healthy one with the shortest queue is %s: %s at %s utilization.",
-			label(r.Vary, best), best.Format(queueKey), best.Format(utilizationKey))
+			label(r.Vary, best), best.format(queueKey), best.format(utilizationKey))
 	}
 	return summary
 }

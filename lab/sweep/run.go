@@ -33,6 +33,12 @@ type Options struct {
 	OnProgress func(Progress)
 }
 
+// Shard is part Index, counted from 1, Of so many equal parts of a sweep's runs. The zero Shard is all of them.
+type Shard struct{ Index, Of int }
+
+// has deals runs out in turn, so that slow corners of the grid are shared.
+func (s Shard) has(run int) bool { return s.Of == 0 || run%s.Of == s.Index-1 }
+
 // Progress counts the runs of one shard.
 type Progress struct {
 	// Done includes those that were Resumed from the folder.
@@ -42,6 +48,9 @@ type Progress struct {
 // Run sweeps the scenario that layers make, in memory. If ctx ends first, it
 // returns the runs that finished, and no error.
 func Run(ctx context.Context, layers []*scenario.Layer, o Options) (*Result, error) {
+	if s := o.Shard; s != (Shard{}) && (s.Index < 1 || s.Index > s.Of) {
+		return nil, fmt.Errorf("there is no shard %d of %d; they count from 1", s.Index, s.Of)
+	}
 	g, err := newGrid(ctx, layers, o)
 	if err != nil {
 		return nil, err

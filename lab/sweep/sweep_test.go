@@ -201,7 +201,7 @@ func TestShardsPartTheRuns(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, run, owners := rapid.IntRange(1, 50).Draw(t, "shards"), rapid.IntRange(0, mostRuns).Draw(t, "run"), 0
 		for i := range n {
-			if must(ParseShard(fmt.Sprintf("%d/%d", i+1, n))).has(run) {
+			if (Shard{i + 1, n}).has(run) {
 				owners++
 			}
 		}
@@ -209,6 +209,15 @@ func TestShardsPartTheRuns(t *testing.T) {
 			t.Fatalf("%d shards have it", owners)
 		}
 	})
+}
+
+func TestAShardThatDoesNotExistIsRefused(t *testing.T) {
+	for _, shard := range []Shard{{0, 3}, {4, 3}, {1, 0}} {
+		o := grid6("")
+		o.Shard = shard
+		_, err := Run(t.Context(), base(), o)
+		refused(t, err, "there is no shard")
+	}
 }
 
 func FuzzAxis(f *testing.F) {
@@ -244,15 +253,15 @@ func FuzzFolder(f *testing.F) {
 func TestAVerdictInDoubtIsMarked(t *testing.T) {
 	r := must(Run(t.Context(), base("link.rate=10G"), Options{Seeds: 2, Vary: []Axis{must(ParseAxis("duration=8us,30ms"))}}))
 	short, long := &r.Points[0], &r.Points[1]
-	if !strings.HasSuffix(short.Word(), "?") || len(long.Doubts) > 0 || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "run-too-short at 1 of") {
-		t.Errorf("%s and %s, with %q", short.Word(), long.Word(), r.Warnings)
+	if !strings.HasSuffix(short.word(), "?") || len(long.Doubts) > 0 || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "run-too-short at 1 of") {
+		t.Errorf("%s and %s, with %q", short.word(), long.word(), r.Warnings)
 	}
 }
 
 func TestACutIntervalIsGivenByItsEnds(t *testing.T) {
 	for want, values := range map[string][]float64{"80.0% (0.0% to 100.0%)": {0.7, 0.9}, "50.0% ± 12.7%": {0.49, 0.51}} {
 		p := Point{Metrics: map[string]Estimate{utilizationKey: estimate(values, true)}}
-		if got := p.FormatInterval(utilizationKey); got != want {
+		if got := p.formatInterval(utilizationKey); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

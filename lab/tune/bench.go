@@ -22,7 +22,7 @@ type bench struct {
 	onProgress func(Progress)
 
 	mu    sync.Mutex
-	stage string
+	stage Stage
 	runs  int
 }
 

@@ -14,13 +14,13 @@ import (
 )
 
 // Outcome is how one choice of settings fared on some seeds. Figures are means
-// over them, of the steady window, except that Drops and AllPauses cover whole runs.
+// over them, of the steady window, except that RoCEDrops and TotalPauses cover whole runs.
 type Outcome struct {
 	// Settings is nil for a scenario that does not mark.
 	Settings *Settings `json:"settings"`
 	Seeds    []uint64  `json:"seeds"`
-	// Meets is set where every seed met the goal. Verdict is the worst that any gave.
-	Meets   bool           `json:"meets_goal"`
+	// Met is set where every seed met the goal. Verdict is the worst that any gave.
+	Met     bool           `json:"met"`
 	Verdict result.Verdict `json:"verdict"`
 	// Summary is that of the first run with that verdict.
 	Summary string `json:"summary"`
@@ -33,9 +33,10 @@ type Outcome struct {
 	QueueP99          units.Bytes       `json:"queue_p99_bytes"`
 	Goodput           units.Rate        `json:"goodput_bps"`
 	Fairness          *float64          `json:"fairness"`
-	Pauses            float64           `json:"pause_frames"`
-	AllPauses         float64           `json:"total_pause_frames"`
-	Drops             float64           `json:"drops"`
+	// Pauses and TotalPauses count the NICs' as well as the switches'.
+	Pauses      float64 `json:"pause_frames"`
+	TotalPauses float64 `json:"total_pause_frames"`
+	RoCEDrops   float64 `json:"roce_drops"`
 }
 
 // sample is what is kept of one run.
@@ -92,11 +93,11 @@ func queueOf(s sample) float64 { return float64(s.steady.QueueMean) }
 
 func summarize(v *Settings, seeds []uint64, samples []sample, goal units.Probability) *Outcome {
 	mean := func(of func(sample) float64) float64 { return stat.Mean(column(samples, of), nil) }
-	order := []result.Verdict{result.Deadlocked, result.Lossy, result.PFCBound, result.OverThrottled, result.Healthy, result.Uncongested}
+	worst := advice.Worst(samples, func(s sample) result.Verdict { return s.verdict })
 	o := &Outcome{
 		Settings: v, Seeds: slices.Clone(seeds),
-		Meets:   !slices.ContainsFunc(samples, func(s sample) bool { return s.shortfall(goal) > 0 }),
-		Verdict: slices.MinFunc(samples, func(a, b sample) int { return slices.Index(order, a.verdict) - slices.Index(order, b.verdict) }).verdict,
+		Met:     !slices.ContainsFunc(samples, func(s sample) bool { return s.shortfall(goal) > 0 }),
+		Verdict: worst.verdict, Summary: worst.summary, Doubts: []string{},
 
 		Utilization:       units.Probability(mean(utilizationOf)),
 		LowestUtilization: units.Probability(slices.Min(column(samples, utilizationOf))),
@@ -104,15 +105,11 @@ func summarize(v *Settings, seeds []uint64, samples []sample, goal units.Probabi
 		QueueP99:          units.Bytes(math.Round(mean(func(s sample) float64 { return float64(s.steady.QueueP99) }))),
 		Goodput:           units.Rate(math.Round(mean(func(s sample) float64 { return float64(s.steady.Goodput) }))),
 		Pauses:            mean(func(s sample) float64 { return pauses(s.steady) }),
-		AllPauses:         mean(func(s sample) float64 { return pauses(s.total) }),
-		Drops:             mean(func(s sample) float64 { return float64(s.total.RoCEDrops) }),
+		TotalPauses:       mean(func(s sample) float64 { return pauses(s.total) }),
+		RoCEDrops:         mean(func(s sample) float64 { return float64(s.total.RoCEDrops) }),
 	}
-	o.Doubts = []string{}
 	for _, s := range samples {
 		o.Doubts = append(o.Doubts, s.doubts...)
-		if o.Summary == "" && s.verdict == o.Verdict {
-			o.Summary = s.summary
-		}
 	}
 	slices.Sort(o.Doubts)
 	o.Doubts = slices.Compact(o.Doubts)
@@ -128,7 +125,7 @@ func (o *Outcome) fault() string {
 	case result.Deadlocked:
 		return "deadlocks"
 	case result.Lossy:
-		return fmt.Sprintf("drops %.0f RoCE frames a run", math.Ceil(o.Drops))
+		return fmt.Sprintf("drops %.0f RoCE frames a run", math.Ceil(o.RoCEDrops))
 	case result.PFCBound:
 		if o.Pauses == 0 {
 			return "stays paused into the steady window"

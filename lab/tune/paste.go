@@ -12,7 +12,7 @@ import (
 
 // Snippet is the tuned curve in one switch system's syntax.
 type Snippet struct {
-	System string `json:"system"`
+	System importer.System `json:"system"`
 	// Text is empty where no curve that the system can hold met the goal.
 	Text  string   `json:"text"`
 	Notes []string `json:"notes"`
@@ -26,7 +26,7 @@ func (s *search) paste(ctx context.Context, after *Outcome, at place, o Options)
 		if err != nil {
 			return snippets, err
 		}
-		if system == "junos" && o.QueueBuffer == 0 {
+		if system == importer.Junos && o.QueueBuffer == 0 {
 			snippet.Notes = append(snippet.Notes, fmt.Sprintf("Junos takes whole percentages of the queue's buffer, here taken to be the whole pool of %v; give --queue-buffer if it is not", at.pool))
 		}
 		if snippet.Text != "" && after.Settings.DCQCN != (DCQCN{}) {
@@ -66,12 +66,12 @@ func (s *search) fit(ctx context.Context, after *Outcome, o importer.PasteOption
 		}
 		if snippet.Outcome, err = s.outcome(ctx, &v, after.Seeds); err != nil {
 			return snippet, err
-		} else if snippet.Outcome.Meets {
+		} else if snippet.Outcome.Met {
 			snippet.Notes = append(snippet.Notes, fmt.Sprintf("%s cannot hold the tuned curve, so these lines set %s, which was run too and met the goal with a mean queue of %s",
 				o.System, curve, snippet.Outcome.QueueMean.Approx()))
 			return snippet, nil
 		}
 		misses = append(misses, curve+" "+snippet.Outcome.fault())
 	}
-	return Snippet{System: o.System, Notes: []string{"no lines, since no curve near the tuned one fits both " + o.System + " and the goal: " + strings.Join(misses, "; ")}}, nil
+	return Snippet{System: o.System, Notes: []string{"no lines, since no curve near the tuned one fits both " + string(o.System) + " and the goal: " + strings.Join(misses, "; ")}}, nil
 }

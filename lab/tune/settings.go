@@ -3,9 +3,7 @@ package tune
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"rocelab/dataplane/units"
@@ -98,17 +96,9 @@ func (r reach) partial(v Settings) string {
 		}
 	}
 	if d := v.DCQCN; d != (DCQCN{}) {
-		text += fmt.Sprintf("nic:\n  dcqcn: {ai: %v, hai: %v, rate_timer: %v, g: %s}\n", d.AI, d.HAI, d.RateTimer.Time(), d.Gain())
+		text += fmt.Sprintf("nic:\n  dcqcn: {ai: %v, hai: %v, rate_timer: %v, g: 1/%g}\n", d.AI, d.HAI, d.RateTimer.Time(), 1/d.G)
 	}
 	return text
-}
-
-// Gain writes G as the fraction that NICs take, where it is one.
-func (d DCQCN) Gain() string {
-	if inverse := 1 / d.G; inverse == math.Trunc(inverse) && inverse > 1 {
-		return fmt.Sprintf("1/%.0f", inverse)
-	}
-	return strconv.FormatFloat(d.G, 'f', -1, 64)
 }
 
 func quote(name string) string {

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -42,7 +42,7 @@ type Options struct {
 	Jobs int
 	// Paste names the switch systems to write lines for, and QueueBuffer is
 	// what Junos's percentages refer to; its default is the pool.
-	Paste       []string
+	Paste       []importer.System
 	QueueBuffer units.Bytes
 	// OnProgress, if set, is called after each run, by one goroutine at a time.
 	OnProgress func(Progress)
@@ -50,9 +50,18 @@ type Options struct {
 
 // Progress is a search so far.
 type Progress struct {
-	Stage string
+	Stage Stage
 	Runs  int
 }
+
+// Stage is what a search is doing.
+type Stage string
+
+// The stages, in their order.
+const (
+	Searching  Stage = "searching"
+	Confirming Stage = "confirming" // on seeds that had no part in the choice
+)
 
 // Result is what a search found.
 type Result struct {
@@ -72,7 +81,7 @@ type Result struct {
 	Partial string `json:"partial_scenario"`
 	// Findings are lint's, on the scenario with After's settings.
 	Findings []result.Finding `json:"findings"`
-	Snippets []Snippet        `json:"paste"`
+	Paste    []Snippet        `json:"paste"`
 }
 
 // Run searches, in memory. If ctx ends first, it returns the best so far, unconfirmed, and no error.
@@ -81,9 +90,9 @@ func Run(ctx context.Context, sc *scenario.Scenario, o Options) (*Result, error)
 		return nil, err
 	}
 	s := &search{tried: map[position]bool{}, bench: &bench{
-		scenario: sc, goal: cmp.Or(o.Utilization, defaultGoal), jobs: cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), onProgress: o.OnProgress, stage: "searching",
+		scenario: sc, goal: cmp.Or(o.Utilization, defaultGoal), jobs: cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), onProgress: o.OnProgress, stage: Searching,
 	}}
-	r := &Result{Schema: schema, Name: sc.Name, Goal: s.goal, Findings: []result.Finding{}, Snippets: []Snippet{}}
+	r := &Result{Schema: schema, Name: sc.Name, Goal: s.goal, Findings: []result.Finding{}, Paste: []Snippet{}}
 	err := s.solve(ctx, r, o)
 	if r.Runs = s.runs; err == nil {
 		return r, nil
@@ -101,7 +110,7 @@ func Run(ctx context.Context, sc *scenario.Scenario, o Options) (*Result, error)
 func (o *Options) check(s *scenario.Scenario) error {
 	for _, system := range o.Paste {
 		if !slices.Contains(importer.Systems(), system) {
-			return fmt.Errorf("--paste %.40q: use %s, or all", system, strings.Join(importer.Systems(), ", "))
+			return fmt.Errorf("--paste %.40q: use %s", system, advice.Either(append(importer.Systems(), "all")))
 		}
 	}
 	switch {
@@ -136,7 +145,7 @@ func (s *search) solve(ctx context.Context, r *Result, o Options) error {
 	if err := s.improve(ctx); err != nil {
 		return err
 	}
-	s.stage = "confirming"
+	s.stage = Confirming
 	after, err := s.confirm(ctx)
 	if err != nil {
 		return err
@@ -144,7 +153,7 @@ func (s *search) solve(ctx context.Context, r *Result, o Options) error {
 	if r.Before, err = s.outcome(ctx, nil, after.Seeds); err != nil {
 		return err
 	}
-	r.Before.Settings, r.After, r.Met = at.settings, after, after.Meets
+	r.Before.Settings, r.After, r.Met = at.settings, after, after.Met
 	findings, err := s.lint(*after.Settings)
 	if err != nil {
 		return err
@@ -154,7 +163,7 @@ func (s *search) solve(ctx context.Context, r *Result, o Options) error {
 	}
 	r.Partial = s.reach.partial(*after.Settings)
 	snippets, err := s.paste(ctx, after, at, o)
-	r.Snippets = append(r.Snippets, snippets...)
+	r.Paste = append(r.Paste, snippets...)
 	return err
 }
 
@@ -163,14 +172,14 @@ func (s *search) solve(ctx context.Context, r *Result, o Options) error {
 func (s *search) confirm(ctx context.Context) (*Outcome, error) {
 	for attempt := 1; ; attempt++ {
 		c, fresh := s.ranking[0], seedsFrom(s.scenario.Seed+uint64(len(s.seeds)), freshSeeds)
-		if missed := summarize(&c.settings, s.seeds, c.samples, s.goal); !missed.Meets {
+		if missed := summarize(&c.settings, s.seeds, c.samples, s.goal); !missed.Met {
 			return missed, nil
 		}
 		samples, err := s.measure(ctx, onSeeds(&c.settings, fresh))
 		if err != nil {
 			return nil, err
 		}
-		if outcome := summarize(&c.settings, fresh, samples, s.goal); outcome.Meets || attempt == confirmations {
+		if outcome := summarize(&c.settings, fresh, samples, s.goal); outcome.Met || attempt == confirmations {
 			return outcome, nil
 		}
 		s.seeds = append(s.seeds, fresh...)
@@ -195,7 +204,7 @@ func (s *search) summary(r *Result) string {
 	goal := fmt.Sprintf("no steady pause, no drop and at least %v utilization", s.goal)
 	if r.Met {
 		summary := fmt.Sprintf("These settings gave %s on each of %d fresh seeds, with a mean queue of %s.", goal, len(r.After.Seeds), r.After.QueueMean.Approx())
-		if r.Before.Meets && r.Before.QueueMean <= r.After.QueueMean {
+		if r.Before.Met && r.Before.QueueMean <= r.After.QueueMean {
 			summary += " The scenario's own settings met the goal with no longer a queue, so there is nothing to gain."
 		}
 		return summary
@@ -208,7 +217,7 @@ func (s *search) summary(r *Result) string {
 		next += "; --nic searches DCQCN's settings too"
 	}
 	summary := fmt.Sprintf("None of the %d settings tried met the goal of %s. The closest %s. One of its runs says: \"%s\" %s.", len(s.ranking), goal, r.After.fault(), r.After.Summary, next)
-	if r.Before.Meets {
+	if r.Before.Met {
 		summary += " The scenario's own settings did meet the goal on these seeds."
 	}
 	return summary

@@ -60,7 +60,7 @@ func TestMendsTheSharedScenarios(t *testing.T) {
 			}
 			s := must(scenario.Resolve(must(scenario.ReadFile(path))))
 			r := must(Run(t.Context(), s, Options{}))
-			if !r.Met || r.Before.Verdict != before || r.Before.Meets || slices.Min(r.After.Seeds) <= searchSeeds {
+			if !r.Met || r.Before.Verdict != before || r.Before.Met || slices.Min(r.After.Seeds) <= searchSeeds {
 				t.Fatalf("%s\nbefore %+v\nafter %+v", r.Summary, r.Before, r.After)
 			}
 			holds(t, s, parse(r.Partial))
@@ -118,12 +118,12 @@ func TestSaysWhenNothingMeetsTheGoal(t *testing.T) {
 // Importing the lines must give the curve that was run, which must meet the goal.
 func TestPastedLinesSetWhatWasRun(t *testing.T) {
 	r := must(Run(t.Context(), small(), Options{Paste: importer.Systems(), QueueBuffer: 2_000_000}))
-	if len(r.Snippets) != 6 {
-		t.Fatalf("%d snippets: %s", len(r.Snippets), r.Summary)
+	if len(r.Paste) != 6 {
+		t.Fatalf("%d snippets: %s", len(r.Paste), r.Summary)
 	}
-	for _, snippet := range r.Snippets {
+	for _, snippet := range r.Paste {
 		path := t.TempDir() + "/lines"
-		if err := os.WriteFile(path, []byte(snippet.Text), 0o644); err != nil || snippet.Outcome == nil || !snippet.Outcome.Meets {
+		if err := os.WriteFile(path, []byte(snippet.Text), 0o644); err != nil || snippet.Outcome == nil || !snippet.Outcome.Met {
 			t.Fatalf("%v: %+v", err, snippet)
 		}
 		if snippet.System == "junos" {
@@ -151,7 +151,7 @@ func TestConfirmationCanFail(t *testing.T) {
 	}
 	s.score(impostor, lucky, lucky, lucky)
 	s.ranking = slices.Insert(s.ranking, 0, impostor)
-	if got := must(s.confirm(t.Context())); !got.Meets || *got.Settings == impostor.settings || got.Seeds[0] <= searchSeeds+freshSeeds {
+	if got := must(s.confirm(t.Context())); !got.Met || *got.Settings == impostor.settings || got.Seeds[0] <= searchSeeds+freshSeeds {
 		t.Errorf("confirmed %+v on %v", got.Settings, got.Seeds)
 	}
 }
@@ -172,7 +172,7 @@ func TestOtherTrafficDoesNotMeetTheGoalForRoCE(t *testing.T) {
 	s := small(`{duration: 12ms, topology: {star: 4}, nic: {dcqcn: {min_rate: 900Mbps}}, switch: {ets: {0: 50%, 3: 50%, 6: strict}, ecn: {kmin: 0, kmax: 0, pmax: 100%}},
  flows: [{from: h1..h2, to: h3}, {from: h4, to: h3, op: udp}]}`)
 	r := must(Run(t.Context(), s, Options{Runs: 40}))
-	if r.Before.Meets || r.Before.Utilization > 0.9 || !slices.Contains(r.Before.Doubts, "hidden-throttling") {
+	if r.Before.Met || r.Before.Utilization > 0.9 || !slices.Contains(r.Before.Doubts, "hidden-throttling") {
 		t.Errorf("before: %+v", r.Before)
 	}
 	// Half of the link, less headers and the 3% that the goal allows.

@@ -7,6 +7,10 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"rocelab/dataplane/units"
 )
@@ -36,6 +40,21 @@ func Join(parts []string) string {
 	return strings.Join(parts, "")
 }
 
+// Either writes "a, b or c".
+func Either[S ~string](choices []S) (text string) {
+	for i, choice := range choices {
+		switch {
+		case i == 0:
+		case i == len(choices)-1:
+			text += " or "
+		default:
+			text += ", "
+		}
+		text += string(choice)
+	}
+	return text
+}
+
 type run struct {
 	text  string
 	names int
@@ -61,11 +80,7 @@ func runs(names []string) (out []run) {
 
 // Count writes a number with commas.
 func Count[N ~int | ~int64 | ~uint64](n N) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
+	return message.NewPrinter(language.English).Sprintf("%d", n)
 }
 
 // Some writes "1 port" or "1,024 ports".
@@ -112,3 +127,13 @@ func Up[N ~int64](n N) N {
 
 // Ring writes a cycle of ports, back to its first.
 func Ring(names []string) string { return strings.Join(names, " -> ") + " -> " + names[0] }
+
+// Printable keeps a name from a file from steering a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, s)
+}

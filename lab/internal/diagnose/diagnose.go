@@ -10,6 +10,7 @@ import (
 	"rocelab/lab/internal/plan"
 	"rocelab/lab/internal/rules"
 	"rocelab/lab/internal/survey"
+	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -39,7 +40,7 @@ func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 	// What doubts the verdict goes before the fixes that take it at its word.
 	trusts := func(f result.Finding) int { return -min(slices.Index(d.doubts, f.Code), 0) }
 	slices.SortStableFunc(r.Findings, func(a, b result.Finding) int { return trusts(a) - trusts(b) })
-	rules.Sort(r.Findings)
+	advice.SortFindings(r.Findings)
 	for _, e := range p.Expect {
 		r.Expect = append(r.Expect, d.judge(e))
 	}
@@ -78,11 +79,8 @@ type end struct {
 func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 	d := &diagnosis{Survey: survey.Trace(p).Under(p.Nodes), r: r, byID: map[scenario.PortID]*end{}, byName: map[string]*end{}}
 	d.lint = rules.Check(d.Survey)
-	for _, change := range slices.Backward(p.Changes) {
-		if change.At < r.Duration.Time() {
-			d.Survey = d.Under(change.Nodes)
-			break
-		}
+	if len(p.Changes) > 0 {
+		d.Survey = d.Under(usage.FinalNodes(p.Scenario, r.Duration))
 	}
 	for i := range r.Ports {
 		row := &r.Ports[i]

@@ -92,7 +92,7 @@ func TestAnyRunHasASoundDiagnosis(t *testing.T) {
 				t.Errorf("%v: the run lacks lint's %+v", sets, f)
 			}
 		}
-		if lost := Find(r.Findings, "drop-headroom"); lost != nil && lost.Severity == result.Error && !report.Failed() && !regexp.MustCompile("nic-fault|watchdog|pfc-mismatch").MatchString(listed(r.Findings)) {
+		if lost := Find(r.Findings, "drop-headroom"); lost != nil && lost.Severity == result.Error && report.Passed() && !regexp.MustCompile("nic-fault|watchdog|pfc-mismatch").MatchString(listed(r.Findings)) {
 			t.Errorf("%v: lint passed, but %s", sets, lost.Message)
 		}
 	})

@@ -9,6 +9,13 @@ import (
 	"rocelab/lab/niccheck"
 )
 
+func asFloat[N ~int64 | ~float64](n *N) *float64 {
+	if n == nil {
+		return nil
+	}
+	return new(float64(*n))
+}
+
 func nicCheck(r *niccheck.Report, id string) niccheck.Check {
 	return r.Checks[slices.IndexFunc(r.Checks, func(c niccheck.Check) bool { return c.ID == id })]
 }
@@ -41,7 +48,7 @@ func TestCheckNICBetweenTwoAgents(t *testing.T) {
 			t.Errorf("%s failed", c.ID)
 		}
 	}
-	t.Log(r.Measured.Rows(), r.Emulator.Wall.Time())
+	t.Log(&r.Measured, r.Emulator.Wall.Time())
 	for _, id := range []string{"receiver.unprovoked", "receiver.answers", "cnp.icrc", "cnp.dest-qp", "cnp.dscp", "sender.ect", "sender.dscp", "sender.cuts", "sender.recovers"} {
 		if nicCheck(r, id).Status != niccheck.Pass {
 			t.Errorf("%s did not pass", id)
@@ -49,14 +56,14 @@ func TestCheckNICBetweenTwoAgents(t *testing.T) {
 	}
 	m := &r.Measured
 	for key, pair := range map[string][2]*float64{
-		"cnp_interval_ns": {m.CNPInterval, new(100e3)}, "first_cut": {m.FirstCut, new(0.5)}, "rate_timer_ns": {m.RateTimer, new(300e3)}, "min_rate_bps": {m.MinRate, new(100e6)},
+		"cnp_interval_ns": {asFloat(m.CNPInterval), new(100e3)}, "first_cut": {asFloat(m.FirstCut), new(0.5)}, "rate_timer_ns": {asFloat(m.RateTimer), new(300e3)}, "min_rate_bps": {asFloat(m.MinRate), new(100e6)},
 	} {
 		if got, want := pair[0], *pair[1]; got != nil && math.Abs(*got-want) > want/10+m.Uncertainty[key] {
 			t.Errorf("%s is %v, want %v", key, *got, want)
 		}
 	}
 	// pfc.alone has no other traffic to judge by.
-	if result.Status != 4 || r.Sender != "10.0.0.1" || len(r.Flows) != 2 {
+	if result.Status != 4 || r.Sender.String() != "10.0.0.1" || len(r.Flows) != 2 {
 		t.Errorf("exit %d, sender %s, flows %v", result.Status, r.Sender, r.Flows)
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/result"
 )
@@ -117,7 +117,7 @@ func Folded(summary string, blocks ...Block) Block {
 func Findings(findings []result.Finding) Block {
 	const most = 100
 	if len(findings) > most {
-		return Findings(findings[:most]) + Text("And "+Count(len(findings)-most)+" more; the JSON lists each.")
+		return Findings(findings[:most]) + Text("And "+advice.Count(len(findings)-most)+" more; the JSON lists each.")
 	} else if len(findings) == 0 {
 		return ""
 	}
@@ -168,15 +168,6 @@ type Map struct {
 
 // HTML draws the map.
 func (m Map) HTML() Block { return render("map", m) }
-
-// Count writes a number with commas.
-func Count[N ~int | ~int64 | ~uint64](n N) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
 
 // VerdictColor is the colour of a run's verdict.
 func VerdictColor(v result.Verdict) chart.Color {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
@@ -97,7 +98,7 @@ func (r run) groupTable() page.Block {
 	table := page.Table{Head: []string{"Entry", "Finished", "Failed", "Goodput", "Time p50", "p95", "p99", "Max", "Slowdown p50", "p99", "All done in"}, Align: "lrrrrrrrrrr"}
 	for _, g := range r.Groups {
 		if g.Flows > 1 {
-			table.Rows = append(table.Rows, slices.Concat(page.Cells(g.Name, page.Count(g.Finished)+" of "+page.Count(g.Flows)), []page.Cell{tagged(uint64(g.Failed), chart.Red)},
+			table.Rows = append(table.Rows, slices.Concat(page.Cells(g.Name, advice.Count(g.Finished)+" of "+advice.Count(g.Flows)), []page.Cell{tagged(uint64(g.Failed), chart.Red)},
 				page.Cells(g.Goodput.Approx(), or(g.FCTP50, nanos), or(g.FCTP95, nanos), or(g.FCTP99, nanos), or(g.FCTMax, nanos),
 					or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos))))
 		}
@@ -122,7 +123,7 @@ func (r run) flowTable() page.Block {
 			state.Color = chart.Red
 		}
 		table.Rows = append(table.Rows, slices.Concat(page.Cells(f.Name, f.From, f.To), []page.Cell{state},
-			page.Cells(or(f.Goodput, units.Rate.Approx), f.Delivered.Approx(), or(f.FCT, nanos), or(f.Slowdown, times), page.Count(f.CEPackets)),
+			page.Cells(or(f.Goodput, units.Rate.Approx), f.Delivered.Approx(), or(f.FCT, nanos), or(f.Slowdown, times), advice.Count(f.CEPackets)),
 			[]page.Cell{tagged(f.Retransmits, chart.Red)}))
 	}
 	return firstRows(table, "flows")

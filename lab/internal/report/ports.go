@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
@@ -36,7 +37,7 @@ func (r run) marking() page.Section {
 	kmin, kmax, pmax := float64(m.Kmin), float64(m.Kmax), float64(m.Pmax)
 	dots := chart.Series{Name: "measured, with its 95% interval", Style: chart.Dots, Color: chart.Blue}
 	table := page.Table{Head: []string{"Depth met", "Frames", "Marked", "Share", "Set"}, Align: "lrrrr"}
-	table.Rows = append(table.Rows, page.Cells("up to kmin", page.Count(m.BelowKmin), "", "", "0%"))
+	table.Rows = append(table.Rows, page.Cells("up to kmin", advice.Count(m.BelowKmin), "", "", "0%"))
 	top, sparse := pmax, false
 	for _, bin := range m.Measured {
 		if bin.Frames == 0 {
@@ -53,7 +54,7 @@ func (r run) marking() page.Section {
 			}
 			depth, set = "about "+bin.Depth.Approx(), pmax*(float64(bin.Depth)-kmin)/(kmax-kmin)
 		}
-		table.Rows = append(table.Rows, page.Cells(depth, page.Count(bin.Frames), page.Count(bin.Marked), chart.Share.Format(share), chart.Share.Format(set)))
+		table.Rows = append(table.Rows, page.Cells(depth, advice.Count(bin.Frames), advice.Count(bin.Marked), chart.Share.Format(share), chart.Share.Format(set)))
 	}
 	curve := chart.Chart{
 		Title: fmt.Sprintf("%s, priority %d", chart.Shorten(port.Name, 40), q.Priority), Height: 290,
@@ -113,7 +114,7 @@ func (r run) portTable() page.Section {
 			cmp.Compare(b.Steady.PauseFrames, a.Steady.PauseFrames), cmp.Compare(b.Steady.QueueMean, a.Steady.QueueMean))
 	}) {
 		if s := &p.Steady; p.Name == r.Bottleneck || s.CEMarked+p.Drops > 0 || s.Pauses != (result.Pauses{}) {
-			add(&p.Link, p.Name, s.Utilization, page.Cells(s.QueueMean.Approx(), s.QueueP99.Approx(), s.QueueMax.Approx(), page.Count(s.CEMarked)), s.Pauses)
+			add(&p.Link, p.Name, s.Utilization, page.Cells(s.QueueMean.Approx(), s.QueueP99.Approx(), s.QueueMax.Approx(), advice.Count(s.CEMarked)), s.Pauses)
 		}
 	}
 	for _, n := range r.NICs {
@@ -134,7 +135,7 @@ func (r run) steadyShare(n result.Nanos) units.Probability {
 func reasons(counts result.DropCounts) string {
 	names := slices.Sorted(maps.Keys(counts))
 	for i := 0; i < len(names) && len(names) > 1; i++ {
-		names[i] += " " + page.Count(counts[names[i]])
+		names[i] += " " + advice.Count(counts[names[i]])
 	}
 	return strings.Join(names, ", ")
 }

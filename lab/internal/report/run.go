@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
@@ -93,7 +94,7 @@ func (r run) stats() []page.Stat {
 	}
 	steady, overall := "", func(uint64) string { return "in the whole run" }
 	if r.Warmup > 0 {
-		steady, overall = ", steady", func(n uint64) string { return page.Count(n) + " in the whole run" }
+		steady, overall = ", steady", func(n uint64) string { return advice.Count(n) + " in the whole run" }
 	}
 	var stats []page.Stat
 	if r.Bottleneck != "" {
@@ -105,15 +106,15 @@ func (r run) stats() []page.Stat {
 			stats[1] = page.Stat{Label: "Mean RoCE queue" + steady, Value: q.QueueMean.Approx(), Note: s.QueueMean.Approx() + " in all priorities"}
 		}
 	}
-	pauses, drops := s.PauseFrames+s.NICPauseFrames, page.Count(t.Retransmits)+" packets resent"
+	pauses, drops := s.PauseFrames+s.NICPauseFrames, advice.Count(t.Retransmits)+" packets resent"
 	if t.RoCEDrops < t.Drops {
-		drops = page.Count(t.RoCEDrops) + " of them RoCE"
+		drops = advice.Count(t.RoCEDrops) + " of them RoCE"
 	}
 	return append(stats,
 		page.Stat{Label: "Goodput" + steady, Value: s.Goodput.Approx(), Note: "fairness " + or(s.Fairness, func(f float64) string { return fmt.Sprintf("%.3f", f) })},
-		page.Stat{Label: "CE marks" + steady, Value: page.Count(s.CEPackets), Note: overall(t.CEPackets)},
-		page.Stat{Label: "PFC pauses" + steady, Value: page.Count(pauses), Note: overall(t.PauseFrames + t.NICPauseFrames), Color: alert(pauses, chart.Orange)},
-		page.Stat{Label: "Drops, whole run", Value: page.Count(t.Drops), Note: drops, Color: alert(t.RoCEDrops, chart.Red)},
+		page.Stat{Label: "CE marks" + steady, Value: advice.Count(s.CEPackets), Note: overall(t.CEPackets)},
+		page.Stat{Label: "PFC pauses" + steady, Value: advice.Count(pauses), Note: overall(t.PauseFrames + t.NICPauseFrames), Color: alert(pauses, chart.Orange)},
+		page.Stat{Label: "Drops, whole run", Value: advice.Count(t.Drops), Note: drops, Color: alert(t.RoCEDrops, chart.Red)},
 	)
 }
 
@@ -159,7 +160,7 @@ func firstRows(t page.Table, what string) page.Block {
 	top.Rows, rest.Rows = t.Rows[:shown], t.Rows[shown:min(len(t.Rows), shown+folded)]
 	summary := fmt.Sprintf("%d more %s", len(rest.Rows), what)
 	if len(t.Rows) > shown+folded {
-		summary += fmt.Sprintf(", of %s in result.json", page.Count(len(t.Rows)))
+		summary += fmt.Sprintf(", of %s in result.json", advice.Count(len(t.Rows)))
 	}
 	return top.HTML() + page.Folded(summary, rest.HTML())
 }
@@ -175,7 +176,7 @@ func plural(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
-	return page.Count(n) + " " + many
+	return advice.Count(n) + " " + many
 }
 
 // tagged is a count that takes a colour unless it is zero.
@@ -183,7 +184,7 @@ func tagged(n uint64, c chart.Color) page.Cell {
 	if n == 0 {
 		c = ""
 	}
-	return page.Cell{Text: page.Count(n), Color: c}
+	return page.Cell{Text: advice.Count(n), Color: c}
 }
 
 func sorted[T any](list []T, compare func(a, b T) int) []T {

@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/chart"
+	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -42,12 +43,7 @@ func (r run) pauseLine(egress string, priority int) (depth units.Bytes, ingresse
 			}
 		}
 	}
-	nodes := r.Scenario.Nodes
-	for _, c := range r.Scenario.Changes {
-		if result.NanosOf(c.At) <= r.Duration {
-			nodes = c.Nodes
-		}
-	}
+	nodes := usage.FinalNodes(r.Scenario, r.Duration)
 	var fixed, alphas, pool float64
 	for _, n := range nodes {
 		if !slices.ContainsFunc(n.Ports, func(p scenario.Port) bool { return p.Name == egress }) {

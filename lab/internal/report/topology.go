@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
@@ -81,7 +82,7 @@ func (r run) topology() page.Section {
 	slices.SortStableFunc(arrows, func(a, b arrow) int { return min(len(b.role), 1) - min(len(a.role), 1) })
 	section := page.Section{Title: "Fabric", Intro: "Each half of a link stands for the port that sends from that end, coloured by the worst that happened there. Point at one for its figures."}
 	if len(arrows) > mostArrows {
-		section.Intro += fmt.Sprintf(" The worst %d of %s such ports are coloured.", mostArrows, page.Count(len(arrows)))
+		section.Intro += fmt.Sprintf(" The worst %d of %s such ports are coloured.", mostArrows, advice.Count(len(arrows)))
 		arrows = arrows[:mostArrows]
 	}
 	c, class := chart.NewCanvas(mapWidth, l.height, "The fabric's nodes and links"), "wire grey"
@@ -153,7 +154,7 @@ func (r run) judge(name string) arrow {
 		return a
 	}
 	a.tip = fmt.Sprintf("%s\n%s busy, %s paused\nmean queue %s\n%s marks, %s drops", name, percent(steady.Utilization),
-		percent(r.steadyShare(steady.Paused)), steady.QueueMean.Approx(), page.Count(steady.CEMarked), page.Count(link.Drops))
+		percent(r.steadyShare(steady.Paused)), steady.QueueMean.Approx(), advice.Count(steady.CEMarked), advice.Count(link.Drops))
 	return a
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
@@ -103,14 +104,14 @@ func (r run) drawTree(tree *result.PauseTree) page.Block {
 		at, from := corner(t.depth, t.row), corner(t.depth, t.parent)
 		c.Path("line grey", "", []chart.Point{{X: at.X - gap, Y: from.Y + 11}, {X: at.X - gap/2, Y: from.Y + 11}, {X: at.X - gap/2, Y: at.Y + 11}, {X: at.X, Y: at.Y + 11}})
 		if t.link == nil {
-			c.Text("soft", chart.Point{X: at.X + 7, Y: at.Y + 15}, "and "+page.Count(t.more)+" more")
+			c.Text("soft", chart.Point{X: at.X + 7, Y: at.Y + 15}, "and "+advice.Count(t.more)+" more")
 			continue
 		}
 		share := float64(t.link.Paused) / float64(max(span, 1))
-		box(at, chart.Orange, t.link.Port, chart.Share.Format(share), fmt.Sprintf("%s\n%s pauses from %s", t.link.Port, page.Count(t.link.PauseFrames), t.link.By))
+		box(at, chart.Orange, t.link.Port, chart.Share.Format(share), fmt.Sprintf("%s\n%s pauses from %s", t.link.Port, advice.Count(t.link.PauseFrames), t.link.By))
 	}
 	box(corner(0, 0), chart.Red, tree.Name, chart.Shorten(string(tree.Cause), 16), tree.Name)
-	note := fmt.Sprintf("priority %d, %s: %s pauses on %s, the first at %s", tree.Priority, when, page.Count(tree.PauseFrames), plural(len(tree.Links), "link", "links"), nanos(tree.Began))
+	note := fmt.Sprintf("priority %d, %s: %s pauses on %s, the first at %s", tree.Priority, when, advice.Count(tree.PauseFrames), plural(len(tree.Links), "link", "links"), nanos(tree.Began))
 	legend := []chart.Key{{Name: "where they began", Color: chart.Red}, {Name: "share of the time paused", Color: chart.Orange}}
 	return chart.Figure("From "+tree.Name, note, legend, c.HTML())
 }

@@ -2,9 +2,7 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/survey"
@@ -23,16 +21,8 @@ func Check(s *survey.Survey) []result.Finding {
 	for _, change := range s.Changes[:min(len(s.Changes), mostChanges)] {
 		c.check(s.Under(change.Nodes), "From "+change.At.Approx()+", after a set event: ")
 	}
-	Sort(c.findings)
+	advice.SortFindings(c.findings)
 	return c.findings
-}
-
-// Sort puts errors before warnings, and warnings before notes.
-func Sort(findings []result.Finding) {
-	order := []result.Severity{result.Error, result.Warning, result.Note}
-	slices.SortStableFunc(findings, func(a, b result.Finding) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
-	})
 }
 
 type checker struct {

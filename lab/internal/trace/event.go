@@ -104,17 +104,15 @@ const (
 
 var faultNames = [...]string{"wrong length", "reserved bytes not zero", "bad ICRC", "BECN clear", "PSN not zero"}
 
-// Names lists the faults.
-func (f CNPFaults) Names() (names []string) {
+func (f CNPFaults) String() string {
+	var names []string
 	for i, name := range faultNames {
 		if f&(1<<i) != 0 {
 			names = append(names, name)
 		}
 	}
-	return names
+	return strings.Join(names, ", ")
 }
-
-func (f CNPFaults) String() string { return strings.Join(f.Names(), ", ") }
 
 func (e *Event) cnpFaults() CNPFaults {
 	f, p := e.Faults, &e.Packet

@@ -69,15 +69,20 @@ func Limiting(r *result.Result) (uses []Use) {
 	return uses
 }
 
-// scheduler is a port's at the end of the run.
-func scheduler(r *result.Result, port string) *link.QoS {
-	nodes := r.Scenario.Nodes
-	for _, c := range r.Scenario.Changes {
-		if c.At < r.Duration.Time() {
+// FinalNodes is the settings in force when a run ended. A change due at that instant had no effect.
+func FinalNodes(s *scenario.Scenario, end result.Nanos) []scenario.Node {
+	nodes := s.Nodes
+	for _, c := range s.Changes {
+		if c.At < end.Time() {
 			nodes = c.Nodes
 		}
 	}
-	for _, n := range nodes {
+	return nodes
+}
+
+// scheduler is a port's at the end of the run.
+func scheduler(r *result.Result, port string) *link.QoS {
+	for _, n := range FinalNodes(r.Scenario, r.Duration) {
 		for _, p := range n.Ports {
 			if p.Name == port {
 				return &p.Switch.QoS

@@ -27,7 +27,7 @@ type inspection struct {
 // Capture writes what captures showed.
 func Capture(w io.Writer, c *inspect.Capture, all bool) error {
 	p := &inspection{all: all}
-	fmt.Fprintf(p, "frames %d in %s, RoCEv2 %d, ICRC errors %d", c.Frames, p.time(c.DurationNs), c.RoCEFrames, c.ICRCErrors)
+	fmt.Fprintf(p, "frames %d in %s, RoCEv2 %d, ICRC errors %d", c.Frames, nanos(c.Duration), c.RoCEFrames, c.ICRCErrors)
 	if c.ICRCUnchecked > 0 {
 		fmt.Fprintf(p, " (%d unchecked)", c.ICRCUnchecked)
 	}
@@ -62,7 +62,7 @@ func CounterDumps(w io.Writer, c *inspect.Counters, all bool) error {
 	fmt.Fprintf(p, "marks   CE received %s, CNPs sent %s, CNPs handled %s\n", figure(c.CEPackets), figure(c.CNPsSent), figure(c.CNPsHandled))
 	fmt.Fprintf(p, "pauses  received %s, sent %s\n", figure(c.PausesReceived), figure(c.PausesSent))
 	heading := "device\tcounter\tbefore\tafter\trise"
-	if c.IntervalNs != nil {
+	if c.Interval != nil {
 		heading += "\ta second"
 	}
 	var rows []string
@@ -71,8 +71,8 @@ func CounterDumps(w io.Writer, c *inspect.Counters, all bool) error {
 			continue
 		}
 		row := fmt.Sprintf("%s\t%s\t%d\t%d\t%s", cmp.Or(n.Device, "-"), n.Name, n.Before, n.After, figure(n.Rise))
-		if c.IntervalNs != nil && n.Rise != nil {
-			row += fmt.Sprintf("\t%.1f", float64(*n.Rise)*1e9/float64(max(*c.IntervalNs, 1)))
+		if c.Interval != nil && n.Rise != nil {
+			row += fmt.Sprintf("\t%.1f", float64(*n.Rise)*1e9/float64(max(*c.Interval, 1)))
 		}
 		rows = append(rows, row)
 	}
@@ -81,8 +81,6 @@ func CounterDumps(w io.Writer, c *inspect.Counters, all bool) error {
 	_, err := io.WriteString(w, p.String())
 	return err
 }
-
-func (*inspection) time(ns int64) string { return (units.Time(ns) * units.Nanosecond).Approx() }
 
 func (p *inspection) table(align, heading string, rows []string) {
 	if len(rows) == 0 {
@@ -106,28 +104,24 @@ func (p *inspection) flows(flows []inspect.Flow) {
 	// Trouble comes first, then size, so that a cut table keeps what matters.
 	flows = slices.Clone(flows)
 	slices.SortStableFunc(flows, func(a, b inspect.Flow) int {
-		return cmp.Or(cmp.Compare(b.NAKs+b.Retransmits, a.NAKs+a.Retransmits), cmp.Compare(b.CEPackets+b.CNPs, a.CEPackets+a.CNPs), cmp.Compare(b.PayloadBytes, a.PayloadBytes))
+		return cmp.Or(cmp.Compare(b.NAKs+b.Retransmits, a.NAKs+a.Retransmits), cmp.Compare(b.CEPackets+b.CNPs, a.CEPackets+a.CNPs), cmp.Compare(b.Payload, a.Payload))
 	})
 	dscp := func(c *inspect.Class) string {
 		if c == nil {
 			return "-"
 		}
-		return p.list(c.DSCPs)
+		return commas(c.DSCPs)
 	}
 	spread := func(s *inspect.Spread) string {
 		if s == nil {
 			return "-"
 		}
-		return fmt.Sprintf("%s / %s / %s (%d)", p.time(s.MinNs), p.time(s.MedianNs), p.time(s.MaxNs), s.Samples)
+		return fmt.Sprintf("%s / %s / %s (%d)", nanos(s.Min), nanos(s.Median), nanos(s.Max), s.Samples)
 	}
 	var traffic, cnps []string
 	for _, f := range flows {
-		rate := "-"
-		if f.RateBps != nil {
-			rate = units.Rate(*f.RateBps).Approx()
-		}
-		traffic = append(traffic, fmt.Sprintf("%s\t%s\t%d\t%s\t%s/%s\t%d\t%d\t%d\t%d", f.Name, cmp.Or(strings.Join(f.Operations, ","), "-"),
-			f.Packets, rate, dscp(f.Class), dscp(f.ReverseClass), f.CEPackets, f.CNPs, f.NAKs, f.Retransmits))
+		traffic = append(traffic, fmt.Sprintf("%s\t%s\t%d\t%s\t%s/%s\t%d\t%d\t%d\t%d", f.Name, cmp.Or(commas(f.Operations), "-"),
+			f.Packets, or(f.Rate, units.Rate.Approx), dscp(f.Class), dscp(f.ReverseClass), f.CEPackets, f.CNPs, f.NAKs, f.Retransmits))
 		if f.CNPs > 0 {
 			cnps = append(cnps, fmt.Sprintf("%s\t%s\t%s\t%s", f.Name, dscp(f.CNPClass), spread(f.CNPDelay), spread(f.CNPSpacing)))
 		}
@@ -136,26 +130,26 @@ func (p *inspection) flows(flows []inspect.Flow) {
 	p.table("lrll", "CNPs about\tDSCP\tdelay min / median / max (n)\tspacing min / median / max (n)", cnps)
 }
 
-func (*inspection) list(numbers []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",")
+func commas[T int | inspect.Operation](list []T) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ",")
 }
 
 func (p *inspection) pauses(pauses []inspect.Pause) {
 	pauses = slices.Clone(pauses)
-	slices.SortStableFunc(pauses, func(a, b inspect.Pause) int { return cmp.Compare(b.PausedMaxNs, a.PausedMaxNs) })
+	slices.SortStableFunc(pauses, func(a, b inspect.Pause) int { return cmp.Compare(b.PausedMax, a.PausedMax) })
 	var rows []string
 	for _, s := range pauses {
-		priority, paused := "all", "at most "+p.time(s.PausedMaxNs)
+		priority, paused := "all", "at most "+nanos(s.PausedMax)
 		if s.Priority != nil {
 			priority = fmt.Sprint(*s.Priority)
 		}
-		if s.PausedNs != nil {
-			paused = p.time(*s.PausedNs)
+		if s.Paused != nil {
+			paused = nanos(*s.Paused)
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%d\t%s", strings.TrimSpace(s.From+" "+s.Interface), priority, s.Pauses, s.Resumes, paused))
 	}
 	p.table("lrrrr", "pauses from\tpriority\tpauses\tresumes\ttime paused", rows)
-	if len(pauses) > 0 && pauses[0].PausedNs == nil {
+	if len(pauses) > 0 && pauses[0].Paused == nil {
 		p.WriteString("  A pause lasts a number of bit times: give --rate for the exact time.\n")
 	}
 }
@@ -164,7 +158,7 @@ func (p *inspection) dcbx(d inspect.DCBX) {
 	willing := map[bool]string{true: " (willing)"}
 	fmt.Fprintf(p, "\nDCBX from %s\n", strings.TrimSpace(d.From+" "+d.System))
 	if d.PFC != nil {
-		fmt.Fprintf(p, "  PFC on priority %s%s\n", cmp.Or(p.list(d.PFC.Priorities), "none"), willing[d.PFC.Willing])
+		fmt.Fprintf(p, "  PFC on priority %s%s\n", cmp.Or(commas(d.PFC.Priorities), "none"), willing[d.PFC.Willing])
 	}
 	for i, e := range []*inspect.ETS{d.ETS, d.RecommendedETS} {
 		if e == nil {
@@ -180,12 +174,12 @@ func (p *inspection) dcbx(d inspect.DCBX) {
 			}
 			share := "reserved"
 			if class < len(e.Algorithm) {
-				if share = e.Algorithm[class]; share == "ets" {
+				if share = string(e.Algorithm[class]); share == "ets" {
 					share = fmt.Sprint(e.BandwidthPercent[class], "%")
 				}
 			}
 			if priorities != nil || class < len(e.Algorithm) && e.BandwidthPercent[class] > 0 {
-				fmt.Fprintf(p, "    class %d: %s, priority %s\n", class, share, cmp.Or(p.list(priorities), "none"))
+				fmt.Fprintf(p, "    class %d: %s, priority %s\n", class, share, cmp.Or(commas(priorities), "none"))
 			}
 		}
 	}

@@ -1,7 +1,9 @@
 package text
 
 import (
+	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,7 +13,7 @@ import (
 // NICChecks writes the checks as a table, then the reasons, the measurements and the verdict.
 func NICChecks(w io.Writer, r *niccheck.Report) error {
 	var b strings.Builder
-	b.WriteString(Wrap(r.Subject(), "") + "\n\n")
+	b.WriteString(Wrap(nicSubject(r), "") + "\n\n")
 
 	rows := [][]string{{"check", "status", "wanted", "got", "tolerance"}}
 	// Checks that were left open for one reason share its line.
@@ -41,10 +43,30 @@ func NICChecks(w io.Writer, r *niccheck.Report) error {
 		}
 		b.WriteString(hang(about+": "+note, "  ", "      ") + "\n")
 	}
-	if measured := r.Measured.Rows(); len(measured) > 0 {
-		b.WriteString("\nMeasured\n" + Table("  ", "ll", measured))
+	if measured := r.Measured.String(); measured != "" {
+		b.WriteString("\nMeasured\n")
+		for line := range strings.Lines(measured) {
+			b.WriteString("  " + line)
+		}
 	}
-	b.WriteString("\n" + Wrap(string(r.Verdict())+": "+r.Tally(), "") + "\n")
+	b.WriteString("\n" + Wrap(string(r.Verdict)+": "+r.Summary, "") + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func nicSubject(r *niccheck.Report) string {
+	what := "rocelab's own agent on the " + string(r.Backend) + " backend"
+	if r.Backend == niccheck.OnPorts {
+		what = "the hosts behind two ports"
+	}
+	if len(r.Flows) == 0 {
+		return "Checked " + what + ": no flow was found."
+	}
+	host := func(a netip.Addr) string {
+		if !a.IsValid() {
+			return "none"
+		}
+		return a.String()
+	}
+	return fmt.Sprintf("Checked %s: sender %s, receiver %s.", what, host(r.Sender), host(r.Receiver))
 }

@@ -4,12 +4,13 @@ package text
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/result"
@@ -77,11 +78,7 @@ func Table(indent, align string, rows [][]string) string {
 
 // Count writes a number with commas.
 func Count[N ~int | ~int64 | ~uint64](n N) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
+	return message.NewPrinter(language.English).Sprintf("%d", n)
 }
 
 // Percent writes a share to a tenth of a point.

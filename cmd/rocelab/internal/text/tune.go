@@ -24,8 +24,8 @@ func Tune(w io.Writer, r *tune.Result) error {
 	if len(r.Findings) > 0 {
 		out += "\n" + Findings(r.Findings)
 	}
-	for _, s := range r.Snippets {
-		out += "\nFor " + s.System + ":\n"
+	for _, s := range r.Paste {
+		out += "\nFor " + string(s.System) + ":\n"
 		for _, note := range s.Notes {
 			out += hang("note: "+note, "  ", "      ") + "\n"
 		}
@@ -64,7 +64,7 @@ func beforeAndAfter(r *tune.Result) string {
 		setting("ai", func(v tune.Settings) string { return v.DCQCN.AI.Approx() })
 		setting("hai", func(v tune.Settings) string { return v.DCQCN.HAI.Approx() })
 		setting("rate_timer", func(v tune.Settings) string { return nanos(v.DCQCN.RateTimer) })
-		setting("g", func(v tune.Settings) string { return v.DCQCN.Gain() })
+		setting("g", func(v tune.Settings) string { return fraction(v.DCQCN.G) })
 	}
 	add("verdict, worst seed", func(o *tune.Outcome) string { return string(o.Verdict) })
 	add("utilization", func(o *tune.Outcome) string { return Percent(o.Utilization) })
@@ -76,7 +76,15 @@ func beforeAndAfter(r *tune.Result) string {
 		return or(o.Fairness, func(f float64) string { return fmt.Sprintf("%.3f", f) })
 	})
 	add("pauses, steady", func(o *tune.Outcome) string { return count(o.Pauses) })
-	add("pauses, whole run", func(o *tune.Outcome) string { return count(o.AllPauses) })
-	add("drops", func(o *tune.Outcome) string { return count(o.Drops) })
+	add("pauses, whole run", func(o *tune.Outcome) string { return count(o.TotalPauses) })
+	add("drops", func(o *tune.Outcome) string { return count(o.RoCEDrops) })
 	return Table("  ", "lrr", rows)
+}
+
+// fraction writes a gain as NICs take it.
+func fraction(g float64) string {
+	if g == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("1/%.4g", 1/g)
 }
