@@ -18,8 +18,6 @@ const (
 	// slack is how much lateness is made up for by hurrying. Beyond it the host
 	// has stalled us, and the emulated clock is held still for that long.
 	slack = time.Millisecond
-	// leastPace is the share of the asked speed below which a run is inconclusive.
-	leastPace = 0.75
 )
 
 // pace keeps a fabric to the wall clock. No outsider takes part, so the clock can be held.
@@ -57,7 +55,7 @@ func (p *pace) report(e *result.Emulator, emulated units.Time) {
 	if p.wall <= 0 || emulated <= 0 {
 		return
 	}
-	if e.Pace = units.Probability(min(emulated.Seconds()*p.dilate/p.wall.Seconds(), 1)); e.Pace >= leastPace {
+	if e.Pace = units.Probability(min(emulated.Seconds()*p.dilate/p.wall.Seconds(), 1)); e.Pace >= fabric.LeastPace {
 		return
 	}
 	// Small batches cost about twice as much for each frame, and the host needs room to stall.

@@ -7,6 +7,7 @@ import (
 
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab/mark"
+	"rocelab/lab/watch"
 )
 
 type markFlags struct {
@@ -55,12 +56,6 @@ func (f *markFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, marker.Close()) }()
-	first, err := marker.Snapshot()
-	if err != nil {
-		return err
-	}
-	f.watching.note(text.MarkSettings(first, s.Switch.Buffer, marker.ECN()))
-	f.watching.warn(text.DeviceWarnings(s, 1, new(marker.ECN())))
-	f.watching.warn(first.Emulator.Warnings)
+	f.watching.heading = func(first *watch.Snapshot) string { return text.MarkSettings(first, s.Switch.Buffer, marker.ECN()) }
 	return f.watching.follow(cmd, marker, f.settings.deviceAgain)
 }

@@ -12,6 +12,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/device"
+	"rocelab/lab/watch"
 )
 
 type nicFlags struct {
@@ -71,7 +72,7 @@ func (f *nicFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	var done func() error
-	if options.Options, done, err = f.realtime.options(cmd); err != nil {
+	if options.Realtime, done, err = f.realtime.options(cmd); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, done()) }()
@@ -85,16 +86,7 @@ func (f *nicFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, n.Close()) }()
-	first, err := n.Snapshot()
-	if err != nil {
-		return err
-	}
-	f.watching.note(text.NICSettings(first, &s.NIC, n.Class(), options))
-	f.watching.warn(text.DeviceWarnings(s, options.Dilate, nil))
-	f.watching.warn(n.Warnings())
-	if class := n.Class(); class.ECN() == wire.NotECT && options.Send != nil {
-		f.watching.warn([]string{fmt.Sprintf("--tclass %d is Not-ECT, which no switch marks; %d is the same DSCP with ECT(0)", class, class+2)})
-	}
+	f.watching.heading = func(first *watch.Snapshot) string { return text.NICSettings(first, &s.NIC, n.Class(), options) }
 	if err = f.watching.follow(cmd, n, f.settings.deviceAgain); errors.Is(err, device.ErrTransfer) {
 		f.watching.note(err.Error())
 		return statusFailed

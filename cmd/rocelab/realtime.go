@@ -26,11 +26,11 @@ func (r *realtime) register(cmd *cobra.Command) {
 }
 
 // options gives what the flags ask for. Call done after the device has closed.
-func (r *realtime) options(cmd *cobra.Command) (o device.Options, done func() error, err error) {
+func (r *realtime) options(cmd *cobra.Command) (o device.Realtime, done func() error, err error) {
 	if r.dilate == 0 {
 		return o, nil, errStoppedClock
 	}
-	o = device.Options{Dilate: r.dilate, BusyPoll: r.busyPoll, Force: r.force}
+	o = device.Realtime{Dilate: r.dilate, BusyPoll: r.busyPoll, Force: r.force}
 	if cmd.Flags().Changed("cpu") {
 		o.CPU = &r.cpu
 	}

@@ -8,6 +8,7 @@ import (
 
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab/device"
+	"rocelab/lab/watch"
 )
 
 type switchFlags struct {
@@ -60,18 +61,11 @@ func (f *switchFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	defer f.watching.close()
-	sw, err := device.StartSwitch(s, f.ports, options)
+	sw, err := device.StartSwitch(s, f.ports, device.SwitchOptions{Realtime: options})
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, sw.Close()) }()
-	first, err := sw.Snapshot()
-	if err != nil {
-		return err
-	}
-	ports := sw.Settings()
-	f.watching.note(text.SwitchSettings(first, s.Switch.Buffer, ports))
-	f.watching.warn(text.DeviceWarnings(s, options.Dilate, &ports[0].ECN))
-	f.watching.warn(sw.Warnings())
+	f.watching.heading = func(first *watch.Snapshot) string { return text.SwitchSettings(first, s.Switch.Buffer, sw.Settings()) }
 	return f.watching.follow(cmd, sw, f.settings.deviceAgain)
 }

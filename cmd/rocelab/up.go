@@ -117,13 +117,14 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer f.watching.close()
-	lab, err := up.Start(s, up.Options{Options: options, Rename: !f.detach})
+	lab, err := up.Start(s, up.Options{Realtime: options, Rename: !f.detach})
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(lab.Close(), err) }()
-	f.watching.note(text.LabSettings(lab.Name(), lab.Hosts(), s, options.Dilate, !f.detach))
-	f.watching.warn(lab.Warnings())
+	f.watching.heading = func(*watch.Snapshot) string {
+		return text.LabSettings(lab.Name(), lab.Hosts(), s, options.Dilate, !f.detach)
+	}
 
 	final, outcome, err := f.follow(cmd, lab)
 	if final == nil {
@@ -176,6 +177,9 @@ func (f *upFlags) follow(cmd *cobra.Command, lab *up.Lab) (final *watch.Snapshot
 	}
 	f.watching.quiet = f.watching.onReady != nil
 	final, err = f.watching.until(cmd, lab, f.resolveAgain)
+	if !f.watching.ready {
+		return nil, o, err
+	}
 	cutShort := len(ended) == 0
 	stop()
 	if failure := <-ended; failure != nil {

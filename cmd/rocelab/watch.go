@@ -8,22 +8,18 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/dataplane/units"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
 
 // watching holds the flags of the verbs that stay up. A verb calls open before
-// it touches an interface, defers close, and calls follow once frames pass.
+// it touches an interface, defers close, sets heading, and calls follow once frames pass.
 type watching struct {
 	json, jsonLines    bool
 	metricsAt          string
@@ -33,6 +29,10 @@ type watching struct {
 	hangups chan os.Signal
 	view    *text.Live
 	out     io.Writer
+	// heading says what the verb has been set to, given its first snapshot.
+	heading func(*watch.Snapshot) string
+	// ready is set once the verb has said so.
+	ready bool
 	// onReady, if set, is called right after the verb has said that it is ready.
 	onReady func()
 	// quiet leaves the terminal to another program until the end.
@@ -60,10 +60,9 @@ func (w *watching) open(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	// By default either signal would end the process with the interfaces not put back.
+	// By default it would end the process with the interfaces not put back.
 	w.hangups = make(chan os.Signal, 1)
 	signal.Notify(w.hangups, syscall.SIGHUP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	w.out = cmd.OutOrStdout()
 	w.view = text.NewLive(w.out, cmd.ErrOrStderr())
 	return nil
@@ -77,12 +76,6 @@ func (w *watching) close() {
 
 // note prints a line on standard error, clear of the table. Any goroutine may call it.
 func (w *watching) note(line string) { w.view.Note(line) }
-
-func (w *watching) warn(warnings []string) {
-	for _, warning := range warnings {
-		w.view.Warn(warning)
-	}
-}
 
 // follow says that the verb is ready, reports until it ends, and prints the
 // final counters. On SIGHUP the source gets what resolve then returns.
@@ -102,20 +95,28 @@ func (w *watching) follow(cmd *cobra.Command, source watch.Source, resolve func(
 
 // until is follow for a verb that prints an ending of its own. The snapshot is nil if there is none.
 func (w *watching) until(cmd *cobra.Command, source watch.Source, resolve func() (*scenario.Scenario, error)) (*watch.Snapshot, error) {
-	if w.metrics != nil {
-		w.note("metrics at " + w.metrics.URL())
-	}
-	if w.note("ready"); w.onReady != nil {
-		w.onReady()
-	}
 	final, err := watch.Run(cmd.Context(), source, watch.Options{
 		Interval: time.Duration(w.interval), Duration: time.Duration(w.duration), Metrics: w.metrics,
-		OnSnapshot: w.show, Reload: w.hangups, Settings: resolve, OnReload: w.reloaded,
+		OnStart: w.start, OnSnapshot: w.show, Reload: w.hangups, Settings: resolve, OnReload: w.reloaded,
 	})
 	if w.view.Clear(); final != nil {
 		w.view.News(final)
 	}
 	return final, err
+}
+
+func (w *watching) start(first *watch.Snapshot) {
+	w.note(w.heading(first))
+	for _, warning := range first.Emulator.Warnings {
+		w.view.Warn(warning)
+	}
+	if w.metrics != nil {
+		w.note("metrics at " + w.metrics.URL())
+	}
+	w.ready = true
+	if w.note("ready"); w.onReady != nil {
+		w.onReady()
+	}
 }
 
 func (w *watching) show(s *watch.Snapshot) error {
@@ -136,71 +137,4 @@ func (w *watching) reloaded(err error) {
 		return
 	}
 	w.note("keeping the old settings: " + err.Error())
-}
-
-// rereadable refuses a second reading of settings that came through a pipe: it
-// would find nothing, and quietly bring back the defaults.
-func (s *settings) rereadable(scenario ...string) error {
-	piped := func(path string) bool {
-		info, err := os.Stat(path)
-		return path == "-" || err == nil && !info.Mode().IsRegular()
-	}
-	if slices.ContainsFunc(scenario, piped) {
-		return errors.New("the scenario came through a pipe, which cannot be read again; give a file")
-	}
-	if slices.ContainsFunc(s.with, func(arg string) bool {
-		_, path, _ := strings.Cut(arg, "=")
-		return piped(arg) || piped(path)
-	}) {
-		return errors.New("--with was given a pipe, which cannot be read again; give a file")
-	}
-	return nil
-}
-
-// device resolves the settings of a verb that has interfaces and no fabric.
-func (s *settings) device() (*scenario.Scenario, error) {
-	layers, err := s.layers()
-	if err != nil {
-		return nil, err
-	}
-	return scenario.ResolveSettings(layers...)
-}
-
-// deviceAgain is device for SIGHUP.
-func (s *settings) deviceAgain() (*scenario.Scenario, error) {
-	if err := s.rereadable(); err != nil {
-		return nil, err
-	}
-	return s.device()
-}
-
-// wallTime is a flag's span of wall time. A bare number is seconds, as for iperf3 and perftest.
-type wallTime time.Duration
-
-func (t *wallTime) Type() string { return "time" }
-
-func (t *wallTime) String() string {
-	if *t == 0 {
-		return ""
-	}
-	return time.Duration(*t).String()
-}
-
-func (t *wallTime) Set(s string) error {
-	if _, err := strconv.ParseFloat(s, 64); err == nil {
-		s += "s"
-	}
-	d, err := time.ParseDuration(s)
-	if err != nil {
-		span, err := units.ParseTime(s)
-		if err != nil {
-			return err
-		}
-		d = span.Duration()
-	}
-	if d <= 0 {
-		return errors.New("give a time above zero, as 10s")
-	}
-	*t = wallTime(d)
-	return nil
 }

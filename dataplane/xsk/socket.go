@@ -4,6 +4,7 @@
 package xsk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -93,7 +94,7 @@ type layout struct {
 }
 
 func (o Options) layout() (layout, error) {
-	l := layout{maxFrame: orDefault(o.MaxFrame, 1522), chunk: 2048}
+	l := layout{maxFrame: cmp.Or(o.MaxFrame, 1522), chunk: 2048}
 	if l.maxFrame > l.chunk-packetHeadroom {
 		// A chunk is at most a page.
 		l.chunk = 4096
@@ -102,7 +103,7 @@ func (o Options) layout() (layout, error) {
 	if l.maxFrame < minFrame || l.maxFrame > maxFragments*room {
 		return l, fmt.Errorf("frames of %d bytes: AF_XDP carries %d to %d", l.maxFrame, minFrame, maxFragments*room)
 	}
-	rx, tx := orDefault(o.RxFrames, 128), orDefault(o.TxFrames, 128)
+	rx, tx := cmp.Or(o.RxFrames, 128), cmp.Or(o.TxFrames, 128)
 	if min(rx, tx) < 0 || max(rx, tx) > maxFrames {
 		return l, fmt.Errorf("rings of %d and %d frames: each holds 1 to %d", rx, tx, maxFrames)
 	}
@@ -113,13 +114,6 @@ func (o Options) layout() (layout, error) {
 	l.rxChunks = (rx+1)*perFrame + int(l.releaseBatch)
 	l.txChunks = tx * divideUp(l.maxFrame, l.chunk)
 	return l, nil
-}
-
-func orDefault(n, otherwise int) int {
-	if n == 0 {
-		return otherwise
-	}
-	return n
 }
 
 func divideUp(n, by int) int { return (n + by - 1) / by }

@@ -22,8 +22,9 @@ import (
 type Transfer struct {
 	// Server is a name or an address.
 	Server string
-	// Size is that of one message, and Iters how many each queue pair sends; zero is until Stop.
-	Size  units.Bytes
+	// Size is that of one message.
+	Size units.Bytes
+	// Iters is how many messages each queue pair sends; zero is until Stop.
 	Iters int64
 	QPs   int
 	// Depth is how many messages a queue pair may have unacknowledged.
@@ -50,6 +51,8 @@ func (t *Transfer) check() error {
 		return fmt.Errorf("--qp %d: use 1 to %d", t.QPs, maxQPs)
 	case t.Depth < 1 || t.Depth > maxDepth:
 		return fmt.Errorf("--tx-depth %d: use 1 to %d", t.Depth, maxDepth)
+	case t.Rate < 0:
+		return fmt.Errorf("--rate-limit %v: use a rate above zero", t.Rate)
 	case t.Iters < 0 || t.Iters > int64(nic.Endless/t.Size):
 		return fmt.Errorf("--iters %d: use 1 to %d, or 0 to send until stopped", t.Iters, int64(nic.Endless/t.Size))
 	default:

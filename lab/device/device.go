@@ -4,6 +4,7 @@ package device
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -11,10 +12,11 @@ import (
 	"rocelab/lab/internal/netdev"
 	"rocelab/lab/internal/plan"
 	"rocelab/lab/scenario"
+	"rocelab/lab/watch"
 )
 
-// Options is what a switch and a NIC both take.
-type Options struct {
+// Realtime says how a model is kept to the wall clock on real interfaces.
+type Realtime struct {
 	// Dilate slows the clock this many times; zero means 1.
 	Dilate float64
 	// CPU, if set, is the one that the forwarding thread keeps to.
@@ -34,11 +36,13 @@ type base struct {
 	ports   []*netdev.Port
 	link    scenario.Link
 	options live.Options
+	// warnings are about the interfaces. advice is about the settings, and belongs to the loop.
+	warnings, advice []string
 }
 
 // open takes the interfaces, and leaves the loop for the caller to start.
-func (b *base) open(s *scenario.Scenario, o Options, names []string, adjust func(*netdev.Options)) (err error) {
-	b.link, b.options = s.Link, live.Options{Dilate: o.Dilate, CPU: o.CPU, BusyPoll: o.BusyPoll, Capture: o.Capture}
+func (b *base) open(s *scenario.Scenario, o Realtime, names []string, adjust func(*netdev.Options)) (err error) {
+	b.link, b.options = s.Link, live.Options(o)
 	b.world = link.NewWorld(s.Link.Rate*units.Rate(len(names)), s.Seed)
 	if b.loop, err = live.New(b.world, live.Endless{Clock: b.world.Clock}, b.options); err != nil {
 		return err
@@ -48,11 +52,22 @@ func (b *base) open(s *scenario.Scenario, o Options, names []string, adjust func
 		interfaces = append(interfaces, netdev.Interface{Name: name})
 	}
 	options := b.options.PortOptions()
-	if options.Force = o.Force; adjust != nil {
+	if adjust != nil {
 		adjust(&options)
 	}
-	b.ports, err = netdev.TakeAll(interfaces, options)
-	return err
+	if b.ports, err = netdev.TakeAll(interfaces, options); err != nil {
+		return err
+	}
+	b.warnings = netdev.Warnings(b.ports...).Lines()
+	return nil
+}
+
+// snapshot adds the warnings to what fill reads.
+func (b *base) snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Snapshot, error) {
+	return b.loop.Snapshot(func(now units.Time, s *watch.Snapshot) {
+		fill(now, s)
+		s.Emulator.Warnings = slices.Concat(b.advice, b.warnings, s.Emulator.Warnings)
+	})
 }
 
 func (b *base) linkConfig(port *netdev.Port) link.PortConfig {
@@ -68,12 +83,4 @@ func (b *base) sameLink(s *scenario.Scenario) error {
 		return fmt.Errorf("link.rate and link.delay are %v and %v for as long as it runs; start again to change them", b.link.Rate, b.link.Delay)
 	}
 	return nil
-}
-
-// Warnings lists what is amiss with the interfaces, each with its fix.
-func (b *base) Warnings() (warnings []string) {
-	for _, w := range netdev.Warnings(b.ports...) {
-		warnings = append(warnings, w.String())
-	}
-	return warnings
 }

@@ -28,7 +28,7 @@ var ErrTransfer = errors.New("the transfer failed")
 
 // NICOptions says what a NIC does. With Send it is a client, and without it a server.
 type NICOptions struct {
-	Options
+	Realtime  Realtime
 	Interface string
 	// TCPPort is where queue pairs are set up; zero means perftest's 18515.
 	TCPPort uint16
@@ -73,11 +73,12 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 	if err := errors.Join(n.findAddresses(), checkMTU(s.NIC.MTU)); err != nil {
 		return nil, err
 	}
-	if err := n.open(s, o.Options, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
+	if err := n.open(s, o.Realtime, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
 		return nil, err
 	}
 	device := n.ports[0]
 	n.settings.Store(&s.NIC)
+	n.advise(s)
 	// Numbers differ from run to run, so that a frame for an earlier process finds no queue pair.
 	n.model = nic.New(n.world, n.linkConfig(device), wire.QPN(1+rand.N(1<<14))<<8, plan.NIC(&s.NIC, n.attachment(device)))
 	n.loop.Attach(&n.model.Port, device, live.WireOptions{Host: true, SetUp: n.model.SetUp})
@@ -128,6 +129,13 @@ func checkMTU(mtu units.Bytes) error {
 	return nil
 }
 
+func (n *NIC) advise(s *scenario.Scenario) {
+	n.advice = live.Advice(s, n.options.Realtime.Dilate, nil)
+	if class := n.Class(); class.ECN() == wire.NotECT && n.options.Send != nil {
+		n.advice = append(n.advice, fmt.Sprintf("--tclass %d is Not-ECT, which no switch marks; %d is the same DSCP with ECT(0)", class, class+2))
+	}
+}
+
 func (n *NIC) note(format string, args ...any) {
 	if n.options.OnNote != nil {
 		n.options.OnNote(fmt.Sprintf(format, args...))
@@ -160,7 +168,7 @@ func (n *NIC) path(ctx context.Context, local netip.Addr, peer wire.Addr, mtu un
 
 // Snapshot implements watch.Source.
 func (n *NIC) Snapshot() (*watch.Snapshot, error) {
-	return n.loop.Snapshot(func(now units.Time, s *watch.Snapshot) {
+	return n.snapshot(func(now units.Time, s *watch.Snapshot) {
 		s.Ports = []watch.Port{live.LinkRow(now, &n.model.Port)}
 		s.NICs = []watch.NIC{live.NICRow(now, n.iface.Name, n.model)}
 		for _, f := range n.flows {
@@ -175,7 +183,10 @@ func (n *NIC) Reload(s *scenario.Scenario) error {
 		return err
 	}
 	n.settings.Store(&s.NIC)
-	n.loop.Do(func(now units.Time) { n.model.Configure(now, plan.NIC(&s.NIC, n.attachment(n.ports[0]))) })
+	n.loop.Do(func(now units.Time) {
+		n.model.Configure(now, plan.NIC(&s.NIC, n.attachment(n.ports[0])))
+		n.advise(s)
+	})
 	return nil
 }
 

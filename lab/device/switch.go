@@ -16,6 +16,11 @@ import (
 // maxPorts bounds the memory of the rings, and the work of a turn.
 const maxPorts = 64
 
+// SwitchOptions says how a switch runs.
+type SwitchOptions struct {
+	Realtime Realtime
+}
+
 // Switch is a learning bridge with the queues, marking and PFC of a scenario's
 // switch. It is a watch.Source.
 type Switch struct {
@@ -25,7 +30,7 @@ type Switch struct {
 }
 
 // StartSwitch takes the interfaces and forwards between them until Stop or Close.
-func StartSwitch(s *scenario.Scenario, interfaces []string, o Options) (*Switch, error) {
+func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*Switch, error) {
 	if n := len(interfaces); n < 2 || n > maxPorts {
 		return nil, fmt.Errorf("a switch has 2 to %d ports, not %d; give --port IF for each", maxPorts, n)
 	}
@@ -33,7 +38,7 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o Options) (*Switch,
 		return nil, err
 	}
 	sw := &Switch{cell: s.Switch.Cell}
-	if err := sw.open(s, o, interfaces, nil); err != nil {
+	if err := sw.open(s, o.Realtime, interfaces, nil); err != nil {
 		return nil, err
 	}
 	sw.model = dataplane.New(sw.world, dataplane.Config{Buffer: s.Switch.Buffer, Cell: sw.cell, Forwarder: new(dataplane.Bridge)})
@@ -41,10 +46,15 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o Options) (*Switch,
 		port := sw.model.AddPort(sw.linkConfig(device), new(plan.SwitchPort(&s.Switch, sw.attachment(device))))
 		sw.loop.Attach(&port.Port, device, live.WireOptions{SetUp: port.SetUp})
 	}
+	sw.advise(s)
 	if err := sw.loop.Start(); err != nil {
 		return nil, errors.Join(err, netdev.CloseAll(sw.ports))
 	}
 	return sw, nil
+}
+
+func (sw *Switch) advise(s *scenario.Scenario) {
+	sw.advice = live.Advice(s, sw.options.Dilate, &sw.model.Ports()[0].Settings().ECN)
 }
 
 func checkRelay(s *scenario.Scenario, ports int) error {
@@ -66,7 +76,7 @@ func (sw *Switch) Settings() (settings []dataplane.PortConfig) {
 
 // Snapshot implements watch.Source.
 func (sw *Switch) Snapshot() (*watch.Snapshot, error) {
-	return sw.loop.Snapshot(func(now units.Time, s *watch.Snapshot) {
+	return sw.snapshot(func(now units.Time, s *watch.Snapshot) {
 		for _, port := range sw.model.Ports() {
 			s.Ports = append(s.Ports, live.SwitchRow(now, port))
 		}
@@ -86,6 +96,7 @@ func (sw *Switch) Reload(s *scenario.Scenario) error {
 		for i, port := range sw.model.Ports() {
 			port.Configure(now, new(plan.SwitchPort(&s.Switch, sw.attachment(sw.ports[i]))))
 		}
+		sw.advise(s)
 	})
 	return nil
 }

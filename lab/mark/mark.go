@@ -68,10 +68,7 @@ func Start(s *scenario.Scenario, interfaces []string, o Options) (*Marker, error
 		}
 		return nil, errors.Join(err, m.release())
 	}
-	for _, w := range netdev.ClaimWarnings(m.claims[:]...) {
-		m.warn(w.String())
-	}
-	m.warn(ignored(s)...)
+	m.warn(netdev.ClaimWarnings(m.claims[:]...).Lines()...)
 	go m.tend()
 	return m, nil
 }
@@ -159,10 +156,8 @@ func (m *Marker) advise() error {
 }
 
 func (m *Marker) warn(warnings ...string) {
-	// Each reload could add more.
-	const most = 100
 	for _, w := range warnings {
-		if !slices.Contains(m.warnings, w) && len(m.warnings) < most {
+		if !slices.Contains(m.warnings, w) {
 			m.warnings = append(m.warnings, w)
 		}
 	}
@@ -191,7 +186,6 @@ func (m *Marker) Reload(s *scenario.Scenario) error {
 		return err
 	}
 	m.settings = s
-	m.warn(ignored(s)...)
 	return nil
 }
 

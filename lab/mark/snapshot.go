@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/live"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
@@ -22,7 +23,7 @@ func (m *Marker) Snapshot() (*watch.Snapshot, error) {
 		now = time.Now()
 	}
 	s := &watch.Snapshot{Wall: result.Nanos(now.Sub(m.began)), Ports: []watch.Port{m.row(0), m.row(1)}}
-	s.Emulator.Warnings = slices.Clone(m.warnings)
+	s.Emulator.Warnings = slices.Concat(live.Advice(m.settings, 1, new(portOf(m.settings).ECN)), ignored(m.settings), m.warnings)
 	m.counts[0].PeakBytes, m.counts[1].PeakBytes = 0, 0
 	return s, nil
 }
@@ -31,7 +32,7 @@ func (m *Marker) row(i int) watch.Port {
 	// What one port receives is what the other is offered.
 	out, in, state := &m.counts[i], &m.counts[1-i], m.links[i]
 	p := watch.Port{
-		Name: m.claims[i].Name(), Mode: "generic XDP", Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
+		Name: m.claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
 		RxFrames: in.OfferedFrames, RxBytes: units.Bytes(in.OfferedBytes),
 		TxFrames: out.Pauses + out.Resumes, TxBytes: units.Bytes(out.PFCBytes),
 		QueueMax:     units.Bytes(out.PeakBytes),
@@ -43,7 +44,7 @@ func (m *Marker) row(i int) watch.Port {
 		HostDropReasons: watch.Counts{"rx_driver": state.Missed, "tx_dropped": state.Unsent, "tx_invalid": out.TooLong},
 	}
 	if m.native {
-		p.Mode = "native XDP"
+		p.Mode = watch.NativeInKernel
 	}
 	for priority, q := range out.Queues {
 		p.Queue += units.Bytes(q.DepthBytes)

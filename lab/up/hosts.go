@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -17,11 +16,23 @@ import (
 	"rocelab/lab/scenario"
 )
 
+// Kind is what stands for a host.
+type Kind string
+
+// The kinds.
+const (
+	// Agent is the model's own NIC.
+	Agent Kind = "agent"
+	// Namespace is the stack of a network namespace.
+	Namespace Kind = "netns"
+	// Interface is whatever is behind an existing interface.
+	Interface Kind = "interface"
+)
+
 // Host is how to reach one host of a lab.
 type Host struct {
 	Name string `json:"name"`
-	// Kind is "agent", "netns" or "interface".
-	Kind string `json:"kind"`
+	Kind Kind   `json:"kind"`
 	// A namespace has its addresses already. Whatever is behind an interface must take them itself.
 	IPv4  netip.Addr `json:"ipv4"`
 	IPv6  netip.Addr `json:"ipv6,omitzero"`
@@ -49,7 +60,7 @@ func (l *Lab) listHosts() error {
 	for n, node := range l.plan.Nodes {
 		if h, id := node.Host, scenario.NodeID(n); h != nil {
 			l.hosts = append(l.hosts, Host{
-				Name: node.Name, Kind: "agent", IPv4: plan.Addr(id, 4).IP(), IPv6: plan.Addr(id, 6).IP(),
+				Name: node.Name, Kind: Agent, IPv4: plan.Addr(id, 4).IP(), IPv6: plan.Addr(id, 6).IP(),
 				Netns: h.Netns, Interface: h.Interface, Assist: h.Assist,
 			})
 		}
@@ -60,9 +71,9 @@ func (l *Lab) listHosts() error {
 		case h.Netns == "." || len(h.Netns) > longestFileName:
 			return fmt.Errorf("host %s: %q cannot be the name of a namespace, which is that of a file; choose another", h.Name, h.Netns)
 		case h.Netns != "":
-			h.Kind = "netns"
+			h.Kind = Namespace
 		case h.Interface != "":
-			h.Kind = "interface"
+			h.Kind = Interface
 		default:
 			continue
 		}
@@ -118,9 +129,7 @@ func (l *Lab) connect(options netdev.Options) (err error) {
 			l.warnings = append(l.warnings, "host "+h.Name+": "+warning)
 		}
 	}
-	for _, w := range netdev.Warnings(taken...) {
-		l.warnings = append(l.warnings, w.String())
-	}
+	l.warnings = append(l.warnings, netdev.Warnings(taken...).Lines()...)
 	return nil
 }
 
@@ -170,39 +179,4 @@ func (l *Lab) join(h *realHost, mtu int, options netdev.Options) error {
 	}
 	h.port, err = netdev.Open(l.inside, ours.Name, options)
 	return err
-}
-
-// Environment gives the lab's name and hosts as NAME=VALUE, for a command to
-// inherit. It fails where two hosts would have the same variables.
-func (l *Lab) Environment() ([]string, error) {
-	var names []string
-	env, owners := []string{"ROCELAB_LAB=" + l.name}, map[string]string{}
-	for _, h := range l.hosts {
-		prefix := "ROCELAB_" + strings.Map(variableRune, h.Name) + "_"
-		if other, taken := owners[prefix]; taken {
-			return nil, fmt.Errorf("hosts %s and %s would both be %s... in the command's environment; rename one", other, h.Name, prefix)
-		}
-		owners[prefix], names = h.Name, append(names, h.Name)
-		env = append(env, prefix+"IPV4="+h.IPv4.String())
-		if h.IPv6.IsValid() {
-			env = append(env, prefix+"IPV6="+h.IPv6.String())
-		}
-		if h.Netns != "" {
-			env = append(env, prefix+"NETNS="+h.Netns)
-		}
-		if h.Interface != "" {
-			env = append(env, prefix+"INTERFACE="+h.Interface)
-		}
-	}
-	return append(env, "ROCELAB_HOSTS="+strings.Join(names, " ")), nil
-}
-
-func variableRune(r rune) rune {
-	switch {
-	case r >= 'a' && r <= 'z':
-		return r - 'a' + 'A'
-	case r >= 'A' && r <= 'Z', r >= '0' && r <= '9':
-		return r
-	}
-	return '_'
 }

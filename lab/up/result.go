@@ -10,15 +10,13 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/diagnose"
+	"rocelab/lab/internal/fabric"
 	"rocelab/lab/internal/live"
 	"rocelab/lab/internal/netdev"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
-
-// leastPace is the share of the wall time that the model must have kept up with.
-const leastPace = 0.75
 
 // Outcome is why a lab was stopped.
 type Outcome struct {
@@ -37,7 +35,7 @@ func (l *Lab) Result(o Outcome) (*result.Result, error) {
 	l.fabric.Stop(o.Ended)
 	r := l.fabric.Result()
 	r.Backend, r.Clock, r.Command = "xdp", "realtime", o.Command
-	r.Emulator.Warnings = []string{}
+	r.Emulator.Warnings = append([]string{}, last.Emulator.Warnings...)
 	if err := l.countFrames(&r.Emulator); err != nil {
 		return nil, err
 	}
@@ -77,7 +75,7 @@ func (l *Lab) countFrames(e *result.Emulator) error {
 // kernelFrames is the count, both ways, of our interface towards a host. One that is gone has none.
 func (l *Lab) kernelFrames(h *realHost) uint64 {
 	ns := l.inside
-	if h.Netns == "" {
+	if h.Kind == Interface {
 		ns = nil
 	}
 	c, _ := netdev.ReadCounters(ns, h.port.Name())
@@ -112,7 +110,7 @@ func judgePace(e *result.Emulator, last *watch.Snapshot) {
 		median, e.LateP99 = *late.LateP50, *late.LateP99
 	}
 	switch {
-	case e.Pace < leastPace:
+	case e.Pace < fabric.LeastPace:
 		e.Warnings = append(e.Warnings, fmt.Sprintf("this machine kept only %.2g%% of the pace asked for; raise --dilate, or lower link.rate", 100*float64(e.Pace)))
 	case time.Duration(median) > live.TooLate:
 		e.Warnings = append(e.Warnings, fmt.Sprintf("half the frames left over %s late; raise --dilate, or lower link.rate", median.Time().Approx()))

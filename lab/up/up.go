@@ -3,7 +3,6 @@
 package up
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,7 +23,7 @@ const maxRealHosts = 64
 
 // Options says how to bring a lab up.
 type Options struct {
-	device.Options
+	Realtime device.Realtime
 	// Rename lets the lab be NAME-2, NAME-3... while another has the scenario's name.
 	Rename bool
 }
@@ -47,12 +46,12 @@ type Lab struct {
 
 // Start builds the lab and passes frames until Stop or Close. After an error nothing is left.
 func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
-	options := live.Options{Dilate: o.Dilate, CPU: o.CPU, BusyPoll: o.BusyPoll, Capture: o.Capture}
+	options := live.Options(o.Realtime)
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
 	l := &Lab{}
-	if l.plan, err = plan.NewLive(s, plan.Live{Reaction: live.Reaction(o.Dilate)}); err != nil {
+	if l.plan, err = plan.NewLive(s, plan.Live{Reaction: live.Reaction(options.Dilate)}); err != nil {
 		return nil, err
 	}
 	if err := l.listHosts(); err != nil {
@@ -70,9 +69,7 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 			err = errors.Join(err, l.Close())
 		}
 	}()
-	ports := options.PortOptions()
-	ports.Force = o.Force
-	if err := l.connect(ports); err != nil {
+	if err := l.connect(options.PortOptions()); err != nil {
 		return nil, err
 	}
 	l.fabric = fabric.New(l.plan)
@@ -80,7 +77,10 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 		return nil, err
 	}
 	l.attach()
-	return l, l.loop.Start()
+	if err := l.loop.Start(); err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
 func (l *Lab) enter(name string, rename bool) (err error) {
@@ -132,9 +132,6 @@ func (l *Lab) Name() string { return l.name }
 // Hosts lists the hosts, agents included, in the scenario's order.
 func (l *Lab) Hosts() []Host { return slices.Clone(l.hosts) }
 
-// Warnings lists what is amiss with the real hosts, each with its fix.
-func (l *Lab) Warnings() []string { return slices.Clone(l.warnings) }
-
 // Done implements watch.Source.
 func (l *Lab) Done() <-chan struct{} { return l.loop.Done() }
 
@@ -151,25 +148,4 @@ func (l *Lab) Close() (err error) {
 		err = errors.Join(err, l.inside.Close(), l.entry.Leave())
 	})
 	return err
-}
-
-// Removal is what Down did for one lab.
-type Removal struct {
-	Name string `json:"name"`
-	// Stopped is set if its process was still running, which then removed what it had made.
-	Stopped bool `json:"stopped"`
-	// Namespaces were removed, and Interfaces put back as they were, after a process that had died.
-	Namespaces []string `json:"namespaces_removed"`
-	Interfaces []string `json:"interfaces_restored"`
-}
-
-// Down stops the lab of this name, or with none every lab of another process,
-// and removes what it made. A lab that is not there is no error.
-func Down(ctx context.Context, name string) ([]Removal, error) {
-	done, err := roster.Down(ctx, name)
-	removals := []Removal{}
-	for _, r := range done {
-		removals = append(removals, Removal{r.Name, r.Stopped, append([]string{}, r.Namespaces...), append([]string{}, r.Interfaces...)})
-	}
-	return removals, err
 }

@@ -16,6 +16,7 @@ import (
 // with assist a port of the host's name: the assist's end of its link.
 func (l *Lab) Snapshot() (*watch.Snapshot, error) {
 	return l.loop.Snapshot(func(now units.Time, s *watch.Snapshot) {
+		s.Emulator.Warnings = slices.Concat(l.warnings, s.Emulator.Warnings)
 		for id := range l.plan.Ports {
 			if port := l.fabric.Queues(id); port != nil {
 				row := live.SwitchRow(now, port)

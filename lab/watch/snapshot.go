@@ -34,11 +34,25 @@ type Snapshot struct {
 // Counts holds the reasons that have a count.
 type Counts map[string]uint64
 
+// Mode is how an interface's frames get past the kernel.
+type Mode string
+
+// The modes. Native XDP runs in the driver, and generic XDP, more slowly, after it.
+const (
+	// NativeZeroCopy, NativeCopy and GenericCopy take frames to the model through AF_XDP.
+	NativeZeroCopy Mode = "native XDP, zero-copy"
+	NativeCopy     Mode = "native XDP, copy"
+	GenericCopy    Mode = "generic XDP, copy"
+	// NativeInKernel and GenericInKernel are a marker's, whose frames never leave the kernel.
+	NativeInKernel  Mode = "native XDP"
+	GenericInKernel Mode = "generic XDP"
+)
+
 // Port is one port of a switch, a marker or a NIC. Bytes include the FCS.
 type Port struct {
 	Name string `json:"name"`
-	// Mode is how frames get past the kernel. It is empty for a port inside a lab.
-	Mode      string     `json:"mode,omitempty"`
+	// Mode is empty for a port inside a lab.
+	Mode      Mode       `json:"mode,omitempty"`
 	Up        bool       `json:"up"`
 	LinkDowns uint64     `json:"link_downs"`
 	Rate      units.Rate `json:"rate_bps"`
@@ -153,7 +167,7 @@ type Emulator struct {
 	// Reloads and ReloadsRefused count the new settings offered. Derived.
 	Reloads        uint64 `json:"reloads"`
 	ReloadsRefused uint64 `json:"reloads_refused"`
-	// Warnings hold no running figures, so that each can be shown once.
+	// Warnings are about the settings, the interfaces and the host. They hold no running figures, so that each can be shown once.
 	Warnings []string `json:"warnings"`
 }
 

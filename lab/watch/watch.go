@@ -3,6 +3,8 @@ package watch
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -30,13 +32,16 @@ type Options struct {
 	Interval time.Duration
 	// Duration, if not zero, ends the run after that much wall time.
 	Duration time.Duration
+	// OnStart, if set, is given a first snapshot, which has no rates. Its peaks count again
+	// in the first interval, as they would not if the caller asked the source itself.
+	OnStart func(*Snapshot)
 	// OnSnapshot, if set, is given each interval's snapshot. Its error ends the run.
 	OnSnapshot func(*Snapshot) error
 	// Metrics, if set, serves the source for as long as it runs.
 	Metrics *Metrics
 
 	// For each signal on Reload, the source is given what Settings returns, and
-	// OnReload is told nil or why the old settings stay.
+	// OnReload, if set, is told nil or why the old settings stay.
 	Reload   <-chan os.Signal
 	Settings func() (*scenario.Scenario, error)
 	OnReload func(error)
@@ -77,6 +82,18 @@ func Run(ctx context.Context, source Source, o Options) (*Snapshot, error) {
 }
 
 func (w *watcher) follow(ctx context.Context, o Options) error {
+	switch {
+	case o.Interval < 0 || o.Duration < 0:
+		return fmt.Errorf("an interval of %v and a duration of %v: neither may be below zero", o.Interval, o.Duration)
+	case o.Reload != nil && o.Settings == nil:
+		return errors.New("watch.Options has Reload and no Settings to load")
+	case o.OnStart != nil:
+		first, err := w.take(nil)
+		if err != nil {
+			return err
+		}
+		o.OnStart(first)
+	}
 	ticker := time.NewTicker(cmp.Or(o.Interval, time.Second))
 	defer ticker.Stop()
 	for last := new(Snapshot); ; {
@@ -86,7 +103,9 @@ func (w *watcher) follow(ctx context.Context, o Options) error {
 		case <-w.source.Done():
 			return nil
 		case <-o.Reload:
-			o.OnReload(w.reload(o.Settings))
+			if err := w.reload(o.Settings); o.OnReload != nil {
+				o.OnReload(err)
+			}
 		case <-ticker.C:
 			s, err := w.take(&w.interval)
 			if err != nil {

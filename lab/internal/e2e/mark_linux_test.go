@@ -66,7 +66,7 @@ func TestMarkChangesNothingButECN(t *testing.T) {
 			result := p.Stop()
 			s := JSON[watch.Snapshot](t, result)
 			in, out := s.Port("p1"), s.Port("p2")
-			if in.RxFrames != sent || out.TxFrames != sent || out.CEMarked != marked || out.Drops+out.HostDrops != 0 || out.Mode != mode ||
+			if in.RxFrames != sent || out.TxFrames != sent || out.CEMarked != marked || out.Drops+out.HostDrops != 0 || string(out.Mode) != mode ||
 				in.TxFrames != 2 || in.PauseFrames != 1 || out.PauseFramesReceived != 1 || out.QueueMax < 2*units.MB {
 				t.Errorf("sent %d, to be marked %d\n%v", sent, marked, result)
 			}
@@ -258,7 +258,7 @@ func TestMarkRefusesTheDefaultRoute(t *testing.T) {
 
 // Native XDP cannot send a frame of several buffers to a tap, and would lose it without a word.
 func TestMarkFromAVethToATap(t *testing.T) {
-	for mtu, mode := range map[int]string{1500: "native XDP", 3498: "native XDP", 4200: "generic XDP"} {
+	for mtu, mode := range map[int]watch.Mode{1500: "native XDP", 3498: "native XDP", 4200: "generic XDP"} {
 		t.Run(fmt.Sprint(mtu), func(t *testing.T) {
 			t.Parallel()
 			n := NewNode(t)

@@ -15,6 +15,9 @@ import (
 	"rocelab/nic"
 )
 
+// LeastPace is the share of the asked speed below which a run in real time is inconclusive.
+const LeastPace = 0.75
+
 // Fabric is one run of a plan.
 type Fabric struct {
 	Plan  *plan.Plan

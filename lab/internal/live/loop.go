@@ -62,7 +62,7 @@ func (e Endless) Advance(limit units.Time) { e.RunUntil(limit) }
 // Over implements Model.
 func (Endless) Over() bool { return false }
 
-// Options says how a Loop runs.
+// Options says how a Loop runs. It is converted from device.Realtime, so the two have the same fields.
 type Options struct {
 	// Dilate slows the model's clock this many times; zero means 1.
 	Dilate float64
@@ -70,8 +70,8 @@ type Options struct {
 	CPU *int
 	// BusyPoll spins instead of sleeping.
 	BusyPoll bool
-	// Flush, if set, is called after each turn, for cables that batch their frames.
-	Flush func()
+	// Force is for PortOptions.
+	Force bool
 	// Capture, if set, takes a pcapng file; see Attach and Tap for what it holds.
 	Capture io.Writer
 }
@@ -216,9 +216,6 @@ func (l *Loop) run() error {
 			(*job)(l.world.Clock.Now())
 			l.finished <- struct{}{}
 			worked = true
-		}
-		if l.options.Flush != nil && worked {
-			l.options.Flush()
 		}
 		blocked, err := l.push()
 		switch {

@@ -44,7 +44,7 @@ func (l *Loop) Snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Sn
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", device.Name(), err)
 		}
-		row.Mode, row.LinkDowns = device.Mode().String(), stats.Link.Downs
+		row.Mode, row.LinkDowns = modeOf(device.Mode()), stats.Link.Downs
 		for why, n := range stats.Lost.ByReason() {
 			row.HostDropReasons[why] += n
 		}
@@ -53,6 +53,16 @@ func (l *Loop) Snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Sn
 		}
 	}
 	return s, nil
+}
+
+func modeOf(m netdev.Mode) watch.Mode {
+	switch {
+	case m.ZeroCopy:
+		return watch.NativeZeroCopy
+	case m.Native:
+		return watch.NativeCopy
+	}
+	return watch.GenericCopy
 }
 
 func (l *Loop) report(e *watch.Emulator) {

@@ -24,7 +24,7 @@ const (
 
 // PortOptions is what to open an outsider's port with.
 func (o Options) PortOptions() netdev.Options {
-	return netdev.Options{Frames: netdev.RealtimeFrames, BusyPoll: o.BusyPoll}
+	return netdev.Options{Frames: netdev.RealtimeFrames, BusyPoll: o.BusyPoll, Force: o.Force}
 }
 
 // Largest is the longest frame that an interface carries, with a VLAN tag and the FCS.

@@ -4,31 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
 
 	"rocelab/bpf"
 )
-
-// Warning is something about an interface that may spoil a run.
-type Warning struct {
-	// Code names the kind, such as generic-mode or peer-checksum.
-	Code      string
-	Interface string
-	Problem   string
-	Fix       string
-}
-
-// String is one line for a terminal. The kernel allows control characters in an interface's name.
-func (w Warning) String() string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, fmt.Sprintf("%s: %s; %s", w.Interface, w.Problem, w.Fix))
-}
 
 // Link is the state of a claimed interface. The counts are since it was claimed.
 type Link struct {
@@ -40,11 +19,6 @@ type Link struct {
 	Missed uint64
 	// Unsent is the frames that the driver dropped on their way out.
 	Unsent uint64
-}
-
-// GoneWarning is what to say of an interface whose Link is Gone.
-func GoneWarning(name string) string {
-	return name + " has been deleted or moved; to use a new interface of that name, start again"
 }
 
 // ClaimOptions says what an interface is wanted for.
@@ -84,7 +58,7 @@ type Claim struct {
 // promiscuous, and turns off the offloads that would change frames on their way in.
 func NewClaim(ns *Namespace, name string, options ClaimOptions) (*Claim, error) {
 	c := &Claim{ns: ns, name: name, options: options}
-	if err := ns.Do(func() error { return c.take(options) }); err != nil {
+	if err := ns.Do(c.take); err != nil {
 		_ = c.Release()
 		return nil, err
 	}
@@ -165,45 +139,6 @@ func (c *Claim) Release() error {
 	return nil
 }
 
-func (c *Claim) warned(code string) bool {
-	return slices.ContainsFunc(c.warnings, func(w Warning) bool { return w.Code == code })
-}
-
-func (c *Claim) warn(code, problem, fix string) {
-	if c.warned(code) {
-		return
-	}
-	c.warnings = append(c.warnings, Warning{Code: code, Interface: c.name, Problem: problem, Fix: fix})
-}
-
-// ClaimWarnings lists what is amiss with each interface, and between them.
-func ClaimWarnings(claims ...*Claim) (warnings []Warning) {
-	var widest *Claim
-	for _, c := range claims {
-		if widest == nil || c.mtu > widest.mtu {
-			widest = c
-		}
-	}
-	for i, c := range claims {
-		warnings = append(warnings, c.warnings...)
-		if end := slices.IndexFunc(claims[:i], func(other *Claim) bool { return other.ns == c.ns && other.index == c.peer }); end >= 0 {
-			warnings = append(warnings, Warning{
-				Code: "loop", Interface: c.name,
-				Problem: fmt.Sprintf("it is the other end of %s, so a frame may go round for ever", claims[end].name),
-				Fix:     "give each port a veth pair of its own, with a host at the far end",
-			})
-		}
-		if c.mtu < widest.mtu {
-			warnings = append(warnings, Warning{
-				Code: "mtu-mismatch", Interface: c.name,
-				Problem: fmt.Sprintf("its MTU is %d and that of %s is %d, so longer frames cannot leave by it", c.mtu, widest.name, widest.mtu),
-				Fix:     fmt.Sprintf("run 'ip link set dev %s mtu %d'", c.name, widest.mtu),
-			})
-		}
-	}
-	return warnings
-}
-
 // Take makes a port of someone else's interface: a veth, a tap or a NIC. See
 // NewClaim for what it changes; Close puts that back.
 func Take(ns *Namespace, name string, options Options) (*Port, error) {
@@ -233,15 +168,4 @@ func TakeAll(interfaces []Interface, options Options) ([]*Port, error) {
 		}
 	}
 	return all(interfaces, options, Take)
-}
-
-// Warnings lists what is amiss with the ports that came from Take, and between them.
-func Warnings(ports ...*Port) []Warning {
-	var claims []*Claim
-	for _, p := range ports {
-		if p.claim != nil {
-			claims = append(claims, p.claim)
-		}
-	}
-	return ClaimWarnings(claims...)
 }

@@ -32,13 +32,13 @@ func (c *Claim) explain(err error) error {
 	return explain(fmt.Errorf("%s: %w", c.name, err), capNetAdmin, capNetRaw, capBPF)
 }
 
-func (c *Claim) take(options ClaimOptions) error {
+func (c *Claim) take() error {
 	link, err := c.find()
 	if err != nil {
 		return err
 	}
 	// Every refusal comes before the first change.
-	if !options.Force {
+	if !c.options.Force {
 		if err := c.guard(link); err != nil {
 			return err
 		}

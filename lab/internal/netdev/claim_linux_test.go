@@ -214,7 +214,7 @@ func TestGenericModeAndMismatchedMTUs(t *testing.T) {
 	if got := codes(Warnings(wire, generic)); !slices.Contains(got, "generic-mode") || !slices.Contains(got, "mtu-mismatch") {
 		t.Errorf("warnings %v", got)
 	}
-	if mode := generic.Mode(); mode.Native || mode.String() != "generic XDP, copy" {
+	if mode := generic.Mode(); mode.Native || mode.ZeroCopy {
 		t.Errorf("mode %+v", mode)
 	}
 	frame, mac := numbered(1, 1000), generic.MAC()

@@ -21,7 +21,7 @@ func ReadCounters(*Namespace, string) (Counters, error) { return Counters{}, err
 func Open(*Namespace, string, Options) (*Port, error)   { return nil, errNotLinux }
 func (*Port) Wait(time.Duration) bool                   { return false }
 
-func (*Claim) take(ClaimOptions) error { return errNotLinux }
+func (*Claim) take() error             { return errNotLinux }
 func (*Claim) settle(error) error      { return errNotLinux }
 func (*Claim) Link() (Link, error)     { return Link{}, errNotLinux }
 func (*Claim) explain(err error) error { return err }

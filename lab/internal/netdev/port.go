@@ -1,11 +1,9 @@
 package netdev
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"net/netip"
-	"sync"
 
 	"rocelab/bpf"
 	"rocelab/dataplane/xsk"
@@ -46,16 +44,6 @@ type Mode struct {
 	Native   bool
 	ZeroCopy bool
 	Queues   int
-}
-
-func (m Mode) String() string {
-	switch {
-	case m.ZeroCopy:
-		return "native XDP, zero-copy"
-	case m.Native:
-		return "native XDP, copy"
-	}
-	return "generic XDP, copy"
 }
 
 // Stats is what a port's XDP program counted, and what the host lost.
@@ -248,23 +236,4 @@ func all(interfaces []Interface, options Options, open func(*Namespace, string, 
 // CloseAll closes the ports concurrently; each sleeps in the kernel for some 15 ms.
 func CloseAll(ports []*Port) error {
 	return Each(len(ports), func(i int) error { return ports[i].Close() })
-}
-
-// concurrency bounds the threads that sleep in the kernel at once.
-const concurrency = 128
-
-// Each calls f(0) to f(n-1) concurrently, and returns the error of the lowest that failed.
-func Each(n int, f func(i int) error) error {
-	errs := make([]error, n)
-	slots := make(chan struct{}, concurrency)
-	var running sync.WaitGroup
-	for i := range n {
-		slots <- struct{}{}
-		running.Go(func() {
-			errs[i] = f(i)
-			<-slots
-		})
-	}
-	running.Wait()
-	return cmp.Or(errs...)
 }

@@ -85,12 +85,7 @@ func (k *Kernel) Close() (err error) {
 }
 
 // Warnings lists what is amiss with the interfaces.
-func (k *Kernel) Warnings() (all []string) {
-	for _, w := range netdev.ClaimWarnings(k.claims[:]...) {
-		all = append(all, w.String())
-	}
-	return all
-}
+func (k *Kernel) Warnings() []string { return netdev.ClaimWarnings(k.claims[:]...).Lines() }
 
 // Mode is native or generic.
 func (k *Kernel) Mode() string {

@@ -2,7 +2,6 @@ package text
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"rocelab/dataplane"
@@ -30,24 +29,6 @@ func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.Por
 		lines = append(lines, "  pauses received are relayed, not obeyed")
 	}
 	return strings.Join(lines, "\n")
-}
-
-// DeviceWarnings names the settings that suit a run, and mislead on real interfaces. A NIC has no ecn.
-func DeviceWarnings(s *scenario.Scenario, dilate float64, ecn *dataplane.ECN) (warnings []string) {
-	stated := func(key string) bool { return s.Origin(scenario.PortID{Node: -1}, key).Stated }
-	if !stated("link.rate") && dilate <= 1 {
-		warnings = append(warnings, fmt.Sprintf("link.rate is the default, %s, so this host sets the pace and not the model; lower it, as with --set link.rate=500Mbps", s.Link.Rate.Approx()))
-	}
-	if ecn != nil && !stated("switch.ecn.kmin") {
-		const frame = 1086 // at RoCE MTU 1024
-		if i := slices.IndexFunc(ecn.Curves[:], func(c dataplane.Curve) bool { return c.On && c.Kmin < frame }); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("the default thresholds scale with link.rate, and kmin is %s here, less than a frame; set switch.ecn.kmin and kmax", ecn.Curves[i].Kmin.Approx()))
-		}
-	}
-	if stated("duration") {
-		warnings = append(warnings, "the scenario key duration has no effect here; --duration does")
-	}
-	return warnings
 }
 
 // curveLines has a line for each different curve.

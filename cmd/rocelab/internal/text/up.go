@@ -31,14 +31,14 @@ func LabHosts(hosts []up.Host) string { return hostTable("", hosts) }
 func hostTable(indent string, hosts []up.Host) string {
 	rows, agents := [][]string{{"host", "is", "IPv4", "IPv6", "MTU", ""}}, 0
 	for _, h := range hosts {
-		row := []string{h.Name, h.Kind + " " + cmp.Or(h.Netns, h.Interface), h.IPv4.String(), "-", strconv.Itoa(h.MTU), ""}
+		row := []string{h.Name, string(h.Kind) + " " + cmp.Or(h.Netns, h.Interface), h.IPv4.String(), "-", strconv.Itoa(h.MTU), ""}
 		if h.IPv6.IsValid() {
 			row[3] = h.IPv6.String()
 		}
 		if h.Assist {
 			row[5] = "with assist"
 		}
-		if h.Netns == "" && h.Interface == "" {
+		if h.Kind == up.Agent {
 			if row[4] = "-"; len(hosts) > mostRows {
 				agents++
 				continue

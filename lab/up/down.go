@@ -1,0 +1,28 @@
+package up
+
+import (
+	"context"
+
+	"rocelab/lab/internal/roster"
+)
+
+// Removal is what Down did for one lab.
+type Removal struct {
+	Name string `json:"name"`
+	// Stopped is set if its process was still running, which then removed what it had made.
+	Stopped bool `json:"stopped"`
+	// Namespaces were removed, and Interfaces put back as they were, after a process that had died.
+	Namespaces []string `json:"namespaces_removed"`
+	Interfaces []string `json:"interfaces_restored"`
+}
+
+// Down stops the lab of this name, or with none every lab of another process,
+// and removes what it made. A lab that is not there is no error.
+func Down(ctx context.Context, name string) ([]Removal, error) {
+	done, err := roster.Down(ctx, name)
+	removals := []Removal{}
+	for _, r := range done {
+		removals = append(removals, Removal{r.Name, r.Stopped, append([]string{}, r.Namespaces...), append([]string{}, r.Interfaces...)})
+	}
+	return removals, err
+}
