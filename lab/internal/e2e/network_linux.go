@@ -14,6 +14,8 @@ import (
 type Node struct {
 	*netdev.Namespace
 	t testing.TB
+	// env is added to the environment of its processes.
+	env []string
 }
 
 // Check ends the test on an error.
@@ -44,7 +46,7 @@ func NewNode(t testing.TB) *Node {
 	ns, err := netdev.NewNamespace()
 	Check(t, err)
 	t.Cleanup(func() { ns.Close() })
-	n := &Node{ns, t}
+	n := &Node{ns, t, watchForRaces(t)}
 	// Like a container, it has a process, by which rocelab finds a veth's peer.
 	n.Spawn("sleep", "infinity")
 	n.Shell("ip link set lo up")

@@ -3,12 +3,8 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,43 +14,6 @@ import (
 
 // Patience bounds every wait. It is long because the machine may be busy.
 const Patience = 90 * time.Second
-
-// moduleRoot is the folder that holds go.mod.
-var moduleRoot = sync.OnceValues(func() (string, error) {
-	out, err := exec.Command("go", "env", "GOMOD").Output()
-	return filepath.Dir(strings.TrimSpace(string(out))), err
-})
-
-var build = sync.OnceValues(func() (string, error) {
-	root, err := moduleRoot()
-	if err != nil {
-		return "", err
-	}
-	// go test reuses a result until a file that the test looked at changes, and
-	// knows nothing of what a child process reads.
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
-			return fs.SkipDir
-		}
-		_, _ = os.Stat(path)
-		return nil
-	})
-	binary := filepath.Join(root, ".cache", "e2e", "rocelab")
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/rocelab")
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-	if out, buildErr := cmd.CombinedOutput(); errors.Join(err, buildErr) != nil {
-		return "", fmt.Errorf("build rocelab: %w\n%s", errors.Join(err, buildErr), out)
-	}
-	return binary, nil
-})
-
-// Binary is the path of rocelab, built once from this tree.
-func Binary(t testing.TB) string {
-	t.Helper()
-	binary, err := build()
-	Check(t, err)
-	return binary
-}
 
 // Result is what a command did.
 type Result struct {
@@ -130,7 +89,7 @@ func (n *Node) Spawn(program string, args ...string) *Process {
 func (n *Node) spawn(cmd *exec.Cmd) *Process {
 	n.t.Helper()
 	p := &Process{t: n.t, cmd: cmd, ended: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	cmd.Stdout, cmd.Stderr, cmd.Env = &p.stdout, &p.stderr, append(cmd.Environ(), n.env...)
 	// A test that times out runs no cleanups, and a detached child may keep the pipes open.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	cmd.WaitDelay = 5 * time.Second
@@ -153,6 +112,14 @@ func (n *Node) Rocelab(args ...string) Result {
 func (n *Node) Start(args ...string) *Process {
 	n.t.Helper()
 	p := n.Spawn(Binary(n.t), args...)
+	// If it were killed, it would leave its record in /run.
+	n.t.Cleanup(func() {
+		_ = p.cmd.Process.Signal(syscall.SIGTERM)
+		select {
+		case <-p.ended:
+		case <-time.After(5 * time.Second):
+		}
+	})
 	p.Await("rocelab: ready")
 	return p
 }
