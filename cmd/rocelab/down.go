@@ -15,9 +15,10 @@ func newDown() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "down [NAME]",
-		Short: "Take down a lab of 'rocelab up', or every lab",
+		Short: "Take down a lab of 'rocelab up', or every lab, and clear up after SIGKILL",
 		Long: `Down stops the lab of that name, or every lab, and removes the namespaces that it made,
-also after its process was killed. It leaves all else alone, and can be repeated.`,
+even after its process was killed. It also puts back the interfaces of a switch, mark, nic,
+check-nic or doctor that was killed; one that still runs is left alone. It can be repeated.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := cmp.Or(args...)

@@ -2,6 +2,7 @@
 package device
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"rocelab/lab/internal/live"
 	"rocelab/lab/internal/netdev"
 	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/roster"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
@@ -34,6 +36,7 @@ type base struct {
 	world   *link.World
 	loop    *live.Loop
 	ports   []*netdev.Port
+	loan    *roster.Loan
 	link    scenario.Link
 	options live.Options
 	// warnings are about the interfaces. advice is about the settings, and belongs to the loop.
@@ -41,7 +44,7 @@ type base struct {
 }
 
 // open takes the interfaces, and leaves the loop for the caller to start.
-func (b *base) open(s *scenario.Scenario, o Realtime, names []string, adjust func(*netdev.Options)) (err error) {
+func (b *base) open(verb string, s *scenario.Scenario, o Realtime, names []string, adjust func(*netdev.Options)) (err error) {
 	b.link, b.options = s.Link, live.Options(o)
 	b.world = link.NewWorld(s.Link.Rate*units.Rate(len(names)), s.Seed)
 	if b.loop, err = live.New(b.world, live.Endless{Clock: b.world.Clock}, b.options); err != nil {
@@ -55,12 +58,18 @@ func (b *base) open(s *scenario.Scenario, o Realtime, names []string, adjust fun
 	if adjust != nil {
 		adjust(&options)
 	}
-	if b.ports, err = netdev.TakeAll(interfaces, options); err != nil {
+	if b.loan, err = roster.Borrow(verb, names...); err != nil {
 		return err
 	}
-	b.warnings = netdev.Warnings(b.ports...).Lines()
+	if b.ports, err = netdev.TakeAll(interfaces, options); err != nil {
+		return errors.Join(err, b.release())
+	}
+	b.warnings = append(netdev.Warnings(b.ports...), b.loan.Warnings...).Lines()
 	return nil
 }
+
+// release puts the interfaces back as they were.
+func (b *base) release() error { return b.loan.End(netdev.CloseAll(b.ports)) }
 
 // snapshot adds the warnings to what fill reads.
 func (b *base) snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Snapshot, error) {

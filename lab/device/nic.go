@@ -73,7 +73,7 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 	if err := errors.Join(n.findAddresses(), checkMTU(s.NIC.MTU)); err != nil {
 		return nil, err
 	}
-	if err := n.open(s, o.Realtime, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
+	if err := n.open("nic", s, o.Realtime, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
 		return nil, err
 	}
 	device := n.ports[0]
@@ -83,7 +83,7 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 	n.model = nic.New(n.world, n.linkConfig(device), wire.QPN(1+rand.N(1<<14))<<8, plan.NIC(&s.NIC, n.attachment(device)))
 	n.loop.Attach(&n.model.Port, device, live.WireOptions{Host: true, SetUp: n.model.SetUp})
 	if err := n.loop.Start(); err != nil {
-		return nil, errors.Join(err, device.Close())
+		return nil, errors.Join(err, n.release())
 	}
 	n.closing, n.hangUp = context.WithCancel(context.Background())
 	context.AfterFunc(n.closing, func() { close(n.done) })
@@ -206,5 +206,5 @@ func (n *NIC) Stop() error {
 // Close stops the NIC, and puts the interface back as it was.
 func (n *NIC) Close() error {
 	_ = n.Stop() // that error is Stop's to tell
-	return netdev.CloseAll(n.ports)
+	return n.release()
 }

@@ -7,7 +7,6 @@ import (
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
 	"rocelab/lab/internal/plan"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
@@ -38,7 +37,7 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*S
 		return nil, err
 	}
 	sw := &Switch{cell: s.Switch.Cell}
-	if err := sw.open(s, o.Realtime, interfaces, nil); err != nil {
+	if err := sw.open("switch", s, o.Realtime, interfaces, nil); err != nil {
 		return nil, err
 	}
 	sw.model = dataplane.New(sw.world, dataplane.Config{Buffer: s.Switch.Buffer, Cell: sw.cell, Forwarder: new(dataplane.Bridge)})
@@ -48,7 +47,7 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*S
 	}
 	sw.advise(s)
 	if err := sw.loop.Start(); err != nil {
-		return nil, errors.Join(err, netdev.CloseAll(sw.ports))
+		return nil, errors.Join(err, sw.release())
 	}
 	return sw, nil
 }
@@ -110,5 +109,5 @@ func (sw *Switch) Stop() error { return sw.loop.Stop() }
 // Close stops the switch, and puts the interfaces back as they were.
 func (sw *Switch) Close() error {
 	_ = sw.Stop() // that error is Stop's to tell
-	return netdev.CloseAll(sw.ports)
+	return sw.release()
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"strings"
@@ -109,8 +110,9 @@ func checkMark() Check {
 		_, err = marker.Counts()
 	}
 	c := tried("mark", netdev.ExplainLoad(err), Warning, "the in-kernel marker loads and runs")
-	if c.Status != OK && c.Fix == "" {
-		c.Fix = "'rocelab mark' needs Linux 5.18 or later; 'rocelab switch' does not"
+	if c.Status != OK {
+		c.Got += " (mark and check-nic need that; switch and nic do not)"
+		c.Fix = cmp.Or(c.Fix, "use Linux 5.18 or later")
 	}
 	return c
 }

@@ -1,18 +1,25 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/roster"
 )
 
 // roceHeaders is what Linux's RDMA stack takes off an MTU before it picks the RoCE MTU.
 const roceHeaders = 96
 
 func checkInterface(name string, force bool) ([]Check, error) {
+	// Examine sees for itself if another verb has the interface.
+	loan, err := roster.Borrow("doctor", name)
+	if err != nil && !errors.Is(err, roster.ErrTaken) {
+		return nil, err
+	}
 	e, err := netdev.Examine(nil, name, force)
-	if err != nil {
+	if err := errors.Join(err, loan.End(nil)); err != nil {
 		return nil, err
 	}
 	checks := judgeInterface(e)
@@ -51,7 +58,10 @@ func judgeMode(e netdev.Examination) Check {
 	if e.Tried {
 		return tried("xdp-mode", e.Failure, Fail, "native: the program runs in the driver")
 	}
-	c := Check{ID: "xdp-mode", Status: Skip, Got: "not tried, as it is in use", Fix: "pass --force to try; the link may drop for some seconds"}
+	c := Check{ID: "xdp-mode", Status: Skip, Got: "not tried, as it is in use"}
+	if !e.Firm && len(netdev.ReadPrivileges().Missing) == 0 {
+		c.Fix = "pass --force to try; the link may drop for some seconds"
+	}
 	if e.ModeKnown && e.Mode.Native {
 		c.Got += "; its driver claims native XDP"
 	} else if e.ModeKnown {

@@ -13,6 +13,7 @@ import (
 	"rocelab/bpf"
 	"rocelab/dataplane"
 	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/roster"
 	"rocelab/lab/scenario"
 )
 
@@ -31,7 +32,7 @@ type Options struct {
 // Marker is the program at work between two interfaces. It is a watch.Source.
 type Marker struct {
 	program *bpf.Marker
-	claims  [2]*netdev.Claim
+	ports   *roster.Pair
 	native  bool
 	began   time.Time
 	// stop asks the goroutine that tends the links to end, and done says that it has.
@@ -54,45 +55,40 @@ func Start(s *scenario.Scenario, interfaces []string, o Options) (*Marker, error
 	if len(interfaces) != 2 {
 		return nil, fmt.Errorf("mark joins 2 ports, not %d; give --port IF twice, or use 'rocelab switch' for more", len(interfaces))
 	}
-	if interfaces[0] == interfaces[1] {
-		return nil, fmt.Errorf("the interface %q is given twice; each port needs its own", interfaces[0])
-	}
 	settings, err := settingsOf(s)
 	if err != nil {
 		return nil, err
 	}
 	m := &Marker{settings: s, stop: make(chan struct{}), done: make(chan struct{})}
-	if err := m.attach(interfaces, settings, o); err != nil {
+	if m.ports, err = roster.ClaimPair("mark", [2]string(interfaces), o.Force); err != nil {
+		return nil, err
+	}
+	if err := m.attach(settings); err != nil {
 		if m.program != nil {
 			defer m.program.Close()
 		}
-		return nil, errors.Join(err, m.release())
+		return nil, errors.Join(err, m.ports.Release())
 	}
-	m.warn(netdev.ClaimWarnings(m.claims[:]...).Lines()...)
+	m.warn(m.ports.Warnings()...)
 	go m.tend()
 	return m, nil
 }
 
-func (m *Marker) attach(interfaces []string, settings bpf.MarkSettings, o Options) (err error) {
+func (m *Marker) attach(settings bpf.MarkSettings) (err error) {
 	var ports [2]bpf.MarkPort
-	for i, name := range interfaces {
-		if m.claims[i], err = netdev.NewClaim(nil, name, netdev.ClaimOptions{Redirect: true, Force: o.Force}); err != nil {
-			return err
-		}
-		ports[i] = bpf.MarkPort{Ifindex: m.claims[i].Index(), MaxFrame: m.claims[i].MaxFrame()}
+	for i, claim := range m.ports.Claims {
+		ports[i] = bpf.MarkPort{Ifindex: claim.Index(), MaxFrame: claim.MaxFrame()}
 		m.links[i].Up = true
 	}
 	if m.program, err = bpf.NewMarker(ports, settings); err != nil {
 		return netdev.ExplainLoad(err)
 	}
 	m.began = time.Now()
-	if m.native, err = netdev.Splice(m.claims, m.program); err != nil {
+	if m.native, err = netdev.Splice(m.ports.Claims, m.program); err != nil {
 		return err
 	}
 	return m.readLinks()
 }
-
-func (m *Marker) release() error { return errors.Join(m.claims[1].Release(), m.claims[0].Release()) }
 
 // tend does the little that is left to userspace.
 func (m *Marker) tend() {
@@ -120,7 +116,7 @@ func (m *Marker) tend() {
 }
 
 func (m *Marker) readLinks() error {
-	for i, claim := range m.claims {
+	for i, claim := range m.ports.Claims {
 		link, err := claim.Link()
 		if err == nil && link.Up != m.links[i].Up {
 			err = m.program.SetDown(i, !link.Up)
@@ -149,7 +145,7 @@ func (m *Marker) readCounts() error {
 
 func (m *Marker) advise() error {
 	err := m.readCounts()
-	for i, claim := range m.claims {
+	for i, claim := range m.ports.Claims {
 		m.warn(m.advisers[i].advise(claim.Name(), &m.counts[i])...)
 	}
 	return err
@@ -200,7 +196,7 @@ func (m *Marker) Stop() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		// The links are read first, since putting them back may take them down.
-		m.err = cmp.Or(m.err, m.readLinks(), m.release(), m.advise())
+		m.err = cmp.Or(m.err, m.readLinks(), m.ports.Release(), m.advise())
 		m.ended = time.Now()
 	})
 	return m.err

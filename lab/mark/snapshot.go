@@ -32,7 +32,7 @@ func (m *Marker) row(i int) watch.Port {
 	// What one port receives is what the other is offered.
 	out, in, state := &m.counts[i], &m.counts[1-i], m.links[i]
 	p := watch.Port{
-		Name: m.claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
+		Name: m.ports.Claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
 		RxFrames: in.OfferedFrames, RxBytes: units.Bytes(in.OfferedBytes),
 		TxFrames: out.Pauses + out.Resumes, TxBytes: units.Bytes(out.PFCBytes),
 		QueueMax:     units.Bytes(out.PeakBytes),

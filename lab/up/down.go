@@ -6,8 +6,9 @@ import (
 	"rocelab/lab/internal/roster"
 )
 
-// Removal is what Down did for one lab.
+// Removal is what Down did for one lab, or after one verb that was killed.
 type Removal struct {
+	// Name is the lab's, or the verb's: switch, mark, nic, check-nic or doctor.
 	Name string `json:"name"`
 	// Stopped is set if its process was still running, which then removed what it had made.
 	Stopped bool `json:"stopped"`
@@ -17,7 +18,8 @@ type Removal struct {
 }
 
 // Down stops the lab of this name, or with none every lab of another process,
-// and removes what it made. A lab that is not there is no error.
+// and removes what it made. It also puts back the interfaces of the verb of this
+// name, or of any, that has been killed. A lab that is not there is no error.
 func Down(ctx context.Context, name string) ([]Removal, error) {
 	done, err := roster.Down(ctx, name)
 	removals := []Removal{}

@@ -1,6 +1,7 @@
 package up
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -85,6 +86,16 @@ func (l *Lab) listHosts() error {
 	return nil
 }
 
+// namesOf lists the hosts' namespaces, or the interfaces that they are behind.
+func (l *Lab) namesOf(kind Kind) (names []string) {
+	for _, h := range l.real {
+		if h.Kind == kind {
+			names = append(names, cmp.Or(h.Netns, h.Interface))
+		}
+	}
+	return names
+}
+
 // connect gives every real host a port, and the plan its largest frame.
 func (l *Lab) connect(options netdev.Options) (err error) {
 	if l.inside, err = netdev.NewNamespace(); err != nil {
@@ -129,7 +140,7 @@ func (l *Lab) connect(options netdev.Options) (err error) {
 			l.warnings = append(l.warnings, "host "+h.Name+": "+warning)
 		}
 	}
-	l.warnings = append(l.warnings, netdev.Warnings(taken...).Lines()...)
+	l.warnings = append(l.warnings, append(netdev.Warnings(taken...), l.loan.Warnings...).Lines()...)
 	return nil
 }
 

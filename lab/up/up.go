@@ -35,6 +35,7 @@ type Lab struct {
 	fabric   *fabric.Fabric
 	loop     *live.Loop
 	entry    *roster.Entry
+	loan     *roster.Loan
 	hosts    []Host
 	real     []*realHost
 	warnings []string
@@ -69,6 +70,9 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 			err = errors.Join(err, l.Close())
 		}
 	}()
+	if l.loan, err = roster.Borrow(l.name, l.namesOf(Interface)...); err != nil {
+		return nil, err
+	}
 	if err := l.connect(options.PortOptions()); err != nil {
 		return nil, err
 	}
@@ -84,17 +88,9 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 }
 
 func (l *Lab) enter(name string, rename bool) (err error) {
-	var namespaces, interfaces []string
-	for _, h := range l.real {
-		if h.Netns != "" {
-			namespaces = append(namespaces, h.Netns)
-		} else {
-			interfaces = append(interfaces, h.Interface)
-		}
-	}
 	l.name = name
 	for n := 2; ; n++ {
-		l.entry, err = roster.Enter(l.name, namespaces, interfaces)
+		l.entry, err = roster.Enter(l.name, l.namesOf(Namespace))
 		switch {
 		case !errors.Is(err, roster.ErrTaken):
 			return err
@@ -119,7 +115,7 @@ func (l *Lab) attach() {
 			device = newGateway(h.port, l.plan, h.id)
 		}
 		var options live.WireOptions
-		if h.Netns == "" {
+		if h.Kind == Interface {
 			options.SetUp = func(now units.Time, up bool) { l.fabric.SetCarrier(now, h.id, up) }
 		}
 		l.loop.Attach(l.fabric.Socket(h.id), device, options)
@@ -145,7 +141,7 @@ func (l *Lab) Close() (err error) {
 			_ = l.Stop() // that error is Stop's to tell
 		}
 		err = netdev.Each(len(l.real), func(i int) error { return errors.Join(l.real[i].port.Close(), l.real[i].namespace.Close()) })
-		err = errors.Join(err, l.inside.Close(), l.entry.Leave())
+		err = errors.Join(l.loan.End(err), l.inside.Close(), l.entry.Leave())
 	})
 	return err
 }

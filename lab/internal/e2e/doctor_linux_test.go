@@ -3,6 +3,11 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
+	"github.com/vishvananda/netlink"
 )
 
 type diagnosis struct {
@@ -86,6 +91,34 @@ func TestDoctorRefusesWhatIsNoPort(t *testing.T) {
 	for name, want := range map[string]string{"lo": "not an Ethernet interface", "eth9": `no interface "eth9"`} {
 		if r := n.Rocelab("doctor", name); r.Status != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, want) {
 			t.Error(r)
+		}
+	}
+}
+
+func TestDoctorOffersForceOnlyWhereItWorks(t *testing.T) {
+	t.Parallel()
+	n := NewNode(t)
+	for _, port := range []string{"p1", "p2", "linked", "loose"} {
+		n.Host(port, 0)
+	}
+	startSwitch(n, 2)
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{Type: ebpf.XDP, AttachType: ebpf.AttachXDP, Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 2), asm.Return()}})
+	Check(t, err)
+	defer program.Close()
+	Check(t, n.Do(func() error {
+		linked, _ := netlink.LinkByName("linked")
+		held, err := link.AttachXDP(link.XDPOptions{Program: program, Interface: linked.Attrs().Index})
+		if err != nil {
+			return err
+		}
+		t.Cleanup(func() { held.Close() })
+		loose, _ := netlink.LinkByName("loose")
+		return netlink.LinkSetXdpFd(loose, program.FD())
+	}))
+	for port, works := range map[string]bool{"p1": false, "linked": false, "loose": true} {
+		plain, forced := n.Rocelab("doctor", port), n.Rocelab("doctor", "--force", port)
+		if strings.Contains(plain.Stdout, "--force") != works || forced.Status == 0 != works {
+			t.Errorf("%v\n%v", plain, forced)
 		}
 	}
 }

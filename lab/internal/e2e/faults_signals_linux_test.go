@@ -2,19 +2,14 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/cilium/ebpf"
 
 	"rocelab/lab/result"
 )
@@ -35,7 +30,6 @@ func TestSIGINTGivesWhatWasMeasured(t *testing.T) {
 	b, _ := newLabHost(t)
 	b.script("rocelab run small.yaml --backend sim --pcap a.pcapng").Wait().MustSucceed(t)
 	working := func(p *Process) bool { return cpuTime(p) >= 150*time.Millisecond }
-	ready := func(p *Process) bool { return strings.Contains(p.Stderr(), "rocelab: ready") }
 	const (
 		long        = "small.yaml --set duration=10s --set warmup=0 --out out"
 		interrupted = `"ended": "interrupted"`
@@ -52,8 +46,8 @@ func TestSIGINTGivesWhatWasMeasured(t *testing.T) {
 		{"sweep small.yaml --vary duration=100us,10s --seeds 1 --jobs 1 --out out", working, []string{`"verdict": "[a-z]`, `"missing[a-z_]*": 1`}},
 		{"tune small.yaml --set duration=10s --jobs 1", working, []string{`"interrupted": true`}},
 		{"check-nic --self --backend xdp --out out", working, []string{`"interrupted": true`, `"checks"`}},
-		{"check-nic --port p1 --port p2 --out out", ready, []string{`"interrupted": true`, `"checks"`}},
-		{"up lab.yaml --out out -- sleep 80", ready, []string{interrupted}},
+		{"check-nic --port p1 --port p2 --out out", isReady, []string{`"interrupted": true`, `"checks"`}},
+		{"up lab.yaml --out out -- sleep 80", isReady, []string{interrupted}},
 		{"inspect - <&3", readingAPipe, []string{`"roce_frames": [1-9]`}},
 	} {
 		verb, rest, _ := strings.Cut(c.command, " ")
@@ -92,83 +86,6 @@ func TestSIGINTEndsAWaitForInput(t *testing.T) {
 			t.Error(r)
 		}
 	}
-}
-
-// programsOf lists the BPF programs that a process holds.
-func programsOf(p *Process) (ids []ebpf.ProgramID) {
-	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", p.PID()))
-	for _, path := range descriptors {
-		info, _ := os.ReadFile(path)
-		_, rest, _ := strings.Cut(string(info), "prog_id:\t")
-		line, _, _ := strings.Cut(rest, "\n")
-		if id, err := strconv.Atoi(line); err == nil {
-			ids = append(ids, ebpf.ProgramID(id))
-		}
-	}
-	return ids
-}
-
-// killAtRandom times one set-up, and then kills the verb at moments spread over as long.
-// The first kill is after set-up, when there is most to leave behind.
-func killAtRandom(t *testing.T, kills int, isUp func(*Process) bool, args ...string) {
-	t.Parallel()
-	b, _ := newLabHost(t)
-	b.sh("ip netns add theirs; ip link set p1 down")
-	const look = `find /run . -type f | sort; grep netns/ /proc/self/mounts; ip -n theirs -d link; ip -n theirs route; ip -d link show p1; ethtool -k p1`
-	// A carrier is reported up to a second late, and the queue is made when the link first comes up.
-	passing := regexp.MustCompile(`(state|qdisc) \w+`)
-	state := func() string { return passing.ReplaceAllString(b.sh(look), "") }
-	before, random := state(), rand.New(rand.NewPCG(1, 2))
-	var setUp time.Duration
-	var programs []ebpf.ProgramID
-	cleared := 0
-	for i := range kills + 1 {
-		began, p := time.Now(), b.launch(args...)
-		if i == 0 {
-			Eventually(t, "set-up", func() bool { return p.Ended() || isUp(p) })
-			setUp = time.Since(began)
-		} else {
-			time.Sleep(time.Duration((float64(i) - random.Float64()) / float64(kills) * float64(setUp)))
-		}
-		p.Signal(syscall.SIGSTOP)
-		programs = append(programs, programsOf(p)...)
-		if r := p.Kill(); r.Status != -1 {
-			t.Fatal(r)
-		}
-		cleared += len(JSON[struct{ Labs []struct{} }](t, b.rocelab("down", "--json").MustSucceed(t)).Labs)
-		// A veth made just before the kill has no mark yet. It goes with its peer's namespace, in the kernel's own time.
-		after := state()
-		for deadline := time.Now().Add(20 * time.Second); after != before && time.Now().Before(deadline); after = state() {
-			time.Sleep(50 * time.Millisecond)
-		}
-		if after != before {
-			t.Fatalf("kill %d: before:\n%s\nafter:\n%s", i, before, after)
-		}
-	}
-	if t.Logf("set-up took %v; down found a lab after %d of %d kills", setUp, cleared, kills+1); len(programs) == 0 {
-		t.Error("it never held a program")
-	}
-	for _, id := range programs {
-		Eventually(t, fmt.Sprint("the end of program ", id), func() bool {
-			program, err := ebpf.NewProgramFromID(id)
-			if err == nil {
-				program.Close()
-			}
-			return errors.Is(err, os.ErrNotExist)
-		})
-	}
-}
-
-func TestSIGKILLDuringSetUpOfRun(t *testing.T) {
-	// Each end of nine links has a program, and an attachment that names it too.
-	killAtRandom(t, 6, func(p *Process) bool { return len(programsOf(p)) >= 9*2*2 },
-		"run", "small.yaml", "--backend", "xdp", "--incast", "8", "--set", "duration=10s", "--out", "out", "--pcap", "a.pcapng")
-}
-
-func TestSIGKILLDuringSetUpOfUp(t *testing.T) {
-	killAtRandom(t, 12, func(p *Process) bool { return strings.Contains(p.Stderr(), "rocelab: ready") },
-		"up", "lab.yaml", "--out", "out", "--set", "topology.star=6",
-		"--set", "hosts={h3: {netns: c}, h4: {netns: d}, h5: {netns: theirs}, h6: {interface: p1}}")
 }
 
 func TestLabsRunSideBySide(t *testing.T) {

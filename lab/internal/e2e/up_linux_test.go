@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -107,6 +108,43 @@ func TestUpReloadsAndEndsOnASignal(t *testing.T) {
 	}
 	if r := JSON[*result.Result](t, lab.Stop()); r.Ended != result.Stopped || figure(t, r, "ports.s1:h2.priorities.3.ecn.kmax_bytes") != 40_000 {
 		t.Errorf("ended %s, ports %+v", r.Ended, r.Ports)
+	}
+}
+
+// The capture, the metrics, the stream and the result each count the same pings.
+func TestUpCapturesServesAndStreams(t *testing.T) {
+	t.Parallel()
+	Need(t, "tshark")
+	const pings, frame = 7, 1000 + 8 + 20 + 14
+	b := newBench(t)
+	b.write("lab.yaml", twoNamespaces)
+	lab := b.up("lab.yaml", "--set", "hosts.h2.assist=true", "--pcap", "lab.pcapng", "--metrics", "9477", "--json-lines", "--interval", "20ms", "--out", "out")
+	b.sh(fmt.Sprintf("ip netns exec a ping -A -c %d -W 30 -s 1000 10.0.0.2", pings))
+	page := scrape(b.Node)
+	seen := len(jsonLines(t, lab.Stdout()))
+	Eventually(t, "two more lines", func() bool { return len(jsonLines(t, lab.Stdout())) >= seen+2 })
+	lines := jsonLines(t, lab.Stop().Stdout)
+	final, r := lines[len(lines)-1], JSON[*result.Result](t, Result{Stdout: b.sh("cat out/result.json")})
+
+	out := final.Port("s1:h2")
+	// tshark gives a length, without FCS, and an ICMP type for each frame.
+	rows := b.sh(`tshark -r lab.pcapng -Y 'frame.interface_name == "s1:h2"' -T fields -e frame.len -e icmp.type`)
+	if uint64(strings.Count(rows, "\n")) != out.TxFrames || strings.Count(rows, fmt.Sprintf("%d\t8\n", frame)) != pings {
+		t.Errorf("s1:h2 sent %d frames, and the capture has\n%s", out.TxFrames, rows)
+	}
+	if got := figure(t, r, "ports.s1:h2.tx_bytes"); !final.Final || got != float64(out.TxBytes) || len(final.NICs) != 3 {
+		t.Errorf("the result has %v bytes, and the last line %+v", got, final)
+	}
+	if got := metric(page, `port_tx_bytes_total{port="s1:h2"}`); got < pings*(frame+4) || got > float64(out.TxBytes) {
+		t.Errorf("the metrics have %v of %d bytes:\n%s", got, out.TxBytes, page)
+	}
+	// The rates of the intervals add up to the bits on the wire.
+	var bits float64
+	for _, s := range lines[:len(lines)-1] {
+		bits += float64(s.Port("s1:h2").TxRate) * time.Duration(s.Interval).Seconds()
+	}
+	if last := lines[len(lines)-2].Port("s1:h2"); math.Abs(bits-8*float64(uint64(last.TxBytes)+20*last.TxFrames)) > 100 || bits < 8*pings*frame {
+		t.Errorf("the rates come to %.0f bits; the port has %+v", bits, last)
 	}
 }
 

@@ -51,3 +51,33 @@ func TestUpJudgesTheTimeThatItRan(t *testing.T) {
 		t.Error(r)
 	}
 }
+
+func TestJSONHoldsTheWarningsOfInterfaces(t *testing.T) {
+	t.Parallel()
+	b, hosts := newLabHost(t)
+	hosts[2].Shell("ethtool -K eth0 tx on")
+	for _, command := range []string{
+		"switch --port p2 --port p3", "mark --port p2 --port p3", "nic --port p3", "up lab.yaml --set 'hosts.h2={netns: null, interface: p3}'",
+	} {
+		r := b.script("exec rocelab " + command + " -D 10ms --json").Wait()
+		warnings := strings.Join(JSON[struct{ Emulator struct{ Warnings []string } }](t, r).Emulator.Warnings, "\n")
+		if !strings.Contains(warnings, "p3: its veth peer eth0 offloads") || strings.Contains(warnings, "link.rate is the default") == strings.HasPrefix(command, "up") {
+			t.Error(r)
+		}
+	}
+	if r := b.launchWith([]string{"NET_ADMIN", "NET_RAW", "BPF", "IPC_LOCK"}, "switch --port p1 --port p2 -D 10ms --json").Wait().MustSucceed(t); !strings.Contains(r.Stdout, "p1: its settings cannot be recorded") {
+		t.Error(r)
+	}
+}
+
+func TestOneInterfaceUnderTwoNames(t *testing.T) {
+	t.Parallel()
+	b, _ := newLabHost(t)
+	b.sh("ip link property add dev p1 altname uplink")
+	for _, command := range []string{
+		"switch --port p1 --port uplink", "mark --port p1 --port uplink", "check-nic --port p1 --port uplink",
+		"up lab.yaml --set 'hosts={h1: {netns: null, interface: p1}, h2: {netns: null, interface: uplink}}'",
+	} {
+		b.refuses("exec rocelab "+command, `"p1" and "uplink" are two names of one interface`)
+	}
+}

@@ -162,10 +162,5 @@ func Take(ns *Namespace, name string, options Options) (*Port, error) {
 
 // TakeAll takes each interface. It takes all or none.
 func TakeAll(interfaces []Interface, options Options) ([]*Port, error) {
-	for i, candidate := range interfaces {
-		if slices.Contains(interfaces[:i], candidate) {
-			return nil, fmt.Errorf("the interface %q is given twice; each port needs its own", candidate.Name)
-		}
-	}
 	return all(interfaces, options, Take)
 }

@@ -121,9 +121,7 @@ func TestAVethPeersDefaultRouteIsNotOurs(t *testing.T) {
 func TestTakeAllIsAllOrNothing(t *testing.T) {
 	ns := plainVeth(t)
 	before := shell(t, ns, describe)
-	_, err := TakeAll([]Interface{{ns, "p0"}, {ns, "p0"}}, Options{})
-	wantError(t, err, "given twice")
-	_, err = TakeAll([]Interface{{ns, "p0"}, {ns, "p1"}}, Options{})
+	_, err := TakeAll([]Interface{{ns, "p0"}, {ns, "p1"}}, Options{})
 	wantError(t, err, `no interface "p1"`)
 	if shell(t, ns, describe) != before {
 		t.Error("p0 was not put back")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cilium/ebpf"
+	bpflink "github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
@@ -15,11 +16,7 @@ import (
 // guard refuses an interface that the host, or another program, depends on.
 func (c *Claim) guard(link netlink.Link) error {
 	if hasProgram(link) {
-		name := programName(link)
-		if strings.HasPrefix(name, "rocelab_") {
-			return fmt.Errorf("%s is in use by another rocelab process; stop that first", c.name)
-		}
-		return fmt.Errorf("%s already has an XDP program (%s); remove it, or pass --force to put it aside until exit", c.name, name)
+		return c.refuseProgram(link)
 	}
 	if c.options.Shared {
 		return nil
@@ -36,6 +33,44 @@ func (c *Claim) guard(link netlink.Link) error {
 		via = " (through " + via + ")"
 	}
 	return fmt.Errorf("%s carries this host's default route%s, and taking it would cut the host off; use another interface, or pass --force", c.name, via)
+}
+
+// firm is a refusal that Force would not lift.
+type firm struct{ error }
+
+func (c *Claim) refuseProgram(link netlink.Link) error {
+	name := programName(link)
+	has := fmt.Sprintf("%s already has an XDP program (%s)", c.name, name)
+	switch _, movable := attachFlags[link.Attrs().Xdp.AttachMode]; {
+	case strings.HasPrefix(name, "rocelab_"):
+		return firm{fmt.Errorf("%s is in use by another rocelab process; stop that first", c.name)}
+	case !movable:
+		return firm{fmt.Errorf("%s, which runs in the NIC itself; remove it first", has)}
+	case !capSysAdmin.held():
+		return firm{fmt.Errorf("%s; remove it first, since this process lacks the CAP_SYS_ADMIN to put it aside", has)}
+	case heldByLink(link):
+		return firm{fmt.Errorf("%s, held by a process or a pinned link; end that first ('bpftool link' shows which)", has)}
+	}
+	return fmt.Errorf("%s; remove it, or pass --force to put it aside until exit", has)
+}
+
+// attachFlags has the modes from which a program can be put aside.
+var attachFlags = map[uint32]int{
+	nl.XDP_ATTACHED_DRV: unix.XDP_FLAGS_DRV_MODE,
+	nl.XDP_ATTACHED_SKB: unix.XDP_FLAGS_SKB_MODE,
+}
+
+// heldByLink reports whether the interface's program was attached through a bpf_link.
+func heldByLink(link netlink.Link) bool {
+	var all bpflink.Iterator
+	defer all.Close()
+	for all.Next() {
+		info, err := all.Link.Info()
+		if err == nil && info.XDP() != nil && uint32(info.Program) == link.Attrs().Xdp.ProgId && int(info.XDP().Ifindex) == link.Attrs().Index {
+			return true
+		}
+	}
+	return false
 }
 
 func hasProgram(link netlink.Link) bool {
@@ -61,10 +96,7 @@ func (c *Claim) putProgramAside(link netlink.Link) error {
 		return nil
 	}
 	xdp := link.Attrs().Xdp
-	mode, known := map[uint32]int{
-		nl.XDP_ATTACHED_DRV: unix.XDP_FLAGS_DRV_MODE,
-		nl.XDP_ATTACHED_SKB: unix.XDP_FLAGS_SKB_MODE,
-	}[xdp.AttachMode]
+	mode, known := attachFlags[xdp.AttachMode]
 	if !known {
 		return errors.New("its XDP program runs in the NIC itself and cannot be put aside; remove it first")
 	}
@@ -86,7 +118,7 @@ func (c *Claim) putProgramAside(link netlink.Link) error {
 // frames cross link: link itself, or a bond, bridge or VLAN above it.
 func defaultRouteOver(link netlink.Link) (string, error) {
 	links, err := netlink.LinkList()
-	if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
+	if complete(err) != nil {
 		return "", err
 	}
 	stack := []netlink.Link{link}
@@ -98,7 +130,7 @@ func defaultRouteOver(link netlink.Link) (string, error) {
 		}
 	}
 	routes, err := netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
-	if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
+	if complete(err) != nil {
 		return "", err
 	}
 	for _, route := range routes {

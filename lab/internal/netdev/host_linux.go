@@ -30,7 +30,12 @@ func AddHost(h Host) (joined JoinedHost, err error) {
 		return err
 	})
 	if err == nil {
-		err = AddVeth(Veth{A: h.Port, B: End{Namespace: h.Namespace, Name: joined.Interface, MAC: h.MAC, Host: true}, MTU: h.MTU})
+		veth := Veth{A: h.Port, B: End{Namespace: h.Namespace, Name: joined.Interface, MAC: h.MAC, Host: true}, MTU: h.MTU}
+		// In a namespace of the lab's own, the veth goes with the namespace's name.
+		if !h.Ours {
+			veth.Mark = h.Mark
+		}
+		err = AddVeth(veth)
 	}
 	if err == nil {
 		err = h.Namespace.Do(func() error { return h.address(&joined) })
@@ -77,9 +82,6 @@ func (h *Host) address(joined *JoinedHost) error {
 	if err != nil {
 		return err
 	}
-	if err := netlink.LinkSetAlias(link, string(h.Mark)); err != nil {
-		return err
-	}
 	if ecn, _ := sysctl("ipv4/tcp_ecn"); ecn == "0" || ecn == "2" {
 		joined.Warnings = append(joined.Warnings, "its TCP does not ask for ECN; set net.ipv4.tcp_ecn=1 there")
 	}
@@ -114,54 +116,4 @@ func (h *Host) address(joined *JoinedHost) error {
 
 func ipNet(p netip.Prefix) *net.IPNet {
 	return &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}
-}
-
-// ReadOriginal looks at an interface of our own namespace.
-func ReadOriginal(name string) (Original, error) {
-	link, err := findLink(name)
-	if err != nil {
-		return Original{}, err
-	}
-	var ns unix.Stat_t
-	if err := unix.Stat(threadNamespace, &ns); err != nil {
-		return Original{}, err
-	}
-	attrs := link.Attrs()
-	o := Original{Name: name, Namespace: ns.Ino, Index: attrs.Index, MAC: attrs.HardwareAddr.String(), Down: attrs.Flags&net.FlagUp == 0}
-	active, err := activeFeatures(attrs.Index)
-	for _, feature := range harmfulFeatures {
-		if active[feature] {
-			o.Offloads = append(o.Offloads, feature)
-		}
-	}
-	return o, err
-}
-
-// Restore puts the interface back, if it is the same one and no XDP program has
-// it since. It reports whether that changed anything.
-func (o Original) Restore() (changed bool, err error) {
-	now, err := ReadOriginal(o.Name)
-	if err != nil || now.Namespace != o.Namespace || now.Index != o.Index || now.MAC != o.MAC {
-		return false, nil
-	}
-	link, err := findLink(o.Name)
-	if err != nil || hasProgram(link) {
-		return false, nil
-	}
-	on := map[string]bool{}
-	for _, feature := range o.Offloads {
-		if !slices.Contains(now.Offloads, feature) {
-			on[feature] = true
-		}
-	}
-	if changed = len(on) > 0; changed {
-		err = setFeatures(o.Index, on)
-	}
-	if o.Down && !now.Down {
-		changed, err = true, errors.Join(err, netlink.LinkSetDown(link))
-	}
-	if err != nil {
-		return false, explain(fmt.Errorf("%s: put back as it was: %w", o.Name, err), capNetAdmin)
-	}
-	return changed, nil
 }

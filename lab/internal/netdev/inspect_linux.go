@@ -116,21 +116,12 @@ func findNamespace(id int) (ns *Namespace, prefix string, found bool) {
 	if id < 0 {
 		return nil, "", true
 	}
-	named, _ := filepath.Glob("/run/netns/*")
-	processes, _ := filepath.Glob("/proc/[0-9]*/ns/net")
-	for _, path := range append(named, processes...) {
-		file, err := os.Open(path)
-		if err != nil {
-			continue
-		}
-		if got, err := netlink.GetNetNsIdByFd(int(file.Fd())); err != nil || got != id {
-			file.Close()
-			continue
-		}
-		if name, ok := strings.CutPrefix(path, "/run/netns/"); ok {
-			return &Namespace{file}, "ip netns exec " + name + " ", true
-		}
-		return &Namespace{file}, "nsenter --net=" + path + " ", true
+	ns, path := searchNamespaces(func(_ string, file *os.File) bool {
+		got, err := netlink.GetNetNsIdByFd(int(file.Fd()))
+		return err == nil && got == id
+	})
+	if name, ok := strings.CutPrefix(path, namedDir+"/"); ok {
+		return ns, "ip netns exec " + name + " ", true
 	}
-	return nil, "", false
+	return ns, "nsenter --net=" + path + " ", ns != nil
 }

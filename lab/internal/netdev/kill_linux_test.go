@@ -4,11 +4,14 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/vishvananda/netlink"
 )
 
 // TestMain lets the test binary be the process that gets killed. It takes p0,
@@ -65,6 +68,27 @@ func TestSIGKILLLeavesNothing(t *testing.T) {
 	for deadline := time.Now().Add(30 * time.Second); len(traces()) > 0; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("left behind: %v", traces())
+		}
+	}
+}
+
+// A kill may come at any instant, so the kernel must never show the veth in a stranger's namespace without the mark.
+func TestAHostsVethIsMarkedFromTheFirst(t *testing.T) {
+	inside, theirs, mark := namespace(t), namespace(t), NewMark("test")
+	news, done := make(chan netlink.LinkUpdate, 100), make(chan struct{})
+	defer close(done)
+	check(t, theirs.Do(func() error { return netlink.LinkSubscribe(news, done) }))
+	joined, err := AddHost(Host{Port: End{Namespace: inside, Name: "h1"}, Namespace: theirs, Mark: mark})
+	check(t, err)
+	for up := false; !up; {
+		select {
+		case link := <-news:
+			if link.Attrs().Alias != string(mark) {
+				t.Fatalf("%s has the alias %q", link.Attrs().Name, link.Attrs().Alias)
+			}
+			up = link.Attrs().Name == joined.Interface && link.Attrs().Flags&net.FlagUp != 0
+		case <-time.After(30 * time.Second):
+			t.Fatal("it never came up")
 		}
 	}
 }

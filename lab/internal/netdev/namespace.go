@@ -49,6 +49,8 @@ type Veth struct {
 	MTU int
 	// Queues is the number of queues each way; zero means one.
 	Queues int
+	// Mark, if set, is on B from the instant that it is in its namespace. A's must be another.
+	Mark Mark
 }
 
 // Counters are an interface's own counters, as `ip -s link` shows them.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -83,4 +84,21 @@ func visit(move, f func() error) error {
 		err = f()
 	}()
 	return <-done
+}
+
+// searchNamespaces opens the first namespace with a name or a process that is wanted, or gives nil.
+func searchNamespaces(wanted func(path string, file *os.File) bool) (_ *Namespace, path string) {
+	named, _ := filepath.Glob(namedDir + "/*")
+	processes, _ := filepath.Glob("/proc/[0-9]*/ns/net")
+	for _, path := range append(named, processes...) {
+		file, err := os.Open(path)
+		if err != nil {
+			continue
+		}
+		if wanted(path, file) {
+			return &Namespace{file}, path
+		}
+		file.Close()
+	}
+	return nil, ""
 }

@@ -81,7 +81,7 @@ type Privileges struct {
 
 // ReadPrivileges looks at the capabilities and limits of this process.
 func ReadPrivileges() Privileges {
-	p := Privileges{Missing: missing(capNetAdmin, capNetRaw, capBPF, capPerfmon), LockableBytes: -1}
+	p := Privileges{Missing: missing(capNetAdmin, capNetRaw, capBPF), LockableBytes: -1}
 	var limit unix.Rlimit
 	if !capIPCLock.held() && unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
 		p.LockableBytes = int64(limit.Cur)

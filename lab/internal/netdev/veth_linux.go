@@ -1,6 +1,7 @@
 package netdev
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -41,16 +42,51 @@ func addVeth(v Veth) error {
 		defer own.Close()
 		peer = own
 	}
-	veth.PeerNamespace = netlink.NsFd(peer.file.Fd())
+	// A new interface cannot be given an alias. So B is made beside A, marked, and then moved.
+	if v.Mark == "" {
+		veth.PeerNamespace = netlink.NsFd(peer.file.Fd())
+	} else {
+		veth.PeerName = "rocelab" + rand.Text()[:8]
+	}
 
 	if err := v.A.Namespace.Do(func() error { return netlink.LinkAdd(veth) }); err != nil {
 		return err
 	}
-	err := errors.Join(v.A.Namespace.Do(v.A.bringUp), v.B.Namespace.Do(v.B.bringUp))
+	var err error
+	if v.Mark != "" {
+		err = v.moveB(veth.PeerName, peer)
+	}
+	if err == nil {
+		err = errors.Join(v.A.Namespace.Do(v.A.bringUp), v.B.Namespace.Do(v.B.bringUp))
+	}
 	if err != nil {
 		_ = v.A.Namespace.Do(func() error { return netlink.LinkDel(veth) })
 	}
 	return err
+}
+
+// moveB marks the interface of this passing name, and makes it B.
+func (v Veth) moveB(name string, to *Namespace) error {
+	err := v.A.Namespace.Do(func() error {
+		link, err := netlink.LinkByName(name)
+		if err == nil {
+			err = netlink.LinkSetAlias(link, string(v.Mark))
+		}
+		if err != nil {
+			return err
+		}
+		return netlink.LinkSetNsFd(link, int(to.file.Fd()))
+	})
+	if err != nil {
+		return err
+	}
+	return to.Do(func() error {
+		link, err := netlink.LinkByName(name)
+		if err != nil {
+			return err
+		}
+		return netlink.LinkSetName(link, v.B.Name)
+	})
 }
 
 func (e End) hardwareAddr() net.HardwareAddr {

@@ -10,6 +10,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/roster"
 	"rocelab/lab/internal/trace"
 	"rocelab/nic/pairing"
 )
@@ -25,7 +26,7 @@ type KernelOptions struct {
 // Kernel is a probe between two real interfaces. Frames never leave XDP, so they
 // keep their timing however slow this process is; it injects through packet sockets.
 type Kernel struct {
-	claims  [2]*netdev.Claim
+	ports   *roster.Pair
 	sockets [2]*socket
 	program *bpf.Probe
 	native  bool
@@ -49,23 +50,21 @@ const (
 // OpenKernel takes both interfaces, and starts forwarding. Close puts them back.
 func OpenKernel(o KernelOptions) (_ *Kernel, err error) {
 	k := &Kernel{dilate: o.Dilate, began: monotonic(), sleeper: netdev.NewPoller()}
+	if k.ports, err = roster.ClaimPair("check-nic", o.Ports, o.Force); err != nil {
+		return nil, err
+	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, k.Close())
 		}
 	}()
-	for i, name := range o.Ports {
-		if k.claims[i], err = netdev.NewClaim(nil, name, netdev.ClaimOptions{Redirect: true, Force: o.Force}); err != nil {
-			return nil, err
-		}
-	}
-	if k.program, err = bpf.NewProbe([2]int{k.claims[0].Index(), k.claims[1].Index()}); err != nil {
+	if k.program, err = bpf.NewProbe([2]int{k.ports.Claims[0].Index(), k.ports.Claims[1].Index()}); err != nil {
 		return nil, netdev.ExplainLoad(err)
 	}
-	if k.native, err = netdev.Splice(k.claims, k.program); err != nil {
+	if k.native, err = netdev.Splice(k.ports.Claims, k.program); err != nil {
 		return nil, err
 	}
-	for i, c := range k.claims {
+	for i, c := range k.ports.Claims {
 		if k.sockets[i], err = openSocket(c.Index()); err != nil {
 			return nil, fmt.Errorf("%s: open a socket to inject through: %w", c.Name(), err)
 		}
@@ -75,9 +74,7 @@ func OpenKernel(o KernelOptions) (_ *Kernel, err error) {
 
 // Close takes the program off, which ends the forwarding.
 func (k *Kernel) Close() (err error) {
-	for i, c := range k.claims {
-		err = errors.Join(err, k.sockets[i].close(), c.Release())
-	}
+	err = errors.Join(k.sockets[0].close(), k.sockets[1].close(), k.ports.Release())
 	if k.program != nil {
 		err = errors.Join(err, k.program.Close())
 	}
@@ -85,7 +82,7 @@ func (k *Kernel) Close() (err error) {
 }
 
 // Warnings lists what is amiss with the interfaces.
-func (k *Kernel) Warnings() []string { return netdev.ClaimWarnings(k.claims[:]...).Lines() }
+func (k *Kernel) Warnings() []string { return k.ports.Warnings() }
 
 // Mode is native or generic.
 func (k *Kernel) Mode() string {
@@ -107,7 +104,7 @@ func (k *Kernel) wall(t units.Time) time.Duration {
 func (k *Kernel) Traits() Traits {
 	t := Traits{Spacing: k.scale(kernelSpacing), Settle: k.scale(kernelSettle)}
 	for i, s := range k.sockets {
-		t.Ports = append(t.Ports, Port{Name: k.claims[i].Name(), Rate: s.rate, SendsPauses: s.virtual})
+		t.Ports = append(t.Ports, Port{Name: k.ports.Claims[i].Name(), Rate: s.rate, SendsPauses: s.virtual})
 	}
 	return t
 }
@@ -118,7 +115,7 @@ func (k *Kernel) Now() units.Time { return k.scale(monotonic() - k.began) }
 // Lost implements Probe. A link that went down counts too, since frames went with it.
 func (k *Kernel) Lost() (uint64, error) {
 	lost, err := k.program.Lost()
-	for _, c := range k.claims {
+	for _, c := range k.ports.Claims {
 		link, linkErr := c.Link()
 		if link.Gone {
 			linkErr = fmt.Errorf("%s was removed during the run", c.Name())

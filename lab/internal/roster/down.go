@@ -19,66 +19,98 @@ import (
 // grace is how long a lab gets to end its command and write its files before it is killed.
 const grace = 15 * time.Second
 
+// Removal is what was done to take one lab down, or to clear up after a verb.
+type Removal struct {
+	Name string
+	// Stopped is set if its process was still running.
+	Stopped bool
+	// Namespaces were removed, and Interfaces put back as they were.
+	Namespaces, Interfaces []string
+}
+
 // Down stops the lab of this name, or with none every lab, and removes what it
-// made. It passes over the labs of the calling process.
+// made. It then puts back the interfaces that dead processes had borrowed under
+// that name, or under any. It passes over all that the calling process holds.
 func Down(ctx context.Context, name string) ([]Removal, error) {
-	paths := []string{pathOf(name)}
+	labs := []string{pathOf(name)}
 	if name == "" {
-		paths, _ = filepath.Glob(filepath.Join(dir, "*.json"))
+		labs, _ = filepath.Glob(filepath.Join(dir, "*"+labSuffix))
 	}
+	done, labErr := visit(labs, func(f *file) (Removal, error) { return f.downLab(ctx) })
+	loans, _ := filepath.Glob(filepath.Join(dir, "*"+loanSuffix))
+	returned, loanErr := visit(loans, func(f *file) (Removal, error) { return f.endLoan(name) })
+	for _, r := range returned {
+		if i := slices.IndexFunc(done, func(other Removal) bool { return other.Name == r.Name }); i >= 0 {
+			done[i].Interfaces = append(done[i].Interfaces, r.Interfaces...)
+			slices.Sort(done[i].Interfaces)
+		} else if r.Interfaces != nil {
+			done = append(done, r)
+		}
+	}
+	slices.SortFunc(done, func(a, b Removal) int { return strings.Compare(a.Name, b.Name) })
+	return done, explain(errors.Join(labErr, loanErr))
+}
+
+// visit gives each file that is still there to undo, all at once. undo must give it up.
+func visit(paths []string, undo func(*file) (Removal, error)) ([]Removal, error) {
 	done, errs := make([]Removal, len(paths)), make([]error, len(paths))
 	var running sync.WaitGroup
 	for i, path := range paths {
-		running.Go(func() { done[i], errs[i] = down(ctx, path) })
+		running.Go(func() {
+			if f, err := open(path, 0); err == nil {
+				done[i], errs[i] = undo(f)
+			} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrTaken) {
+				errs[i] = err
+			}
+		})
 	}
 	running.Wait()
-	done = slices.DeleteFunc(done, func(r Removal) bool { return r.Name == "" })
-	slices.SortFunc(done, func(a, b Removal) int { return strings.Compare(a.Name, b.Name) })
-	return done, explain(errors.Join(errs...))
+	return slices.DeleteFunc(done, func(r Removal) bool { return r.Name == "" }), errors.Join(errs...)
 }
 
-func down(ctx context.Context, path string) (Removal, error) {
-	e, err := open(path, 0)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrTaken) {
-		return Removal{}, nil
-	} else if err != nil {
+func (f *file) downLab(ctx context.Context) (Removal, error) {
+	stopped, err := f.evict(ctx)
+	if err != nil {
+		f.release()
 		return Removal{}, err
 	}
-	stopped, err := e.evict(ctx)
-	if err == nil {
-		e.record, err = read(e.file)
-	}
-	done := Removal{Name: e.record.Name}
-	if err != nil || !e.listed() {
+	if !f.listed() {
 		// Its process, or another Down, has cleared it.
-		e.release()
-		done.Stopped = stopped
-		return done, err
+		defer f.release()
+		r, err := f.read()
+		return Removal{Name: r.Name, Stopped: stopped}, err
 	}
-	done, err = e.clear()
-	if done.Stopped = stopped; err != nil {
-		e.release()
-		return done, err
+	done, err := f.clear()
+	done.Stopped = stopped
+	return done, f.end(err)
+}
+
+// endLoan leaves alone an interface whose borrower still runs.
+func (f *file) endLoan(borrower string) (Removal, error) {
+	if r, err := f.read(); err != nil || borrower != "" && r.Name != borrower || f.lock(ownerByte) != nil || !f.listed() {
+		f.release()
+		return Removal{}, err
 	}
-	return done, e.remove()
+	done, err := f.clear()
+	return done, f.end(err)
 }
 
 // evict ends the lab's process, if it runs, and becomes the record's owner.
-func (e *Entry) evict(ctx context.Context) (stopped bool, err error) {
+func (f *file) evict(ctx context.Context) (stopped bool, err error) {
 	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
-		if err := lock(e.file, ownerByte); !errors.Is(err, ErrTaken) {
+		if err := f.lock(ownerByte); !errors.Is(err, ErrTaken) {
 			return stopped, err
 		}
 		switch waited := time.Since(began); {
 		case ctx.Err() != nil:
 			err = ctx.Err()
 		case waited > 2*grace:
-			err = fmt.Errorf("the process that holds %s does not end; 'lslocks' shows it", e.file.Name())
+			err = fmt.Errorf("the process that holds %s does not end; 'lslocks' shows it", f.Name())
 		case !stopped:
 			// Once only: a second signal would cut its tidying short. SIGCONT wakes one that is suspended.
-			stopped, err = e.signal(syscall.SIGTERM, syscall.SIGCONT)
+			stopped, err = f.signal(syscall.SIGTERM, syscall.SIGCONT)
 		case waited > grace:
-			_, err = e.signal(syscall.SIGKILL)
+			_, err = f.signal(syscall.SIGKILL)
 		}
 		if err != nil {
 			return stopped, err
@@ -87,13 +119,13 @@ func (e *Entry) evict(ctx context.Context) (stopped bool, err error) {
 }
 
 // signal reports whether a process runs the lab.
-func (e *Entry) signal(signals ...os.Signal) (found bool, err error) {
-	pid, found := e.runner()
+func (f *file) signal(signals ...os.Signal) (found bool, err error) {
+	pid, found := f.runner()
 	switch {
 	case !found:
 		return false, nil
 	case pid <= 0:
-		return true, fmt.Errorf("the lab of %s runs in another container; take it down from there", e.file.Name())
+		return true, fmt.Errorf("the lab of %s runs in another container; take it down from there", f.Name())
 	}
 	// This holds the process by a descriptor. If the lock is still its own after that, the id was not reused.
 	process, err := os.FindProcess(pid)
@@ -101,7 +133,7 @@ func (e *Entry) signal(signals ...os.Signal) (found bool, err error) {
 		return false, err
 	}
 	defer process.Release()
-	if again, _ := e.runner(); again != pid {
+	if again, _ := f.runner(); again != pid {
 		return false, nil
 	}
 	for _, s := range signals {
@@ -114,9 +146,9 @@ func (e *Entry) signal(signals ...os.Signal) (found bool, err error) {
 	return true, nil
 }
 
-func (e *Entry) runner() (pid int, found bool) {
+func (f *file) runner() (pid int, found bool) {
 	l := unix.Flock_t{Type: unix.F_WRLCK, Start: runningByte, Len: 1}
-	if unix.FcntlFlock(e.file.Fd(), unix.F_GETLK, &l) != nil || l.Type == unix.F_UNLCK {
+	if unix.FcntlFlock(f.Fd(), unix.F_GETLK, &l) != nil || l.Type == unix.F_UNLCK {
 		return 0, false
 	}
 	return int(l.Pid), true
