@@ -11,6 +11,10 @@ import (
 	"rocelab/lab/up"
 )
 
+type removedLabs struct {
+	Labs []up.Removal `json:"labs"`
+}
+
 func newDown() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -28,7 +32,7 @@ check-nic or doctor that was killed; one that still runs is left alone. It can b
 			labs, err := up.Down(cmd.Context(), name)
 			var printErr error
 			if asJSON {
-				printErr = printJSON(cmd.OutOrStdout(), map[string][]up.Removal{"labs": labs})
+				printErr = printJSON(cmd.OutOrStdout(), removedLabs{labs})
 			} else if err == nil || len(labs) > 0 {
 				_, printErr = io.WriteString(cmd.OutOrStdout(), text.Removals(name, labs))
 			}

@@ -11,6 +11,10 @@ import (
 	"rocelab/lab/scenario"
 )
 
+type scenarioList struct {
+	Scenarios []scenarioEntry `json:"scenarios"`
+}
+
 type scenarioEntry struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
@@ -34,7 +38,7 @@ func newScenarios() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(w, map[string][]scenarioEntry{"scenarios": entries})
+				return printJSON(w, scenarioList{entries})
 			case len(args) == 1:
 				_, err = io.WriteString(w, entries[0].Text)
 			default:

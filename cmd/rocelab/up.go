@@ -198,15 +198,17 @@ func (f *upFlags) follow(cmd *cobra.Command, lab *up.Lab) (final *watch.Snapshot
 	return final, o, err
 }
 
+type detachedLab struct {
+	Name    string    `json:"name"`
+	PID     int       `json:"pid"`
+	Hosts   []up.Host `json:"hosts"`
+	Metrics string    `json:"metrics_url,omitempty"`
+}
+
 // announce says where the hosts are, and lets the process that the user started return.
 func (f *upFlags) announce(w io.Writer, lab *up.Lab) (err error) {
 	if f.watching.json {
-		document := struct {
-			Name    string    `json:"name"`
-			PID     int       `json:"pid"`
-			Hosts   []up.Host `json:"hosts"`
-			Metrics string    `json:"metrics_url,omitempty"`
-		}{Name: lab.Name(), PID: os.Getpid(), Hosts: lab.Hosts()}
+		document := detachedLab{Name: lab.Name(), PID: os.Getpid(), Hosts: lab.Hosts()}
 		if f.watching.metrics != nil {
 			document.Metrics = f.watching.metrics.URL()
 		}

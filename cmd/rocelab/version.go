@@ -10,6 +10,12 @@ import (
 // version is the latest release. make replaces it with one that names the commit.
 var version = "0.1.0"
 
+type build struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
 func newVersion() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -19,7 +25,7 @@ func newVersion() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
+				return printJSON(cmd.OutOrStdout(), build{version, runtime.Version(), platform})
 			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "rocelab %s (%s, %s)\n", version, runtime.Version(), platform)
 			return err
