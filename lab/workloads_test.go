@@ -21,6 +21,11 @@ func TestWorkloadsAndEvents(t *testing.T) {
 		"one packet and its ACK": star + `
 			flows: [{from: h1, to: h2, size: 1024}]
 			expect: {flows.flow1.fct_ns: 5933ns, duration_ns: 5933ns, ended: finished, verdict: uncongested, total.data_packets: 1}`,
+		// Its packet has arrived by 3.8 us.
+		"a flow that only awaits its ACK has no steady goodput": star + `
+			warmup: 5us
+			flows: [{from: h1, to: h2, size: 1024}]
+			expect: {flows.flow1.goodput_bps: null, flows.flow1.fct_ns: 5933ns, warmup_ns: 5us}`,
 		// 1024 of every 1106.25 bytes are payload.
 		"a timed flow's goodput covers its own time": star + `
 			duration: 10ms

@@ -16,7 +16,7 @@ func (b *builder) events(entries *value) {
 		if !b.need(v, "an event", "at") {
 			continue
 		}
-		e := Event{At: v.get("at").time(), For: v.get("for").time()}
+		e := Event{Entry: i, At: v.get("at").time(), For: v.get("for").time()}
 		if b.Duration > 0 && e.At >= b.Duration {
 			b.add(v.get("at").at, "the event is at %v, but the run ends at %v", e.At, b.Duration)
 		}
@@ -24,7 +24,6 @@ func (b *builder) events(entries *value) {
 		case v.get("set") != nil:
 			entries.items[i] = v.with("set", b.checkOverrides(v.get("set")))
 			sets = append(sets, entries.items[i])
-			continue
 		case v.get("link_down") != nil:
 			for _, port := range b.where(v.get("link_down"), "link_down") {
 				e.LinkDown = &port

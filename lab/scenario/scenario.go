@@ -158,9 +158,11 @@ type SizePoint struct {
 	Share units.Probability
 }
 
-// Event is something that happens at a set time. Exactly one action is set.
-// Set events appear in Scenario.Changes instead.
+// Event is something that happens at a set time. At most one action is set.
+// A set event has none here, since its effect is in Scenario.Changes.
 type Event struct {
+	// Entry is its index in the file's list. A link_down has an Event for each link.
+	Entry int
 	At units.Time
 	// For is zero for an event that lasts to the end.
 	For units.Time

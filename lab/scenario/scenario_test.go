@@ -194,10 +194,11 @@ func TestEvents(t *testing.T) {
 	const ms = units.Millisecond
 	equal(t, "events", s.Events, []Event{
 		{At: ms, For: 2 * ms, PauseStorm: &PauseStorm{From: []PortID{{3, 0}, {3, 1}, {3, 2}}, Priorities: 8, Quanta: 65535}},
-		{At: ms, PauseStorm: &PauseStorm{From: []PortID{{2, 0}}, Quanta: 9, Every: units.Microsecond}},
-		{At: ms, LinkDown: &PortID{3, 1}}, {At: ms, LinkDown: &PortID{0, 0}},
-		{Loss: &Loss{[]PortID{{0, 0}, {3, 0}}, 0.01}}, {Loss: &Loss{[]PortID{{3, 2}}, 0.02}},
-		{Drop: &Pick{PSN: 5, Count: 1}},
+		{Entry: 1, At: ms, PauseStorm: &PauseStorm{From: []PortID{{2, 0}}, Quanta: 9, Every: units.Microsecond}},
+		{Entry: 2, At: ms, LinkDown: &PortID{3, 1}}, {Entry: 3, At: ms, LinkDown: &PortID{0, 0}},
+		{Entry: 4, Loss: &Loss{[]PortID{{0, 0}, {3, 0}}, 0.01}}, {Entry: 5, Loss: &Loss{[]PortID{{3, 2}}, 0.02}},
+		{Entry: 6, Drop: &Pick{PSN: 5, Count: 1}},
+		{Entry: 7, At: 3 * ms, For: 4 * ms}, {Entry: 8, At: 2 * ms, For: 3 * ms},
 	})
 	var got []string
 	for _, c := range s.Changes {

@@ -117,6 +117,7 @@ var findingCases = []struct {
 	{"pauses-ignored", star, []string{"flows.data.from=h1", "events=[{at: 3ms, pause_storm: {from: h5, priority: 0}}]"}, result.Uncongested, "priority 0", nil},
 	{"event-missed", star, []string{"flows.data={from: h1, size: 10KB}", "events=[{at: 0, mark: {flow: data, psn: 3}}, {at: 0, drop: {flow: data, psn: 100}}]"}, result.Healthy, "Event 2 of 2 did nothing: no packet of flow data with PSN 100", nil},
 	{"event-missed", star, []string{"flows.data={from: h1, size: 10KB}", "duration=null", "events=[{at: 1ms, link_down: 's1:h5'}]"}, result.Uncongested, "due at 1 ms", nil},
+	{"event-missed", star, []string{"flows.data={from: h1, size: 10KB}", "duration=null", "events=[{at: 0, link_down: [s1, h2..h4]}, {at: 0, set: {switch.buffer: 9MB}}, {at: 1ms, set: {switch.ecn: off}}]"}, result.Uncongested, "Event 3 of 3 did nothing", nil},
 	{"peak-elsewhere", star, []string{"topology.star.hosts=6", "duration=30ms", "flows=[{from: h1..h3, to: h4, size: 1MB}, {from: h5, to: h6, rate: 1G}]"}, result.Healthy, "s1:h4 queued", nil},
 	{"pause-source", star, append([]string{"switch.pfc.pause_at=50KB", "switch.ecn={kmin: 500KB, kmax: 600KB}"}, beside...), result.PFCBound, "in priority 3: PFC stops the queue before it reaches kmin", nil},
 	{"pause-cycle", "deadlock", []string{"duration=90us", "warmup=80us"}, result.PFCBound, "ring", nil},

@@ -275,10 +275,11 @@ func (d *diagnosis) missedEvents(caught []int) {
 		default:
 			continue
 		}
-		missed = append(missed, strconv.Itoa(i+1))
+		missed = append(missed, strconv.Itoa(e.Entry+1))
 	}
-	if slices.Reverse(missed); missed != nil {
-		d.add(result.Warning, "event-missed", nil, fix, "Event %s of %d did nothing: %s.%s", missed[0], len(d.Events), why, others(missed, " The events that did nothing are %s."))
+	slices.Reverse(missed)
+	if missed = slices.Compact(missed); missed != nil {
+		d.add(result.Warning, "event-missed", nil, fix, "Event %s of %d did nothing: %s.%s", missed[0], d.Events[len(d.Events)-1].Entry+1, why, others(missed, " The events that did nothing are %s."))
 		d.doubt("event-missed", result.Healthy, result.Uncongested)
 	}
 }

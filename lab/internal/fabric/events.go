@@ -29,7 +29,7 @@ func (f *Fabric) scheduleEvents() {
 			clock.At(during.to, func(now units.Time) { f.cut(now, *e.LinkDown, -1) })
 		case e.Loss != nil:
 			for _, id := range e.Loss.Ports {
-				random := rand.New(new(f.World.Source("events/" + strconv.Itoa(i) + "/" + f.Plan.Port(id).Name)))
+				random := rand.New(new(f.World.Source("events/" + strconv.Itoa(e.Entry) + "/" + f.Plan.Port(id).Name)))
 				f.tamper(id, during, func(*link.Frame) bool { return random.Float64() >= float64(e.Loss.Probability) })
 			}
 		case e.Drop != nil:

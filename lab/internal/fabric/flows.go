@@ -107,7 +107,9 @@ func (x *transfer) row(n int, warm, end units.Time) (result.Flow, span) {
 		row.State, active.to = result.FlowSent, max(x.lastArrival, min(x.Start+x.Flow.Duration, end))
 	}
 	row.CEPackets, row.Retransmits, row.Timeouts = to.marked-from.marked, to.retransmits-from.retransmits, new(to.timeouts-from.timeouts)
-	if overlap := active.to - max(active.from, warm); overlap > 0 && x.begun > 0 {
+	// A flow that only awaited its last ACK when the warm-up ended has no steady goodput, not one of zero.
+	early := size > 0 && own(x.atWarmup) == size
+	if overlap := active.to - max(active.from, warm); overlap > 0 && x.begun > 0 && !early {
 		row.Goodput = new((row.Delivered - own(x.atWarmup)).Per(overlap))
 	} else if row.State == result.FlowFailed {
 		row.Goodput = new(units.Rate(0))

@@ -164,7 +164,7 @@ func (c *checker) hosts() {
 		id, nic := scenario.PortID{Node: scenario.NodeID(n)}, c.NIC(scenario.NodeID(n))
 		if role&sends != 0 && nic.DCQCN == nil {
 			c.report(warning("dcqcn-off", "dcqcn"), id, 0, func(at where) (string, string) {
-				return fmt.Sprintf("DCQCN is off on %s, so no mark slows what they send.", at), c.set(at.ports, advice.To("dcqcn", "on"))
+				return fmt.Sprintf("DCQCN is off on %s, so no mark slows what is sent from there.", at), c.set(at.ports, advice.To("dcqcn", "on"))
 			})
 		}
 		if role&receives != 0 && nic.CNP == nil {
