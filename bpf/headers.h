@@ -39,6 +39,11 @@ struct headers {
 	__u8 pfc;
 };
 
+static __always_inline int is_tag(__be16 type)
+{
+	return type == bpf_htons(ETH_P_8021Q) || type == bpf_htons(ETH_P_8021AD);
+}
+
 static __always_inline void parse_udp(struct udphdr *udp, void *end, struct headers *h)
 {
 	if ((void *)(udp + 1) + BTH_LEN <= end && udp->dest == bpf_htons(ROCE_PORT))
@@ -78,7 +83,7 @@ static __always_inline void parse_headers(struct xdp_md *ctx, struct headers *h)
 	__be16 type = eth->h_proto;
 #pragma unroll
 	for (int i = 0; i < 2; i++) {
-		if (type != bpf_htons(ETH_P_8021Q) && type != bpf_htons(ETH_P_8021AD))
+		if (!is_tag(type))
 			break;
 		struct vlan_tag *tag = next;
 		next = tag + 1;

@@ -3,11 +3,13 @@
 // Forwards between two ports at once, and marks CE as a switch would whose
 // ports had a set rate. A frame's path:
 //
-//  1. classify: its DSCP or PCP picks one of eight priorities
+//  1. classify: its DSCP or PCP picks one of eight priorities; if it is
+//     malformed it is counted, and goes on like any other
 //  2. drain: the egress port's virtual queues send what they would have by now
 //  3. admit: it joins its queue, or is dropped if the buffer is full
 //  4. mark: the bytes ahead of it set the chance of CE
 //  5. redirect to the other port
+#include "flaws.h"
 #include "queue.h"
 
 #define FCS 4
@@ -28,6 +30,7 @@ struct settings {
 	struct class classes[PRIORITIES];
 	struct egress ports[2];
 	__u8 dscp[64], pcp[PRIORITIES];
+	__u8 extensions[256]; // the bytes that must follow the BTH, by opcode
 	__u8 trust_pcp, drop_not_ect;
 };
 
@@ -47,6 +50,9 @@ struct {
 	__type(key, __u32);
 	__type(value, struct port);
 } ports SEC(".maps");
+
+// Frames for each port that were malformed, by enum flaw.
+__u64 malformed[2][FLAWS];
 
 static __always_inline __u32 classify(const struct settings *s, const struct headers *h)
 {
@@ -177,6 +183,17 @@ __noinline int account(__u32 side, __u32 length, __u32 priority, __u32 ecn, __u3
 	return verdict;
 }
 
+// inspect is global for the same reason.
+__noinline int inspect(struct xdp_md *ctx, __u32 side, __u32 length)
+{
+	__u32 zero = 0;
+	const struct settings *s = bpf_map_lookup_elem(&settings, &zero);
+	enum flaw flaw = s ? flaw_of(ctx, length, s->extensions) : SOUND;
+	if (flaw != SOUND)
+		__sync_fetch_and_add(&malformed[side & 1][flaw], 1);
+	return 0;
+}
+
 SEC("xdp.frags")
 int rocelab_mark(struct xdp_md *ctx)
 {
@@ -187,9 +204,11 @@ int rocelab_mark(struct xdp_md *ctx)
 	__u32 side = ctx->ingress_ifindex == s->ports[0].ifindex;
 	__u32 ifindex = side ? s->ports[1].ifindex : s->ports[0].ifindex;
 
+	__u32 length = bpf_xdp_get_buff_len(ctx);
+	inspect(ctx, side, length);
 	struct headers h = {};
 	parse_headers(ctx, &h);
-	int verdict = account(side, bpf_xdp_get_buff_len(ctx), classify(s, &h), h.traffic_class & ECN_MASK, pfc_of(ctx, &h));
+	int verdict = account(side, length, classify(s, &h), h.traffic_class & ECN_MASK, pfc_of(ctx, &h));
 	if (verdict == DROP)
 		return XDP_DROP;
 	if (verdict == MARK)

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
+
+	"rocelab/dataplane/wire"
 
 	"github.com/cilium/ebpf"
 )
@@ -20,6 +23,15 @@ const (
 	tierStrict = iota
 	tierWeighted
 	tierRest
+)
+
+// The flaws of flaws.h.
+const (
+	flawTruncated = iota + 1
+	flawIPHeader
+	flawUDPLength
+	flawBTH
+	flaws
 )
 
 // weightScale is the weight of a priority that has all of the link.
@@ -67,6 +79,13 @@ type MarkCounts struct {
 	Pauses, Resumes, PFCBytes uint64
 	// Frames dropped, by reason.
 	BufferFull, NotECT, TooLong, LinkDown uint64
+	// Malformed counts the offered frames with unsound headers. They go on like any other.
+	Malformed MarkFlaws
+}
+
+// MarkFlaws counts frames by the error that package wire gives for them: ErrTruncated and so on.
+type MarkFlaws struct {
+	Truncated, IPHeader, UDPLength, BTH uint64
 }
 
 // MarkQueue is the state of one virtual queue.
@@ -94,7 +113,15 @@ func (s MarkSettings) check() error {
 		return fmt.Errorf("a rate of %d b/s is too low to mark in the kernel; the least is 100Kbps", s.RateBps)
 	}
 	if s.BufferBytes < 0 || s.BufferBytes > MaxMarkBufferBytes {
-		return fmt.Errorf("a buffer of %d bytes is too large to mark in the kernel; the most is 2GiB", s.BufferBytes)
+		return fmt.Errorf("a buffer of %d bytes cannot be marked in the kernel; use 0 to 2GiB", s.BufferBytes)
+	}
+	for i, p := range s.Priorities {
+		if p.Marks && !(0 <= p.KminBytes && p.KminBytes <= p.KmaxBytes && 0 <= p.Pmax && p.Pmax <= 1) {
+			return fmt.Errorf("priority %d has kmin %d, kmax %d and pmax %v; a curve has kmin from 0 to kmax, and pmax from 0 to 1", i, p.KminBytes, p.KmaxBytes, p.Pmax)
+		}
+	}
+	if highest := max(slices.Max(s.DSCP[:]), slices.Max(s.PCP[:])); int(highest) >= len(s.Priorities) {
+		return fmt.Errorf("a DSCP or PCP leads to priority %d; use 0 to 7", highest)
 	}
 	return nil
 }
@@ -112,11 +139,22 @@ func NewMarker(ports [2]MarkPort, settings MarkSettings) (*Marker, error) {
 	for i, port := range ports {
 		m.settings.Ports[i].Ifindex, m.settings.Ports[i].MaxFrame = uint32(port.Ifindex), uint32(port.MaxFrame)
 	}
+	m.settings.Extensions = extensions()
 	if err := m.Configure(settings); err != nil {
 		m.Close()
 		return nil, err
 	}
 	return m, nil
+}
+
+// extensions has the bytes that must follow the BTH, by opcode. A CNP may lack its reserved ones.
+func extensions() (lengths [256]uint8) {
+	size := func(op wire.Opcode) int { return int((&wire.Packet{Kind: wire.RoCE, IPVersion: 6, Opcode: op}).Size()) }
+	for op := range lengths {
+		lengths[op] = uint8(size(wire.Opcode(op)) - size(wire.SendOnly))
+	}
+	lengths[wire.CNP] = 0
+	return lengths
 }
 
 // Configure changes the settings between two frames. The queues keep their depths.
@@ -134,7 +172,7 @@ func (m *Marker) Configure(s MarkSettings) error {
 			class := &to.Classes[i]
 			class.Marks = uint32(flag(p.Marks))
 			class.Kmin, class.Kmax = uint64(p.KminBytes), uint64(p.KmaxBytes)
-			class.Pmax = uint64(math.Round(min(p.Pmax, 1) * (1 << 32)))
+			class.Pmax = uint64(math.Round(p.Pmax * (1 << 32)))
 			class.Tier, class.Weight = tierRest, weightScale
 			if p.Strict {
 				class.Tier = tierStrict
@@ -186,7 +224,11 @@ func (m *Marker) Counts() (counts [2]MarkCounts, err error) {
 	if _, err := m.objects.RocelabDrain.Run(&ebpf.RunOptions{Data: make([]byte, shortestFrame)}); err != nil {
 		return counts, fmt.Errorf("bring the virtual queues up to date: %w", err)
 	}
-	for i := range counts {
+	var malformed [2][flaws]uint64
+	if err := m.objects.Malformed.Get(&malformed); err != nil {
+		return counts, fmt.Errorf("read the XDP counters: %w", err)
+	}
+	for i, n := range malformed {
 		var p markPort
 		if err := m.objects.Ports.LookupWithFlags(uint32(i), &p, ebpf.LookupLock); err != nil {
 			return counts, fmt.Errorf("read the XDP counters: %w", err)
@@ -195,6 +237,7 @@ func (m *Marker) Counts() (counts [2]MarkCounts, err error) {
 			OfferedFrames: p.ReceivedFrames, OfferedBytes: p.ReceivedBytes, PeakBytes: p.LastPeak,
 			Pauses: p.Pauses, Resumes: p.Resumes, PFCBytes: p.PfcBytes,
 			BufferFull: p.BufferFull, NotECT: p.NotEct, TooLong: p.TooLong, LinkDown: p.LinkDown,
+			Malformed: MarkFlaws{Truncated: n[flawTruncated], IPHeader: n[flawIPHeader], UDPLength: n[flawUDPLength], BTH: n[flawBTH]},
 		}
 		for j, q := range p.Queues {
 			counts[i].Queues[j] = MarkQueue{

@@ -81,6 +81,7 @@ type markSettings struct {
 	}
 	Dscp       [64]uint8
 	Pcp        [8]uint8
+	Extensions [256]uint8
 	TrustPcp   uint8
 	DropNotEct uint8
 	_          [6]byte
@@ -94,6 +95,7 @@ const (
 	markMapSettings      = "settings"
 	markProgRocelabDrain = "rocelab_drain"
 	markProgRocelabMark  = "rocelab_mark"
+	markVarMalformed     = "malformed"
 )
 
 // loadMark returns the embedded CollectionSpec for mark.
@@ -154,6 +156,7 @@ type markMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type markVariableSpecs struct {
+	Malformed *ebpf.VariableSpec `ebpf:"malformed"`
 }
 
 // markObjects contains all objects after they have been loaded into the kernel.
@@ -191,6 +194,7 @@ func (m *markMaps) Close() error {
 //
 // It can be passed to loadMarkObjects or ebpf.CollectionSpec.LoadAndAssign.
 type markVariables struct {
+	Malformed *ebpf.Variable `ebpf:"malformed"`
 }
 
 // markPrograms contains all programs after they have been loaded into the kernel.

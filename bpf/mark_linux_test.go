@@ -184,6 +184,7 @@ func TestMarkDropsAndCounts(t *testing.T) {
 	want := MarkCounts{
 		OfferedFrames: 33, OfferedBytes: 30_000 + 128 + 9046, PeakBytes: 20_000,
 		Pauses: 1, Resumes: 1, PFCBytes: 128, BufferFull: 9, TooLong: 1,
+		Malformed: MarkFlaws{BTH: 31}, // their filler makes a version of 4
 	}
 	want.Queues[3] = MarkQueue{DepthBytes: 20_000, SentFrames: 21, SentBytes: 21_000, Capable: 21, Marked: 14, Pauses: 1}
 	if got := r.counts(); got != want {

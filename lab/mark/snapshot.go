@@ -42,6 +42,9 @@ func (m *Marker) row(i int) watch.Port {
 			link.BufferFull.String(): out.BufferFull, link.NotECT.String(): out.NotECT, link.LinkDown.String(): out.LinkDown,
 		},
 		HostDropReasons: watch.Counts{"rx_driver": state.Missed, "tx_dropped": state.Unsent, "tx_invalid": out.TooLong},
+		MalformedReasons: watch.Counts{
+			"truncated": in.Malformed.Truncated, "ip_header": in.Malformed.IPHeader, "udp_length": in.Malformed.UDPLength, "bth": in.Malformed.BTH,
+		},
 	}
 	if m.native {
 		p.Mode = watch.NativeInKernel
