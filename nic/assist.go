@@ -23,6 +23,9 @@ type AssistConfig struct {
 	ToHost func(now units.Time, f *link.Frame)
 	// OnHeld, if set, is called when DCQCN begins or ceases to hold back a flow's waiting data.
 	OnHeld func(now units.Time, flow pairing.Flow, held bool)
+	// Idle, if not zero, is how long a queue pair that is back at line rate must be
+	// silent before it may be forgotten. If it sends again, it starts as a new one.
+	Idle units.Time
 }
 
 // AssistCounters is what an assist has counted, beside its NIC's counters.
@@ -48,11 +51,12 @@ type Assist struct {
 	senders flowTable[*lane]
 	marked  flowTable[*markedFlow]
 	// others carry what is not RoCEv2, so that it takes turns with the queue pairs of its priority.
-	others   [wire.Priorities]lane
-	frames   int
-	pausesTo units.Time // when the host's pause frames will all have left
-	counters AssistCounters
-	scratch  [wire.MaxFrame]byte
+	others    [wire.Priorities]lane
+	frames    int
+	pausesTo  units.Time // when the host's pause frames will all have left
+	nextSweep units.Time // when idle queue pairs are next looked for
+	counters  AssistCounters
+	scratch   [wire.MaxFrame]byte
 }
 
 // markedFlow is a remote queue pair that is owed CNPs.
@@ -120,7 +124,7 @@ func (a *Assist) passPause(now units.Time, f *link.Frame) {
 }
 
 func (a *Assist) sendRoCE(now units.Time, f *link.Frame) {
-	n, flow, pair := a.nic, pairing.FlowOf(&f.Packet), a.observe(f)
+	n, flow, pair := a.nic, pairing.FlowOf(&f.Packet), a.observe(now, f)
 	packet := f.Packet // f may be gone by the end
 	l := a.senders.get(flow)
 	switch {
@@ -153,7 +157,10 @@ func (a *Assist) sendRoCE(now units.Time, f *link.Frame) {
 func isAck(op wire.Opcode) bool { return op.IsResponse() && !op.IsData() }
 
 // observe shows a packet to the pairing table, with its payload if the connection manager sent it.
-func (a *Assist) observe(f *link.Frame) pairing.Pair {
+func (a *Assist) observe(now units.Time, f *link.Frame) pairing.Pair {
+	if a.config.Idle > 0 && now >= a.nextSweep {
+		a.forgetIdle(now)
+	}
 	var payload []byte
 	if f.Opcode == wire.DatagramSend {
 		bytes := f.Bytes(a.scratch[:])
@@ -183,11 +190,11 @@ func (a *Assist) fromLink(now units.Time, f *link.Frame) {
 	case f.BadICRC:
 		// The host discards it, as it would with nothing in line.
 	case f.Opcode.IsData():
-		if pair := a.observe(f); n.noteData(&f.Packet) {
+		if pair := a.observe(now, f); n.noteData(&f.Packet) {
 			a.answer(now, flow, &f.Packet, pair)
 		}
 	default:
-		a.observe(f)
+		a.observe(now, f)
 	}
 	a.config.ToHost(now, f)
 }

@@ -26,13 +26,7 @@ func (l *lane) init(a *Assist, first *wire.Packet) {
 // newLane is nil where the table is full of queue pairs that all have data waiting.
 func (a *Assist) newLane(now units.Time, flow pairing.Flow, first *wire.Packet) *lane {
 	l := new(lane)
-	forget := func(old *lane) bool {
-		if !old.pacer.queued {
-			old.restart(now)
-		}
-		return !old.pacer.queued
-	}
-	if !a.senders.add(flow, l, forget) {
+	if !a.senders.add(flow, l, func(old *lane) bool { return old.retire(now) }) {
 		return nil
 	}
 	l.init(a, first)
@@ -49,6 +43,14 @@ func (l *lane) follow(now units.Time, p *wire.Packet, epoch uint32) {
 		l.restart(now)
 	}
 	l.pacer.class = classOf(p)
+}
+
+// retire reports whether the lane may be forgotten, and if so settles its counts.
+func (l *lane) retire(now units.Time) bool {
+	if !l.pacer.queued {
+		l.restart(now)
+	}
+	return !l.pacer.queued
 }
 
 // restart returns to line rate.
@@ -90,58 +92,4 @@ func (l *lane) next(units.Time) *link.Frame {
 		l.assist.nic.counters.DataSent++
 	}
 	return f
-}
-
-// flowTable holds at most assistQueuePairs values. To make room it forgets one
-// that has not been used since its hand last came by. The zero value is ready.
-type flowTable[V any] struct {
-	index   map[pairing.Flow]int
-	entries []flowEntry[V]
-	hand    int
-}
-
-type flowEntry[V any] struct {
-	flow  pairing.Flow
-	value V
-	used  bool
-}
-
-// peek is the value of a flow, or the zero value.
-func (t *flowTable[V]) peek(flow pairing.Flow) (v V) {
-	if i, ok := t.index[flow]; ok {
-		return t.entries[i].value
-	}
-	return v
-}
-
-// get is peek, and counts as a use.
-func (t *flowTable[V]) get(flow pairing.Flow) (v V) {
-	if i, ok := t.index[flow]; ok {
-		t.entries[i].used = true
-		return t.entries[i].value
-	}
-	return v
-}
-
-// add reports whether there was room. forget may refuse a value that is busy.
-func (t *flowTable[V]) add(flow pairing.Flow, v V, forget func(V) bool) bool {
-	entry := flowEntry[V]{flow: flow, value: v}
-	if t.index == nil {
-		t.index = map[pairing.Flow]int{}
-	}
-	if len(t.entries) < assistQueuePairs {
-		t.index[flow], t.entries = len(t.entries), append(t.entries, entry)
-		return true
-	}
-	for range 2 * len(t.entries) {
-		t.hand = (t.hand + 1) % len(t.entries)
-		old := &t.entries[t.hand]
-		if !old.used && forget(old.value) {
-			delete(t.index, old.flow)
-			t.index[flow], *old = t.hand, entry
-			return true
-		}
-		old.used = false
-	}
-	return false
 }

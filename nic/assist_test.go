@@ -26,11 +26,13 @@ type assisted struct {
 	psns map[wire.QPN]wire.PSN
 }
 
-func newAssisted(c nic.Config) *assisted {
+func newAssisted(c nic.Config) *assisted { return newForgetful(c, 0) }
+
+func newForgetful(c nic.Config, idle units.Time) *assisted {
 	r := &assisted{pair: newPair(c), psns: map[wire.QPN]wire.PSN{}}
 	scratch := make([]byte, wire.MaxFrame)
 	for i, n := range r.nics {
-		r.assists[i] = n.Assist(nic.AssistConfig{ToHost: func(_ units.Time, f *link.Frame) {
+		r.assists[i] = n.Assist(nic.AssistConfig{Idle: idle, ToHost: func(_ units.Time, f *link.Frame) {
 			r.got[i] = append(r.got[i], bytes.Clone(f.Bytes(scratch)))
 			r.world.Pool.Put(f)
 		}})
@@ -235,6 +237,35 @@ func TestAssistKeepsABusyQueuePairWhenItsTablesAreFull(t *testing.T) {
 	}
 }
 
+func TestAssistForgetsOnlyQueuePairsThatHaveRecovered(t *testing.T) {
+	r := newForgetful(withDCQCN(defaults()), ms)
+	r.open(0x11, 0x21)
+	r.open(0x12, 0x22)
+	r.markOne(0x21)
+	idle := func(each units.Time) {
+		for range 3 {
+			r.wait(each)
+			r.open(0x13, 0x23)
+		}
+	}
+	idle(ms)
+	r.write(0x21, 20)
+	r.wait(100 * us)
+	if got := r.rateTo(0x21); math.Abs(got-20) > 0.01 {
+		t.Errorf("the queue pair that was cut sends at %.2f Gb/s, want 20", got)
+	}
+	// The other has been forgotten: its mark waits for an ACK, and then takes effect.
+	r.markOne(0x22)
+	r.open(0x12, 0x22)
+	if early := r.assists[1].Counters(r.now()).EarlyMarks; early != 1 || r.nics[0].Counters().CNPHandled != 2 {
+		t.Errorf("%d early marks; the sender counts %+v", early, r.nics[0].Counters())
+	}
+	idle(60 * units.Second)
+	if cuts := r.assists[0].Counters(r.now()).Cuts; cuts != 2 {
+		t.Errorf("%d cuts once both are forgotten, want 2", cuts)
+	}
+}
+
 // Soft-RoCE's own frames, with every one marked: the hosts see no other
 // change, and each CNP names a queue pair that the sender really has.
 func TestAssistOnSoftRoCECaptures(t *testing.T) {
@@ -288,7 +319,7 @@ func TestAssistAccountsForEveryFrame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := withDCQCN(defaults())
 		c.CNP.Scope, c.CNP.WithNAK = nic.Scope(rapid.IntRange(0, 2).Draw(t, "scope")), true
-		r := newAssisted(c)
+		r := newForgetful(c, units.Time(rapid.IntRange(0, 3).Draw(t, "idle"))*us)
 		ops := []wire.Opcode{wire.WriteOnly, wire.SendMiddle, wire.Acknowledge, wire.ReadRequest, wire.ReadResponseOnly, wire.DatagramSend, wire.CNP}
 		var sent [2]int
 		for range rapid.IntRange(1, 200).Draw(t, "frames") {

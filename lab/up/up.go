@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/device"
@@ -20,6 +21,9 @@ import (
 
 // maxRealHosts bounds the memory of the rings, and the work of a turn.
 const maxRealHosts = 64
+
+// idle is the wall time for which a real host's queue pair is silent before it is taken to have ended.
+const idle = 30 * time.Second
 
 // Options says how to bring a lab up.
 type Options struct {
@@ -52,7 +56,7 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 		return nil, err
 	}
 	l := &Lab{}
-	if l.plan, err = plan.NewLive(s, plan.Live{Reaction: live.Reaction(options.Dilate)}); err != nil {
+	if l.plan, err = plan.NewLive(s, plan.Live{Reaction: live.Reaction(options.Dilate), Idle: live.Emulated(idle, options.Dilate)}); err != nil {
 		return nil, err
 	}
 	if err := l.listHosts(); err != nil {

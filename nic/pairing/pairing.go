@@ -69,8 +69,9 @@ type entry struct {
 	epoch      uint32
 	// announced is set where the connection manager named the peer.
 	announced bool
-	used      bool
-	port      uint16
+	// used is cleared by the hand, and seen by ForgetIdle.
+	used, seen bool
+	port       uint16
 
 	// As a sender of requests.
 	requests
@@ -266,49 +267,4 @@ func (e *entry) unpair() {
 func (t *Table) renew(e *entry) {
 	t.epoch = max(t.epoch+1, 1)
 	e.epoch, e.contests = t.epoch, 0
-}
-
-// entry finds or adds a flow. Making room never costs the entry keep.
-func (t *Table) entry(f Flow, keep *entry) *entry {
-	e := t.flows[f]
-	if e == nil {
-		e = t.vacant(keep)
-		h := hosts{f.Src, f.Dst}
-		*e = entry{Flow: f, next: t.between[h]}
-		if e.next != nil {
-			e.next.prev = e
-		}
-		t.flows[f], t.between[h] = e, e
-		t.renew(e)
-	}
-	e.used = true
-	return e
-}
-
-// vacant makes an entry or, once the table is full, frees one by second chance.
-func (t *Table) vacant(keep *entry) *entry {
-	if len(t.all) < t.options.MaxFlows {
-		t.all = append(t.all, new(entry))
-		return t.all[len(t.all)-1]
-	}
-	e := t.all[t.hand]
-	for ; e.used || e == keep; e = t.all[t.hand] {
-		e.used, t.hand = false, (t.hand+1)%len(t.all)
-	}
-	t.hand = (t.hand + 1) % len(t.all)
-	t.options.Complete = false // its requests are as good as unseen
-	e.unpair()
-	delete(t.flows, e.Flow)
-	if e.next != nil {
-		e.next.prev = e.prev
-	}
-	switch h := (hosts{e.Src, e.Dst}); {
-	case e.prev != nil:
-		e.prev.next = e.next
-	case e.next != nil:
-		t.between[h] = e.next
-	default:
-		delete(t.between, h)
-	}
-	return e
 }

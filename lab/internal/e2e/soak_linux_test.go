@@ -11,6 +11,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"rocelab/dataplane/units"
+	"rocelab/lab/result"
 )
 
 var soakFor = flag.Duration("soak", 10*time.Minute, "how long TestSoak runs")
@@ -80,15 +83,14 @@ func (s *soaked) judge(t *testing.T) {
 }
 
 // TestSoak sends from one nic through switch and mark to another, while short
-// clients come and go. In up, one assisted host writes to another on the same
-// queue pairs throughout, since up remembers each new one until its tables are full.
+// clients come and go. In up, an assisted host writes to another, and a third does so on ever new queue pairs.
 func TestSoak(t *testing.T) {
 	lab, sw, marker := newBench(t), NewNode(t), NewNode(t)
 	client, visitor, server := sw.Host("p1", 0, "10.0.0.1/24"), sw.Host("p3", 0, "10.0.0.3/24"), marker.Host("p2", 0, "10.0.0.2/24")
 	sw.Cable("p2", marker, "p1", 0)
 	lab.write("lab.yaml", `
-topology: {star: 2}
-hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}}
+topology: {star: 3}
+hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}, h3: {netns: c, assist: true}}
 `)
 	// If the test dies, the load still ends.
 	limit := (*soakFor + 5*time.Minute).String()
@@ -107,7 +109,7 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}}
 		{name: "mark", node: marker, process: marker.Start(with("mark", "--port", "p1", "--port", "p2")...)},
 		{name: "nic server", node: server, process: server.Start(with("nic", "--port", "eth0")...)},
 		{name: "nic client", node: client, process: client.Start(with("nic", "--port", "eth0", "--rate-limit", "3Mbps", "--qp", "2", "10.0.0.2")...)},
-		{name: "up", node: lab.Node, process: lab.up(with("lab.yaml")...)},
+		{name: "up", node: lab.Node, process: lab.up(with("lab.yaml", "--out", "out")...)},
 	}
 	nicIn := func(netns string, args ...string) *Process {
 		return lab.spawn(append([]string{"ip", "netns", "exec", netns, Binary(t), "nic", "--port", "eth0", "--set", "link.rate=20Mbps", patient, "--json"}, args...)...)
@@ -116,6 +118,7 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}}
 	address := strings.TrimSpace(lab.sh(`ip -n b -4 -o address show eth0 | sed 's|.*inet \([0-9.]*\).*|\1|'`))
 	nicIn("a", "--qp", "2", "--rate-limit", "2Mbps", "--duration", limit, address).Await("rocelab: ready")
 
+	visits := 0
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for round, began := 0, time.Now(); time.Since(began) < *soakFor || round < 20; round++ {
@@ -128,6 +131,9 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}}
 		}
 		if round%2 == 0 {
 			visitor.Rocelab("nic", "--port", "eth0", "--set", "link.rate=10Mbps", patient, "--qp", "2", "--iters", "1", "10.0.0.2").MustSucceed(t)
+		} else {
+			nicIn("c", "--qp", "2", "--iters", "1", address).Wait().MustSucceed(t)
+			visits++
 		}
 	}
 	for _, s := range all {
@@ -136,4 +142,9 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}}
 	for _, s := range slices.Backward(all) {
 		s.process.Stop()
 	}
+	r := JSON[*result.Result](t, Result{Stdout: lab.sh("cat out/result.json")})
+	if row := r.Flows[1]; row.From != "h3" || row.QPs != 2*visits || row.Delivered != units.Bytes(row.QPs)*65536 {
+		t.Errorf("%d clients of two queue pairs each came to %+v", visits, row)
+	}
+	t.Logf("up saw %d queue pairs come and go", r.Flows[1].QPs)
 }

@@ -47,10 +47,13 @@ func (o *outside) addHost(id scenario.NodeID) {
 	h.socket.Init(f.World, (*assistSocket)(h), link.PortConfig{Name: f.Plan.Nodes[id].Name, Rate: socketRate})
 	h.socket.SetPFC(0, link.PFC{Relay: true})
 	h.assist = n.nic.Assist(nic.AssistConfig{
-		ToHost: h.socket.Inject,
+		ToHost: h.socket.Inject, Idle: f.Plan.Live.Idle,
 		OnHeld: func(now units.Time, flow pairing.Flow, held bool) {
 			if qp := o.qps[flow]; qp != nil && qp.pair != nil {
 				f.hold(now, &qp.lane, held)
+			} else if d, ok := o.dormant[flow]; ok {
+				d.held = held
+				o.dormant[flow] = d
 			}
 		},
 	})

@@ -1,8 +1,6 @@
 package fabric
 
 import (
-	"slices"
-
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -10,16 +8,15 @@ import (
 	"rocelab/nic/pairing"
 )
 
-// maxOutsideQPs bounds the queue pairs followed. Past it the older half is
-// forgotten, and taken up again from its next packet.
-const maxOutsideQPs = 1 << 15
-
 // outside measures the traffic of real hosts, which tell us nothing, where it
 // enters a switch and where it leaves one.
 type outside struct {
 	fabric *Fabric
 	qps    map[pairing.Flow]*outsideQP
 	byAge  []*outsideQP
+	// dormant has those that have gone quiet; nextSweep is when more are looked for.
+	dormant   map[pairing.Flow]dormantQP
+	nextSweep units.Time
 	// pairs is in the order in which they first delivered data.
 	pairs   []*outsidePair
 	pairOf  map[[2]scenario.NodeID]*outsidePair
@@ -38,6 +35,8 @@ type outsideQP struct {
 	pair        *outsidePair
 	lane        lane
 	retransmits uint64 // not yet added to its pair
+	// seen is set by a packet, and cleared by a sweep.
+	seen bool
 }
 
 func (o *outside) init(f *Fabric) {
@@ -46,7 +45,7 @@ func (o *outside) init(f *Fabric) {
 		return
 	}
 	o.qps, o.pairOf = map[pairing.Flow]*outsideQP{}, map[[2]scenario.NodeID]*outsidePair{}
-	o.scratch = make([]byte, wire.MaxFrame)
+	o.dormant, o.scratch = map[pairing.Flow]dormantQP{}, make([]byte, wire.MaxFrame)
 	for n := range f.nodes {
 		if id := scenario.NodeID(n); f.Plan.IsReal(id) {
 			o.addHost(id)
@@ -90,23 +89,6 @@ func (o *outside) send(now units.Time, h *realHost, p *wire.Packet) {
 	}
 }
 
-func (o *outside) qp(now units.Time, h *realHost, p *wire.Packet) *outsideQP {
-	flow := pairing.FlowOf(p)
-	if qp := o.qps[flow]; qp != nil {
-		return qp
-	}
-	if len(o.byAge) == maxOutsideQPs {
-		for _, old := range o.byAge[:maxOutsideQPs/2] {
-			o.fabric.hold(now, &old.lane, false)
-			delete(o.qps, pairing.FlowOf(&old.first))
-		}
-		o.byAge = slices.Delete(o.byAge, 0, maxOutsideQPs/2)
-	}
-	qp := &outsideQP{from: h, first: *p, began: now}
-	o.qps[flow], o.byAge = qp, append(o.byAge, qp)
-	return qp
-}
-
 func (qp *outsideQP) settle() {
 	if qp.pair != nil {
 		qp.pair.retransmits += qp.retransmits
@@ -133,7 +115,7 @@ func (o *outside) deliver(now units.Time, h *realHost, f *link.Frame) {
 				h.seen.Marked++
 			}
 		}
-		if qp := o.qps[pairing.FlowOf(&f.Packet)]; qp != nil {
+		if qp := o.find(now, &f.Packet); qp != nil {
 			o.arrive(now, h, qp, &f.Packet)
 		}
 	}
@@ -183,65 +165,4 @@ func (o *outside) otherPayload(f *link.Frame) units.Bytes {
 		return units.Bytes(p.Payload) - 4*units.Bytes(bytes[at]>>4)
 	}
 	return 0
-}
-
-// sequence follows the PSNs of a queue pair's requests, or of its READ responses.
-type sequence struct {
-	started       bool
-	highest, next wire.PSN
-	// open is set where the next PSN is not known: a READ takes one for each
-	// packet of its response, and other requests take PSNs between two responses.
-	open bool
-	// gap is set once a packet has come too early while open; the sender will go back to gapAt or before.
-	gap   bool
-	gapAt wire.PSN
-}
-
-// send reports whether a packet is being sent again. A leap is a new connection on the same number.
-func (s *sequence) send(psn wire.PSN) (again bool) {
-	ahead := psn.Sub(s.highest)
-	if !s.started || ahead < -pairing.Window || ahead > pairing.Window && !s.open {
-		*s = sequence{started: true, highest: psn, next: psn}
-		return false
-	}
-	if ahead > 0 {
-		s.highest = psn
-	}
-	return ahead <= 0
-}
-
-// place is how a packet stands to those that its receiver has accepted.
-type place uint8
-
-const (
-	inOrder place = iota
-	early
-	repeated
-)
-
-func (s *sequence) arrive(psn wire.PSN, op wire.Opcode) place {
-	switch ahead := psn.Sub(s.next); {
-	case ahead < 0:
-		return repeated
-	case ahead == 0:
-	case !s.open:
-		return early
-	case s.gap && psn.Sub(s.gapAt) > 0:
-		return early
-	case !s.gap && continues(op):
-		s.gap, s.gapAt = true, psn
-		return early
-	}
-	s.next, s.gap = psn.Add(1), false
-	s.open = op == wire.ReadRequest || op == wire.ReadResponseLast || op == wire.ReadResponseOnly
-	return inOrder
-}
-
-// continues reports whether op cannot begin a message.
-func continues(op wire.Opcode) bool {
-	switch op {
-	case wire.SendMiddle, wire.SendLast, wire.WriteMiddle, wire.WriteLast, wire.ReadResponseMiddle, wire.ReadResponseLast:
-		return true
-	}
-	return false
 }

@@ -88,8 +88,11 @@ func (o Options) Check() error {
 }
 
 // Reaction is the Allowance in emulated time: the plan.Attachment.PeerResponse of a port that faces outside.
-func Reaction(dilate float64) units.Time {
-	return units.Time(math.Ceil(float64(units.FromDuration(Allowance)) / max(dilate, 1)))
+func Reaction(dilate float64) units.Time { return Emulated(Allowance, dilate) }
+
+// Emulated is a span of wall time on the model's clock, rounded up.
+func Emulated(wall time.Duration, dilate float64) units.Time {
+	return units.Time(math.Ceil(float64(units.FromDuration(wall)) / max(dilate, 1)))
 }
 
 // Loop drives one model. Attach its wires, then Start it. From then on the

@@ -12,6 +12,8 @@ import (
 type Live struct {
 	// Reaction is how long a real host without assist gets to obey a pause.
 	Reaction units.Time
+	// Idle is how long a real host's queue pair may be silent before what is kept for it is freed; zero is for ever.
+	Idle units.Time
 }
 
 // NewLive is New for a lab that runs until it is stopped, and whose namespaces
