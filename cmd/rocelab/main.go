@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"rocelab/cmd/rocelab/internal/text"
+
 	"github.com/spf13/cobra"
 )
 
@@ -20,7 +22,7 @@ func main() {
 	root.SetOut(stdout)
 	err := stdout.explain(root.ExecuteContext(ctx))
 	if err != nil && err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "rocelab:", err)
+		fmt.Fprintln(os.Stderr, "rocelab:", text.SafeLines(err.Error()))
 	}
 	os.Exit(int(statusOf(err)))
 }

@@ -11,6 +11,7 @@ import (
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
 
 func (r run) flows() page.Section {
@@ -19,7 +20,7 @@ func (r run) flows() page.Section {
 	for _, f := range r.Flows {
 		if f.FCT != nil && f.Slowdown != nil && f.Size != nil {
 			finished = append(finished, f)
-		} else if f.Size != nil && f.State != result.FlowWaiting {
+		} else if f.Size != nil && f.FCT == nil && f.State != result.FlowWaiting && f.Op != scenario.UDP {
 			unfinished++
 		}
 	}

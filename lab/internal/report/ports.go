@@ -77,7 +77,7 @@ func (r run) marking() page.Section {
 		section.Blocks = []page.Block{page.Columns(curve.HTML(), table.HTML())}
 	}
 	if len(r.Scenario.Changes) > 0 {
-		section.Intro += " Settings change during this run, so frames may have met another curve than this last one."
+		section.Intro += " Settings change during this run, so this is the last curve, and only the frames that met it."
 	}
 	return section
 }

@@ -149,3 +149,10 @@ func TestTheQueueWherePausesBeginComesFirst(t *testing.T) {
 	r := must(lab.Run(t.Context(), must(scenario.Resolve(must(scenario.Builtin("victim-flow")))), lab.Options{}))
 	inOrder(t, draw(t, r), "Over time", "Queue at leaf2:h6", "Queue at "+r.Bottleneck, "CE marks")
 }
+
+// A capped flow has no slowdown, but it has finished all the same.
+func TestOnlyUnfinishedFlowsAreCalledSo(t *testing.T) {
+	page := draw(t, simulate(t.Context(), `{duration: 200us, topology: {star: 4},
+ flows: [{from: h1, to: h2, size: 2KB}, {from: h2, to: h3, size: 2KB, rate: 1G}, {from: h3, to: h4, size: 1GB}]}`))
+	inOrder(t, page, "leave out 1 flow that did not finish")
+}

@@ -34,11 +34,7 @@ func (l *Live) Note(message string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.erase()
-	lines := strings.Split(message, "\n")
-	for i := range lines {
-		lines[i] = Safe(lines[i])
-	}
-	fmt.Fprintln(l.notes, "rocelab:", strings.Join(lines, "\n"))
+	fmt.Fprintln(l.notes, "rocelab:", SafeLines(message))
 }
 
 // Warn prints a warning, unless it has been printed before.

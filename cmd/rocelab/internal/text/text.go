@@ -34,6 +34,15 @@ func Safe(s string) string {
 	}, s)
 }
 
+// SafeLines is Safe for a message that may have several lines, indented or not.
+func SafeLines(s string) string {
+	lines := strings.Split(strings.ReplaceAll(s, "\t", "  "), "\n")
+	for i := range lines {
+		lines[i] = Safe(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Wrap breaks prose into lines that each begin with indent.
 func Wrap(prose, indent string) string { return hang(prose, indent, indent) }
 
