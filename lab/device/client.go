@@ -198,6 +198,7 @@ func (c *client) finish() error {
 	case states[watch.Failed] > 0:
 		return fmt.Errorf("%d of %d queue pairs passed nic.retry_limit or were refused by the server", states[watch.Failed], c.QPs)
 	case states[watch.Abandoned] > 0:
+		c.nic.note("warning: %d of %d queue pairs were abandoned with data that had not been acknowledged %v after the stop", states[watch.Abandoned], c.QPs, grace)
 		return nil // being stopped is no error
 	}
 	_ = c.conn.SetDeadline(time.Now().Add(grace))

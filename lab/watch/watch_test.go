@@ -131,3 +131,19 @@ func TestNoTimeGivesNoNaN(t *testing.T) {
 		}
 	}
 }
+
+func TestThePeakOfTheFirstSnapshotCountsForTheRun(t *testing.T) {
+	var first *Snapshot
+	final, err := Run(context.Background(), newSteady(900, 100), Options{Duration: time.Millisecond, OnStart: func(s *Snapshot) { first = s }})
+	if err != nil || first.Ports[0].Drops != 5 || final.Ports[0].QueueMax != 900 {
+		t.Errorf("first %+v, final %+v, %v", first, final, err)
+	}
+}
+
+func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
+	for _, o := range []Options{{Interval: -1}, {Duration: -1}, {Reload: make(chan os.Signal)}} {
+		if _, err := Run(context.Background(), newSteady(), o); err == nil {
+			t.Errorf("%+v was taken", o)
+		}
+	}
+}

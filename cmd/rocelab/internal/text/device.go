@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"rocelab/dataplane"
@@ -21,7 +22,7 @@ func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.Por
 	c := &ports[0]
 	lines = append(lines, curveLines(&c.ECN)...)
 	if pfc := &c.PFC; pfc.Priorities != 0 {
-		lines = append(lines, fmt.Sprintf("  PFC on priorities %v: one port alone is paused at %s, with %s of headroom", pfc.Priorities, pfc.PauseAt.Shared(buffer, 1).Approx(), pfc.Headroom.Approx()))
+		lines = append(lines, fmt.Sprintf("  PFC on %s: one port alone is paused at %s, with %s of headroom", somePriorities(pfc.Priorities), pfc.PauseAt.Shared(buffer, 1).Approx(), pfc.Headroom.Approx()))
 	} else {
 		lines = append(lines, "  PFC off")
 	}
@@ -29,6 +30,16 @@ func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.Por
 		lines = append(lines, "  pauses received are relayed, not obeyed")
 	}
 	return strings.Join(lines, "\n")
+}
+
+func somePriorities(set wire.PrioritySet) string {
+	switch bits.OnesCount8(uint8(set)) {
+	case 0:
+		return "no priority"
+	case 1:
+		return fmt.Sprint("priority ", set)
+	}
+	return fmt.Sprint("priorities ", set)
 }
 
 // curveLines has a line for each different curve.
@@ -45,7 +56,7 @@ func curveLines(ecn *dataplane.ECN) (lines []string) {
 			}
 		}
 		told |= same
-		lines = append(lines, fmt.Sprintf("  ECN on priorities %v: kmin %s, kmax %s, pmax %s", same, curve.Kmin.Approx(), curve.Kmax.Approx(), curve.Pmax.Approx()))
+		lines = append(lines, fmt.Sprintf("  ECN on %s: kmin %s, kmax %s, pmax %s", somePriorities(same), curve.Kmin.Approx(), curve.Kmax.Approx(), curve.Pmax.Approx()))
 	}
 	if told == 0 {
 		lines = append(lines, "  ECN off")
@@ -72,7 +83,7 @@ func NICSettings(s *watch.Snapshot, c *scenario.NIC, class wire.TrafficClass, o 
 	}
 	lines := []string{
 		fmt.Sprintf("nic of %s%s on %s: %s", port.Rate.Approx(), dilated(port.Rate, s.Dilate), port.Name, port.Mode),
-		fmt.Sprintf("  tclass %d (DSCP %d), PFC on priorities %v", class, class.DSCP(), c.Lossless),
+		fmt.Sprintf("  tclass %d (DSCP %d), PFC on %s", class, class.DSCP(), somePriorities(c.Lossless)),
 		"  " + dcqcn + "; " + cnps,
 	}
 	if len(c.Faults) > 0 {

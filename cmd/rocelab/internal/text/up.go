@@ -14,7 +14,7 @@ import (
 
 // LabSettings says what a lab has come up as.
 func LabSettings(name string, hosts []up.Host, s *scenario.Scenario, dilate float64, withHosts bool) string {
-	lines := fmt.Sprintf("lab %s, with link.rate %s%s", name, s.Link.Rate.Approx(), dilated(s.Link.Rate, dilate))
+	lines := fmt.Sprintf("the lab %q, with link.rate %s%s", name, s.Link.Rate.Approx(), dilated(s.Link.Rate, dilate))
 	if withHosts {
 		lines += "\n" + strings.TrimSuffix(hostTable("  ", hosts), "\n")
 	}
