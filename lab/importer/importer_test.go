@@ -152,6 +152,11 @@ func TestOneChange(t *testing.T) {
 		{"eos.cfg", "random-detect ecn minimum-threshold 256 kbytes maximum-threshold 1 mbytes max-mark", "random-detect drop minimum-threshold 256 kbytes maximum-threshold 1 mbytes drop", outcome{values: "ecn=off"}},
 		{"eos.cfg", "   qos trust dscp\n", "   no qos trust\n", outcome{values: "dscp.26=1 dscp.48=1"}},
 		{"eos.cfg", "interface Ethernet9\n", "interface profile P\n   command qos trust cos\ninterface Ethernet9\n", outcome{warnings: says("an interface profile sets QoS")}},
+		{"eos.cfg", "interface Ethernet1-2\n", "interface Ethernet1/1-4/1\n   qos trust cos\n", outcome{fault: "Ethernet1/1, Ethernet2/1, Ethernet3/1, Ethernet4/1: trust pcp"}},
+		{"eos.cfg", "interface Ethernet1-2\n", "interface Et1/1,2/1-2\n   qos trust cos\n", outcome{fault: "Ethernet1/1, Ethernet2/1, Ethernet2/2: trust pcp"}},
+		{"eos.cfg", "Ethernet1-2", "Ethernet1/1-2/4", outcome{fault: "a:29: which ports Ethernet1/1-2/4 stands for"}},
+		{"eos.cfg", "priority-flow-control all off\nEOF\n", "", outcome{values: "ecn.kmin=256KB"}},
+		{"eos.cfg", "   service-profile FABRIC\n   ip", "   Service-profile FABRIC\n   ip", outcome{values: "ecn.kmin=256KB", warnings: says("their own: Ethernet9;")}},
 		{"eos.cfg", "256 kbytes", "256 kb", outcome{fault: `a:23: "kb" is not a unit`}},
 		{"eos.cfg", "Ethernet1-2", "Ethernet1-99999", outcome{fault: "at most 4096 ports"}},
 		{"eos.cfg", "qos profile FABRIC\n", "class-map type qos match-any C\n match dscp 10\npolicy-map type quality-of-service P\n class C\n  set traffic-class 5\n" +
@@ -162,6 +167,13 @@ func TestOneChange(t *testing.T) {
 		{"nxos.cfg", "interface Ethernet1/1-2\n  priority-flow-control mode on\n", portProfile + "interface Ethernet1/1-2\n  inherit port-profile P\n", outcome{values: "pfc=off", warnings: says("lacks state enabled")}},
 		{"nxos.cfg", "  priority-flow-control mode on\n", "  inherit port-profile P\n", outcome{fault: "port-profile P is used but not defined"}},
 		{"nxos.cfg", "match dscp cs6", "match cos 6", outcome{values: "dscp.26=3 dscp.48=0", warnings: says("a:9: the policy matches both DSCP and CoS")}},
+		{"nxos.cfg", " weight 0 ecn", " weight 0 ECN", outcome{values: "ecn.kmin=150KB"}},
+		{"nxos.cfg", "  priority-flow-control mode on\n  priority-flow-control watch-dog-interval on", "  Priority-flow-control mode ON\n  priority-flow-control watch-dog-interval ON",
+			outcome{values: "pfc.priorities=[3] pfc.watchdog.detect=300ms"}},
+		{"nxos.cfg", "    queue-limit", "    random-detect minimum-threshold 1 mbytes maximum-threshold 2 mbytes\n    queue-limit", outcome{values: "ecn=off"}},
+		{"nxos.cfg", "    pause pfc-cos 3\n", "    pause buffer-size 90000 pause-threshold 20000 resume-threshold 10000 pfc-cos 3\n" +
+			"  class type network-qos c-8q-nq4\n    pause buffer-size 900000 pause-threshold 600000 resume-threshold 500000 pfc-cos 4\n",
+			outcome{values: "pfc.priorities=[3,4] pfc.pause_at=20KB pfc.resume_at=10KB pfc.headroom=70KB", warnings: says("a:19: these thresholds of qos-group 4 are left out")}},
 		{"nxos.cfg", " weight 0 ecn", "", outcome{values: "ecn=off", warnings: says("without ecn drops")}},
 		{"nxos.cfg", "  priority-flow-control mode on\n", "", outcome{values: "pfc=off", warnings: says("lacks priority-flow-control mode on")}},
 		{"nxos.cfg", "  service-policy type queuing output FABRIC\n", "", outcome{values: "ecn=off pfc.priorities=[3]", warnings: says("type queuing FABRIC is applied to no port")}},
@@ -176,6 +188,9 @@ func TestOneChange(t *testing.T) {
 		{"aoscx.cfg", "rxtx 3", "rx 3", outcome{values: "pfc=off"}},
 		{"aoscx.cfg", "100 kbytes max-", "100 kbytes\nmax-", outcome{values: "ecn.kmax=900KB"}},
 
+		{"cumulus.nv", "probability 25", "ecn DISABLE", outcome{values: "ecn.priorities=[0]"}},
+		{"cumulus.nv", "nv set qos congestion", "sudo nv set qos congestion", outcome{values: "ecn.kmin=300KB"}},
+		{"cumulus.nv", "enable on\nnv set qos roce mode lossless", "enable off\nnv set qos roce mode lossy\nnv set qos roce enable on", outcome{values: "pfc=off"}},
 		{"cumulus.nv", "mode lossless", "mode lossy", outcome{values: "pfc=off ecn.kmin=300KB"}},
 		{"cumulus.nv", "nv set qos pfc-watchdog", "nv unset qos roce\nnv set qos pfc-watchdog", outcome{values: "pfc=off trust=pcp ecn.priorities=[3] ets.0=12% ets.1=13%"}},
 		{"cumulus.nv", "probability 25", "ecn disable", outcome{values: "ecn.priorities=[0]", warnings: says("which is not marked")}},
@@ -201,6 +216,10 @@ func TestOtherForms(t *testing.T) {
 		options string
 		outcome
 	}{
+		"SONiC with two lossless profiles": {texts: []string{`{
+"BUFFER_PROFILE": {"storage": {"xoff": "10000", "dynamic_th": "1"}, "roce": {"xoff": "90000", "dynamic_th": "-3"}},
+"BUFFER_PG": {"Ethernet0|2": {"profile": "storage"}, "Ethernet0|3-4": {"profile": "roce"}}}`},
+			outcome: outcome{values: "pfc.headroom=90KB pfc.dynamic_alpha=0.125", warnings: says("a:3: profile storage is left out")}},
 		"Junos set commands over braces": {texts: []string{fixture(t, "junos.conf"),
 			"[edit class-of-service]\nnetops@leaf4# delete schedulers data drop-profile-map\n" +
 				"set drop-profiles d interpolate fill-level 5\nset drop-profiles d interpolate fill-level 15\nset drop-profiles d interpolate drop-probability [ 0 9 ]\n" +

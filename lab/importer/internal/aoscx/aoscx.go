@@ -25,8 +25,8 @@ var Format = qos.Format{Name: "aoscx", Title: "Aruba AOS-CX", Score: score, Read
 var (
 	signs = regexp.MustCompile(`^((apply )?qos (threshold|queue|schedule)-profile |qos (dscp|cos)-map \d|qos pool \d|queue \d action |map queue \d|(dwrr|wfq|strict) queue \d|` +
 		`flow-control (priority|watchdog)|!Version (ArubaOS|AOS)-CX|interface \d+/\d+/\d)`)
-	vocabulary = regexp.MustCompile(`^(no )?(qos|apply qos|flow-control|rate-limit|apply policy)( |$)`)
-	inProfile  = regexp.MustCompile(`^(no )?(queue|(map|name|dwrr|wfq|strict|min-bandwidth) queue) \d`)
+	vocabulary = regexp.MustCompile(`(?i)^(no )?(qos|apply qos|flow-control|rate-limit|apply policy)( |$)`)
+	inProfile  = regexp.MustCompile(`(?i)^(no )?(queue|(map|name|dwrr|wfq|strict|min-bandwidth) queue) \d`)
 	physical   = regexp.MustCompile(`^(\d+/\d+/[\d:]+|lag\d+)$`)
 )
 
@@ -75,16 +75,12 @@ func (c *config) sort(lines []qos.Line) {
 		case s.Is("hostname _"):
 			c.in.Hostname(s.Args[0], l.From)
 		case s.Is("qos threshold-profile|queue-profile|schedule-profile _"):
-			kind := strings.ToLower(s.Words[1])
+			kind := s.Words[1]
 			c.in.Define(kind, s.Args[0], l.From)
 			profile, ports, block = c.profiles.At(kind+" "+s.Args[0]), nil, qos.Open(l)
 		case s.Is("interface|int ..."):
-			profile, ports, block = nil, []*[]qos.Line{new([]qos.Line)}, qos.Open(l)
-			for _, name := range c.in.Ports(qos.Of(strings.TrimSuffix(strings.Join(s.Args, ""), "multi-chassis"), l.From)) {
-				if physical.MatchString(name) && c.in.Fits(len(c.ports.Names)) {
-					ports = append(ports, c.ports.At(name))
-				}
-			}
+			heading := qos.Of(strings.TrimSuffix(strings.Join(s.Args, ""), "multi-chassis"), l.From)
+			profile, ports, block = nil, append(c.in.Interfaces(heading, &c.ports, physical.FindString), new([]qos.Line)), qos.Open(l)
 		case s.Is("exit|end"):
 			profile, ports = nil, nil
 		case profile != nil && inProfile.MatchString(l.Text):

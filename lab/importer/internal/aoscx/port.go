@@ -24,12 +24,7 @@ type port struct {
 func (c *config) port(name string) *qos.Port {
 	p := &port{Port: qos.NewPort(name), c: c, applied: map[string]qos.Value[string]{}}
 	lines := *c.ports.Get(name)
-	for _, l := range lines {
-		if s := c.in.Statement(l); s.Is("lag _") {
-			lines = slices.Concat(*c.ports.Get("lag" + s.Args[0]), lines)
-			break
-		}
-	}
+	lines = slices.Concat(*c.ports.Get("lag" + c.in.Find(lines, "lag _").V), lines)
 	for _, l := range slices.Concat(c.global, lines) {
 		p.line(c.in.Statement(l))
 	}

@@ -50,7 +50,7 @@ var parameterTable = []parameter{
 }
 
 func congestion(in *qos.Input, p *qos.Port, values *parameters) {
-	priority := p.DSCP[26].Or(qos.Of(3, qos.Default("RoCE"))).V
+	priority := p.RoCEClass()
 	off := map[string]qos.Source{}
 	for _, name := range values.Names {
 		v := *values.Get(name)

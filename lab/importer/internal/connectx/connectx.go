@@ -92,7 +92,7 @@ func tables(in *qos.Input, f *qos.File, p *qos.Port) {
 		dscps, tc := dscpRow.FindStringSubmatch(l.Text), classRow.FindStringSubmatch(l.Text)
 		switch {
 		case s.Is("Priority trust state: dscp|pcp"):
-			trust := qos.Of(qos.Trust(strings.ToLower(l.Words[3])), l.From)
+			trust := qos.Of(qos.Trust(s.Words[3]), l.From)
 			if p.Trust.Said() {
 				in.Fail(l.From, "this is a second output of mlnx_qos, after %s: import one at a time, or give each to its own hosts with --with NODES=FILE", p.Trust.From.Place())
 			}
@@ -102,7 +102,7 @@ func tables(in *qos.Input, f *qos.File, p *qos.Port) {
 		case s.Is("DCBX mode: Firmware controlled"):
 			p.Note(l.From, "the firmware runs DCBX, so these settings may change to follow the switch")
 		case strings.HasPrefix(l.Text, "Global tclass="):
-			if dscp := in.Int(qos.Of(strings.TrimPrefix(l.Text, "Global tclass="), l.From), -1, 255) >> 2; dscp >= 0 && dscp != 26 {
+			if dscp := in.Int(qos.Of(strings.TrimPrefix(l.Text, "Global tclass="), l.From), -1, 255) >> 2; dscp >= 0 && dscp != qos.RoCEDSCP {
 				p.Note(l.From, "this traffic class puts all RoCE on DSCP %d, and rocelab's flows use 26: add --set nic.data_dscp=%[1]d", dscp)
 			}
 		case dscps != nil:

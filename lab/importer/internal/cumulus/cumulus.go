@@ -39,9 +39,10 @@ var features = []string{"mapping", "egress-queue-mapping", "pfc", "congestion-co
 
 // config holds statements by block, each without the words that name its block.
 type config struct {
-	in              *qos.Input
-	lines           []qos.Line
-	roce            qos.Value[string]
+	in    *qos.Input
+	lines []qos.Line
+	// roce is off or the mode in force, and mode outlasts its being off.
+	roce, mode      qos.Value[string]
 	watchdog        []qos.Line
 	ports, profiles qos.Table[[]qos.Line]
 }
@@ -131,14 +132,14 @@ func (c *config) sort(s *qos.Statement) {
 	case s.Is("system hostname _"):
 		c.in.Hostname(s.Args[0], s.From)
 	case s.Is("qos roce"), s.Is("qos roce enable on"), s.Is("qos roce state enabled"):
-		if c.roce.V != "lossy" {
+		if c.roce = c.mode; c.mode.V != "lossy" {
 			c.roce = qos.Of("lossless", s.From)
 		}
 	case s.Is("qos roce enable off"), s.Is("qos roce state disabled"):
 		c.roce = qos.Of("off", s.From)
 	case s.Is("qos roce mode lossless|lossy"):
-		if c.roce.V != "off" {
-			c.roce = qos.Of(s.Words[3], s.From)
+		if c.mode = qos.Of(s.Words[3], s.From); c.roce.V != "off" {
+			c.roce = c.mode
 		}
 	case s.Is("qos roce mode _"):
 		c.in.Fail(s.From, "the RoCE mode %.40q is not known: rocelab has the profiles of lossless and lossy", s.Args[0])

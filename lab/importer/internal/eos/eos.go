@@ -25,9 +25,8 @@ var (
 	signs = regexp.MustCompile(`^(qos profile |qos map (dscp|cos|traffic-class) \d|(uc-|mc-)?tx-queue \d|service-profile |random-detect (ecn|drop) |` +
 		`priority-flow-control (on$|priority \d (no-)?drop|pause watchdog)|(class|policy)-map type quality-of-service|! device: .*EOS|transceiver qsfp default-mode)`)
 	// vocabulary tells QoS from the rest where indentation cannot.
-	vocabulary = regexp.MustCompile(`^(no |default )?(qos|priority-flow-control|random-detect|(uc-|mc-)?tx-queue|service-profile|service-policy type (qos|quality-of-service)|` +
+	vocabulary = regexp.MustCompile(`(?i)^(no |default )?(qos|priority-flow-control|random-detect|(uc-|mc-)?tx-queue|service-profile|service-policy type (qos|quality-of-service)|` +
 		`shape|bandwidth (percent|guaranteed)|priority( strict)?$|flowcontrol|dcbx|platform \S+ mmu)( |$)`)
-	physical = regexp.MustCompile(`(?i)^(e|po)[a-z-]*\d[\d/]*$`)
 )
 
 func score(f *qos.File) int { return f.Count(signs) }
@@ -81,12 +80,7 @@ func (c *config) sort(lines []qos.Line) {
 		case s.Is("command ...") && vocabulary.MatchString(strings.Join(s.Args, " ")):
 			c.in.Warn(l.From, "not understood: an interface profile sets QoS; `show running-config` may not repeat it under its ports, so add it there")
 		case s.Is("interface|inter|int ..."):
-			open(l, false, false, new([]qos.Line))
-			for _, name := range c.in.Ports(qos.Of(strings.Join(s.Args, ""), l.From)) {
-				if physical.MatchString(name) && c.in.Fits(len(c.ports.Names)) {
-					into = append(into, c.ports.At(fullName(name)))
-				}
-			}
+			open(l, false, false, append(c.in.Interfaces(qos.Of(strings.Join(s.Args, ""), l.From), &c.ports, qos.LongName("Port-Channel")), new([]qos.Line))...)
 		case s.Is("class-map|policy-map|router|management|vlan ..."):
 			open(l, false, false, new([]qos.Line))
 		case s.Is("end"):
@@ -108,31 +102,12 @@ func (c *config) sort(lines []qos.Line) {
 	}
 }
 
-// fullName undoes abbreviations such as Et1 and Po3.
-func fullName(name string) string {
-	number := name[strings.IndexAny(name, "0123456789"):]
-	if name[0]|0x20 == 'p' {
-		return "Port-Channel" + number
-	}
-	return "Ethernet" + number
-}
-
-// find returns the first argument of the last line that matches.
-func (c *config) find(lines []qos.Line, pattern string) qos.Value[string] {
-	for _, l := range slices.Backward(lines) {
-		if s := c.in.Statement(l); s.Is(pattern) {
-			return s.Name(0)
-		}
-	}
-	return qos.Value[string]{}
-}
-
 // port lays a port's own lines over its port channel's, and both over its profile.
 func (c *config) port(name string) *qos.Port {
 	p := c.newPort(name)
 	own := *c.ports.Get(name)
-	channel := *c.ports.Get("Port-Channel" + c.find(own, "channel-group _ ...").V)
-	bound := c.in.Applied(profile, c.find(own, "service-profile _").Or(c.find(channel, "service-profile _")))
+	channel := *c.ports.Get("Port-Channel" + c.in.Find(own, "channel-group _ ...").V)
+	bound := c.in.Applied(profile, c.in.Find(own, "service-profile _").Or(c.in.Find(channel, "service-profile _")))
 	if p.profiled = c.in.Use(profile, bound); p.profiled {
 		p.block(*c.profiles.Get(bound.V))
 	}

@@ -175,9 +175,9 @@ func (p *port) global(s *qos.Statement) {
 		for _, class := range s.List(s.Words[3:last-2], 7) {
 			p.Classes[class].Queue = p.c.in.Int(qos.Of(s.Words[last], s.From), 0, qos.Queues-1)
 		}
-	case s.Is("qos map traffic-class ...") && slices.Contains(s.Words, "dscp"):
+	case s.Is("qos map traffic-class ...") && s.Has("dscp"):
 		p.Note(s.From, "this rewrites the DSCP of frames that leave; it classifies nothing, and is left out")
-	case s.Is("qos map traffic-class ...") && (slices.Contains(s.Words, "cos") || slices.Contains(s.Words, "mc-tx-queue")):
+	case s.Is("qos map traffic-class ...") && (s.Has("cos") || s.Has("mc-tx-queue")):
 	case s.Is("priority-flow-control all off"):
 		p.allOff = s.From
 	case s.Take("priority-flow-control pause watchdog"):
@@ -280,7 +280,7 @@ func (p *port) applyPolicy(lines []qos.Line) {
 		}
 		for _, l := range *p.c.classMaps.Get(class) {
 			switch m := p.c.in.Statement(l); {
-			case m.Is("match dscp ...") && !slices.Contains(m.Args, "ecn"):
+			case m.Is("match dscp ...") && !m.Has("ecn"):
 				assign(m.List(m.Args, 63), dscps[:], setDSCP[:])
 			case m.Is("match cos ..."):
 				assign(m.List(m.Args, 7), pcps[:], setPCP[:])

@@ -149,7 +149,7 @@ func (c *config) classWords(s *qos.Statement, class *class) {
 // block returns the statements of a named block, to be read afresh.
 func (c *config) block(kind string, name qos.Value[string]) []*qos.Statement {
 	if name.Said() && !c.blocks.Has(kind+" "+name.V) {
-		c.in.Fail(name.From, "%s %.60s is used but not defined: add the part of the configuration that defines it", kind, name.V)
+		c.in.Undefined(kind, name)
 	}
 	var statements []*qos.Statement
 	for _, l := range *c.blocks.Get(kind + " " + name.V) {

@@ -80,7 +80,7 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 			case s.Take("drop-profile-map loss-priority _ protocol _ drop-profile _"): // not for RoCE
 			case s.Take("buffer-dynamic-threshold _"):
 				// The model has one limit for all lossy queues: take that of DSCP 26's.
-				if q == p.DSCP[26].V && p.Classes[q].Priority == qos.NoPriority {
+				if q == p.DSCP[qos.RoCEDSCP].V && p.Classes[q].Priority == qos.NoPriority {
 					p.LossyAlpha = alpha(s, 0)
 				}
 			default:

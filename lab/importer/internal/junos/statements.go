@@ -14,7 +14,7 @@ const maxDepth = 64
 var (
 	token   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|/\*|\*/|[{};\[\]#]|[^\s{};\[\]"]+`)
 	banner  = regexp.MustCompile(`^(?:\{[\w:-]+\})?(?:\[edit ?([^\]]*)\])?$`)
-	setLine = regexp.MustCompile(`^(set|delete|deactivate|activate) `)
+	setLine = regexp.MustCompile(`(?i)^(set|delete|deactivate|activate) `)
 )
 
 // stanzas are the blocks of class-of-service that show at the top when it is
@@ -60,7 +60,7 @@ func (f *flattener) file(file *qos.File) {
 		case len(f.blocks) == 0 && setLine.MatchString(l.Text):
 			f.words = nil
 			path := complete(slices.Concat(edit, words[1:]))
-			f.command(words[0], path, l.From)
+			f.command(strings.ToLower(words[0]), path, l.From)
 			afterQoS = slices.Contains(path, "class-of-service")
 		case len(f.blocks) == 0 && words[0] == "edit" && len(edit) < maxDepth:
 			entered, edit = append(entered, edit), slices.Concat(edit, words[1:])

@@ -15,9 +15,6 @@ import (
 	"rocelab/lab/importer/internal/qos"
 )
 
-// roceDSCP is the DSCP of RoCE data in the NIC guides, and a scenario's default.
-const roceDSCP = 26
-
 // Facts are the sizes that a user may add to the files.
 type Facts struct {
 	Pool, QueueBuffer, Segment qos.Value[units.Bytes]
@@ -86,10 +83,10 @@ func (m *mapper) lack(message string) {
 // roce is the priority of RoCE data as NICs send it by default.
 func (m *mapper) roce() int {
 	codes := m.codes()
-	if class := codes[roceDSCP*len(codes)/64]; class.Said() {
+	if class := codes[qos.RoCEDSCP*len(codes)/64]; class.Said() {
 		return m.priority[class.V]
 	}
-	return roceDSCP / 8
+	return qos.RoCEDSCP / 8
 }
 
 // classes writes every code, so that nothing of an earlier layer's map is left.
@@ -100,7 +97,7 @@ func (m *mapper) classes() {
 		return
 	}
 	table := m.Node.At(string(cmp.Or(m.port.Trust.V, qos.DSCP)))
-	table.From, table.Runs = codes[roceDSCP*len(codes)/64].From, true
+	table.From, table.Runs = codes[qos.RoCEDSCP*len(codes)/64].From, true
 	for code, class := range codes {
 		put(table, strconv.Itoa(code), qos.Of(m.priority[class.V], class.From))
 	}
@@ -124,7 +121,7 @@ func (m *mapper) dropping() {
 			m.warn(q.Drop.Min.From, "this drop curve (%v) is on lossless priority %d, where rocelab cannot drop early; it is left out, so the switch may lose frames that rocelab does not", q.Drop, priority)
 			return nil
 		}
-		if q.Drop != nil && !p.PFC.Said() && priority == roceDSCP/8 {
+		if q.Drop != nil && !p.PFC.Said() && priority == qos.RoCEDSCP/8 {
 			m.warn(q.Drop.Min.From, "this drop curve (%v) is left out: the files do not show PFC, so priority %d keeps rocelab's default and is lossless", q.Drop, priority)
 			return nil
 		}
@@ -291,11 +288,11 @@ func (m *mapper) advise() {
 		if dscp := slices.IndexFunc(p.DSCP[:], func(c qos.Value[int]) bool { return c.Said() && m.lossless(m.priority[c.V]) }); dscp >= 0 {
 			advice = fmt.Sprintf("if your hosts use DSCP %d, which is lossless, add --set nic.data_dscp=%[1]d", dscp)
 		}
-		m.warn(p.DSCP[roceDSCP].From, "DSCP %d, the usual one for RoCE, is in lossy priority %d; %s", roceDSCP, roce, advice)
+		m.warn(p.DSCP[qos.RoCEDSCP].From, "DSCP %d, the usual one for RoCE, is in lossy priority %d; %s", qos.RoCEDSCP, roce, advice)
 		return
 	}
 	if q := m.queue[roce]; (q == none || p.Queues[q].Mark == nil) && slices.ContainsFunc(p.Queues[:], func(q qos.Queue) bool { return q.Mark != nil }) {
-		m.warn(p.DSCP[roceDSCP].From, "DSCP %d, the usual one for RoCE, is in priority %d, which is not marked; --set nic.data_dscp=N picks another", roceDSCP, roce)
+		m.warn(p.DSCP[qos.RoCEDSCP].From, "DSCP %d, the usual one for RoCE, is in priority %d, which is not marked; --set nic.data_dscp=N picks another", qos.RoCEDSCP, roce)
 	}
 }
 

@@ -25,10 +25,9 @@ var Format = qos.Format{Name: "nxos", Title: "Cisco NX-OS", Score: score, Read: 
 var (
 	signs = regexp.MustCompile(`^((policy|class)-map type (queuing|network-qos) |class type (queuing|network-qos) |system qos$|(set|match) qos-group |` +
 		`priority-flow-control (mode (auto|off|on send-tlv)|watch-dog)|pause (pfc-cos|no-drop|buffer-size)|service-policy type (queuing|network-qos) |boot nxos |!Command: show running-config|feature (lacp|lldp|bgp|vpc)$)`)
-	vocabulary = regexp.MustCompile(`^(no |default )?(priority-flow-control|service-policy (type|input)|flowcontrol|link-level-flow-control|hardware qos|qos|untagged cos)( |$)`)
+	vocabulary = regexp.MustCompile(`(?i)^(no |default )?(priority-flow-control|service-policy (type|input)|flowcontrol|link-level-flow-control|hardware qos|qos|untagged cos)( |$)`)
 	// inPolicy tells the lines of a policy or class from the rest where indentation cannot.
-	inPolicy = regexp.MustCompile(`^(no )?(class|match|set|pause|mtu|bandwidth|priority|random-detect|queue-limit|shape|police|afd|congestion-control|dpp)( |$)`)
-	physical = regexp.MustCompile(`(?i)^(e|po)[a-z-]*(\d[\d/]*)$`)
+	inPolicy = regexp.MustCompile(`(?i)^(no )?(class|match|set|pause|mtu|bandwidth|priority|random-detect|queue-limit|shape|police|afd|congestion-control|dpp)( |$)`)
 )
 
 func score(f *qos.File) int { return f.Count(signs) }
@@ -94,16 +93,7 @@ func (c *config) sort(lines []qos.Line) {
 		case s.Is("port-profile type _ _"), s.Is("port-profile _"):
 			open(l, false, c.profiles.At(s.Args[len(s.Args)-1]))
 		case s.Is("interface|inter|int ..."):
-			open(l, false, new([]qos.Line))
-			for _, name := range c.in.Ports(qos.Of(strings.Join(s.Args, ""), l.From)) {
-				if m := physical.FindStringSubmatch(name); m != nil && c.in.Fits(len(c.ports.Names)) {
-					stem := "Ethernet"
-					if strings.EqualFold(m[1], "po") {
-						stem = "port-channel"
-					}
-					into = append(into, c.ports.At(stem+m[2]))
-				}
-			}
+			open(l, false, append(c.in.Interfaces(qos.Of(strings.Join(s.Args, ""), l.From), &c.ports, qos.LongName("port-channel")), new([]qos.Line))...)
 		case s.Is("control-plane|router|route-map|vlan|vrf|line ..."):
 			open(l, false, new([]qos.Line))
 		case s.Is("end"), s.Is("exit") && !inMap:

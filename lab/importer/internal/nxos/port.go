@@ -20,12 +20,16 @@ type port struct {
 	shut       bool
 	matchesCoS qos.Source
 	// noDrop holds the pause line of each qos-group that has one.
-	noDrop [qos.Queues]qos.Source
+	noDrop  [qos.Queues]qos.Source
+	buffers [qos.Queues]buffer
 
 	watchdogOn qos.Value[bool]
 	// The watchdog's times are multiples of its interval, in milliseconds.
 	interval, shutdown, restore qos.Value[int]
 }
+
+// buffer is the thresholds of a pause line.
+type buffer struct{ size, pauseAt, resumeAt qos.Value[units.Bytes] }
 
 // port lays a port's own lines over its port channel's, and both over system qos.
 func (c *config) port(name string) *qos.Port {
@@ -37,12 +41,7 @@ func (c *config) port(name string) *qos.Port {
 	globally := p.watchdogOn
 	p.watchdogOn = qos.Value[bool]{}
 	lines := p.inherit(*c.ports.Get(name), 0)
-	for _, l := range lines {
-		if s := c.in.Statement(l); s.Is("channel-group _ ...") {
-			lines = slices.Concat(p.inherit(*c.ports.Get("port-channel" + s.Args[0]), 0), lines)
-			break
-		}
-	}
+	lines = slices.Concat(p.inherit(*c.ports.Get("port-channel" + c.in.Find(lines, "channel-group _ ...").V), 0), lines)
 	for _, l := range lines {
 		p.line(c.in.Statement(l))
 		p.Bound = p.Bound || vocabulary.MatchString(l.Text)
@@ -61,6 +60,7 @@ func (c *config) port(name string) *qos.Port {
 	if shown || c.in.Defines(kind(network)) {
 		p.finishPFC()
 	}
+	p.finishBuffers()
 	p.finishWatchdog(globally)
 	return p.Port
 }
@@ -68,25 +68,17 @@ func (c *config) port(name string) *qos.Port {
 // inherit puts the lines of a block's port profile before its own.
 func (p *port) inherit(lines []qos.Line, depth int) []qos.Line {
 	const deepest = 8
-	find := func(lines []qos.Line, pattern string) *qos.Statement {
-		for _, l := range slices.Backward(lines) {
-			if s := p.c.in.Statement(l); s.Is(pattern) {
-				return s
-			}
-		}
-		return nil
-	}
-	s := find(lines, "inherit port-profile _")
-	switch {
-	case s == nil:
-	case !p.c.profiles.Has(s.Args[0]):
-		p.c.in.Fail(s.From, "port-profile %.60s is used but not defined: add the part of the configuration that defines it", s.Args[0])
+	in := p.c.in
+	switch name := in.Find(lines, "inherit port-profile _"); {
+	case !name.Said():
+	case !p.c.profiles.Has(name.V):
+		in.Undefined("port-profile", name)
 	case depth == deepest:
-		p.c.in.Fail(s.From, "port profiles inherit from each other more than %d deep", deepest)
-	case find(*p.c.profiles.Get(s.Args[0]), "state enabled") == nil:
-		p.Note(s.From, "port-profile %.60s lacks state enabled, so it has no effect", s.Args[0])
+		in.Fail(name.From, "port profiles inherit from each other more than %d deep", deepest)
+	case !in.Find(*p.c.profiles.Get(name.V), "state enabled").Said():
+		p.Note(name.From, "port-profile %.60s lacks state enabled, so it has no effect", name.V)
 	default:
-		return slices.Concat(p.inherit(*p.c.profiles.Get(s.Args[0]), depth+1), lines)
+		return slices.Concat(p.inherit(*p.c.profiles.Get(name.V), depth+1), lines)
 	}
 	return lines
 }
@@ -104,7 +96,7 @@ func (p *port) line(s *qos.Statement) {
 	case s.Is("service-policy input _ ..."):
 		p.policies[classify+"input"] = s.Name(0)
 	case s.Is("priority-flow-control mode _ ..."):
-		p.mode = s.Name(0)
+		p.mode = qos.Of(strings.ToLower(s.Args[0]), s.From)
 	case s.Is("priority-flow-control watch-dog-interval on|off ..."):
 		p.watchdogOn = qos.Of(s.Words[2] == "on", s.From)
 		s.Words = s.Args
@@ -181,7 +173,7 @@ func (p *port) classifyLine(class qos.Value[string], s *qos.Statement) {
 	}
 	key := classify + " " + class.V
 	if !p.c.classes.Has(key) {
-		p.c.in.Fail(class.From, "class-map %.60s is used but not defined: add the part of the configuration that defines it", class.V)
+		p.c.in.Undefined("class-map", class)
 	}
 	classMap := p.c.classes.Get(key)
 	if classMap.matchAll && len(classMap.lines) > 1 {
@@ -215,60 +207,6 @@ func (p *port) finishMaps() {
 	p.FillMaps([wire.Priorities]int{}, from)
 }
 
-func (p *port) networkLine(class qos.Value[string], s *qos.Statement) {
-	group := p.group(network, class)
-	switch {
-	case s.Is("mtu _"):
-		// The longest RoCEv2 frame: 4096 bytes with a RETH, over IPv4.
-		if mtu := s.Int(0, 0, 1<<16); mtu < 4170 {
-			p.Note(s.From, "qos-group %d has an MTU of %d, which rocelab does not enforce: keep nic.mtu within it", group, mtu)
-		}
-	case s.Is("pause ..."):
-		p.noDrop[group] = s.From
-		p.Classes[group].Priority = qos.NoPriority
-		p.pauseWords(s, group)
-	default:
-		p.c.in.Unknown(s.Line)
-	}
-}
-
-func (p *port) pauseLine(class qos.Value[string], s *qos.Statement) {
-	if s.Is("pause ...") {
-		p.pauseWords(s, p.group(queuing, class))
-	} else {
-		p.c.in.Unknown(s.Line)
-	}
-}
-
-func (p *port) pauseWords(s *qos.Statement, group int) {
-	var size qos.Value[units.Bytes]
-	for s.Take("pause"); ; {
-		switch {
-		case s.Take("no-drop"):
-		case s.Take("pfc-cos _"):
-			for i, cos := range s.List(s.Args, 7) {
-				if i > 0 {
-					p.Note(s.From, "qos-group %d is paused by several priorities; only the first is kept", group)
-					break
-				}
-				p.Classes[group].Priority = cos
-			}
-		case s.Take("buffer-size _"):
-			size = s.Bytes(0)
-		case s.Take("pause-threshold _"):
-			p.PauseAt = s.Bytes(0)
-		case s.Take("resume-threshold _"):
-			p.ResumeAt = s.Bytes(0)
-		default:
-			s.Rest()
-			if size.V > p.PauseAt.V && p.PauseAt.Said() {
-				p.Headroom = qos.Of(size.V-p.PauseAt.V, s.From.With("buffer-size %d less pause-threshold", size.V))
-			}
-			return
-		}
-	}
-}
-
 func (p *port) queueLine(class qos.Value[string], s *qos.Statement) {
 	q := &p.Queues[p.group(queuing, class)]
 	switch {
@@ -281,77 +219,17 @@ func (p *port) queueLine(class qos.Value[string], s *qos.Statement) {
 	case s.Is("no random-detect ..."):
 		q.Mark, q.Drop = nil, nil
 	case s.Take("random-detect"):
-		marks := slices.Contains(s.Words, "ecn")
-		curve := s.RandomDetect(p.Port, system)
-		if marks {
-			q.Mark = curve
+		// A class has one such line, so a later one replaces it whether it marks or drops.
+		marks := s.Has("ecn")
+		if curve := s.RandomDetect(p.Port, system); marks {
+			q.Mark, q.Drop = curve, nil
 		} else {
-			q.Drop = curve
+			q.Mark, q.Drop = nil, curve
 			p.Note(s.From, "random-detect without ecn drops; it marks nothing")
 		}
-	case s.Is("afd ...") && slices.Contains(s.Words, "ecn"):
+	case s.Is("afd ...") && s.Has("ecn"):
 		q.Mark = &qos.Curve{Lacks: s.From.Say("this queue marks by approximate fair drop (afd), which has no thresholds and which rocelab does not model")}
 	default:
 		p.c.in.Unknown(s.Line)
 	}
-}
-
-func (p *port) finishPFC() {
-	p.PFC.From = p.c.in.Absent("no network-qos policy in force has a pause class")
-	for group, from := range p.noDrop {
-		class := &p.Classes[group]
-		if !from.Said() {
-			class.Priority = qos.NoPriority
-			continue
-		}
-		if class.Priority == qos.NoPriority {
-			// With no pfc-cos, the class is paused by the CoS that leads to it.
-			class.Priority = slices.IndexFunc(p.PCP[:], func(v qos.Value[int]) bool { return v.Said() && v.V == group })
-		}
-		if class.Priority == qos.NoPriority {
-			class.Priority = group
-			p.Note(from, "this class names no pfc-cos and no CoS leads to it; priority %d is assumed", group)
-		}
-		switch {
-		case p.mode.V == "on":
-		case p.mode.V == "auto":
-			p.Note(p.mode.From, "in mode auto PFC runs only if the peer agrees by DCBX, which is assumed")
-		case p.Name == "":
-			p.Note(from, "the file shows no port; each is assumed to have priority-flow-control mode on")
-		default:
-			p.PFC.From = p.c.in.Absent("the port lacks priority-flow-control mode on")
-			p.Note(from, "this pause class is taken to do nothing, since the port lacks priority-flow-control mode on")
-			continue
-		}
-		p.Lossless(class.Priority, from)
-	}
-}
-
-func (p *port) finishWatchdog(globally qos.Value[bool]) {
-	in := p.c.in
-	if p.Name == "" {
-		p.watchdogOn = globally
-	}
-	switch {
-	case globally.V && p.watchdogOn.V:
-	case globally.V && !p.watchdogOn.Said():
-		p.Note(globally.From, "the watchdog is on globally but not on the port, so it is taken to be off")
-		fallthrough
-	case in.Whole || globally.Said() || p.watchdogOn.Said() && !p.watchdogOn.V:
-		p.Watchdog.From = in.Absent("watch-dog-interval is not on both globally and on the port")
-		return
-	case !p.watchdogOn.V:
-		return
-	}
-	interval := p.interval.Or(qos.Of(100, qos.Default(system)))
-	times := func(multiplier qos.Value[int], otherwise int) qos.Value[units.Time] {
-		multiplier = multiplier.Or(qos.Of(otherwise, interval.From))
-		return qos.Of(units.Time(multiplier.V*interval.V)*units.Millisecond, multiplier.From)
-	}
-	w := &qos.Watchdog{Detect: times(p.shutdown, 1), Restore: times(p.restore, 10), Action: qos.Of("drop", p.watchdogOn.From)}
-	if w.Restore.V == 0 {
-		p.Note(w.Restore.From, "a queue that the watchdog shuts is never restored by itself, which rocelab does not model")
-		w.Restore = qos.Value[units.Time]{}
-	}
-	p.Watchdog = qos.Of(w, p.watchdogOn.From)
 }

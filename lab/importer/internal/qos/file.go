@@ -2,7 +2,6 @@ package qos
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -31,7 +30,7 @@ var (
 	// A pager rubs its mark out with backspaces and blanks.
 	pager = regexp.MustCompile(`(?i)(?: ?-{2,3} ?\(?more(?: \d+%)?\)? ?-{2,3}(?:\(\d+%\))?(?:, next page.*?Control-C)?|<--- more --->)(?: ?\x08+ *\x08+)?`)
 	// In turn: user@host:~$, [user@host dir]#, switch(config-if)#, and a bare $.
-	prompt = regexp.MustCompile(`^\s*(?:[\w.-]+@[\w.:~/-]+ ?[$#>%]|\[[\w.-]+@[^\]]*\][$#]|[A-Za-z][\w.-]* ?(?:\([^()]*\))?[#>]|\$ )\s*(?:sudo +)?`)
+	prompt = regexp.MustCompile(`^\s*(?:[\w.-]+@[\w.:~/-]+ ?[$#>%]|\[[\w.-]+@[^\]]*\][$#]|[A-Za-z][\w.-]* ?(?:\([^()]*\))?[#>]|\$ )\s*`)
 )
 
 // NewFile splits decoded text into lines.
@@ -51,7 +50,7 @@ func NewFile(name, text string) *File {
 			l.Prompt = prompt.FindString(raw)
 		}
 		raw = Printable(raw[len(l.Prompt):])
-		l.Text = strings.TrimSpace(raw)
+		l.Text = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(raw), "sudo "))
 		l.Indent = len(raw) - len(strings.TrimLeft(raw, " "))
 		if l.Words = strings.Fields(l.Text); len(l.Words) > 0 && !strings.HasPrefix(l.Text, "```") {
 			f.Lines = append(f.Lines, l)
@@ -96,90 +95,3 @@ func Text(lines []Line) string {
 	}
 	return b.String()
 }
-
-// Commands is the lines of a switch's command line, without comments, banners
-// and descriptions, whose free text may look like a command.
-func (f *File) Commands() []Line {
-	var lines []Line
-	until := ""
-	for _, l := range f.Lines {
-		switch first := l.Words[0]; {
-		case until != "":
-			if l.Text == until || len(until) == 1 && strings.Contains(l.Text, until) {
-				until = ""
-			}
-		case first == "banner" && len(l.Words) == 2:
-			until = "EOF"
-		case first == "banner" && len(l.Words) > 2:
-			if text := strings.Join(l.Words[2:], " "); strings.Count(text, text[:1]) < 2 {
-				until = text[:1]
-			}
-		case first[0] != '!' && first[0] != '#' && first != "description":
-			lines = append(lines, l)
-		}
-	}
-	return unwrap(lines)
-}
-
-var curveLine = regexp.MustCompile(`^(random-detect( ecn| drop)?( drop-precedence \d)?|queue \d action [a-z-]+( all| green| yellow| red)?)` +
-	`( ((min|max)(imum)?-)?threshold \d+ ([km]?bytes|segments|packets|cells|(milli|micro)seconds|[mu]s|percent)` +
-	`| (max-mark-probability|drop-probability|max-prob|weight) \d+( percent)?| ecn| cap-average)+$`)
-
-// unwrap mends the lines of curves, which are longer than a terminal is wide.
-// Their first part often reads as another curve, so it would pass unnoticed.
-func unwrap(lines []Line) []Line {
-	out := lines[:0]
-	for i := 0; i < len(lines); i++ {
-		l := lines[i]
-		if l.Words[0] == "random-detect" || l.Words[0] == "queue" {
-			// A break may fall between words or inside one.
-			texts := []string{strings.Join(l.Words, " ")}
-			for first, j := i, i+1; j < min(first+3, len(lines)) && lines[j].Prompt == ""; j++ {
-				var longer []string
-				for _, text := range texts {
-					more := strings.Join(lines[j].Words, " ")
-					longer = append(longer, text+" "+more, text+more)
-				}
-				texts = longer
-				if whole := slices.IndexFunc(texts, curveLine.MatchString); whole >= 0 {
-					l.Text, l.Words, i = texts[whole], strings.Fields(texts[whole]), j
-				}
-			}
-		}
-		out = append(out, l)
-	}
-	return out
-}
-
-// Block follows one block of a switch's command line. Indentation ends a block
-// only where the block has some, since pasting often loses it.
-type Block struct {
-	indent         int
-	indented, flat bool
-}
-
-// Open starts a block at its heading.
-func Open(heading Line) Block {
-	if heading.paged {
-		return Block{}
-	}
-	return Block{indent: heading.Indent}
-}
-
-// Holds reports whether the next line may still belong to the block.
-func (b *Block) Holds(l Line) bool {
-	switch {
-	case l.paged:
-	case l.Indent > b.indent:
-		b.indented = true
-	case b.indented:
-		return false
-	default:
-		b.flat = true
-	}
-	return true
-}
-
-// Indents reports whether a line is surely under the heading, and not under
-// some later line.
-func (b *Block) Indents(l Line) bool { return l.Indent > b.indent && !b.flat && !l.paged }

@@ -120,12 +120,17 @@ func (in *Input) Use(kind string, name Value[string]) bool {
 	p := in.byName[[2]string{kind, name.V}]
 	if p == nil {
 		if name.Said() {
-			in.Fail(name.From, "%s %.60s is used but not defined: add the part of the configuration that defines it", kind, name.V)
+			in.Undefined(kind, name)
 		}
 		return false
 	}
 	p.used = true
 	return true
+}
+
+// Undefined records the fault of a name that the files use and do not define.
+func (in *Input) Undefined(kind string, name Value[string]) {
+	in.Fail(name.From, "%s %.60s is used but not defined: add the part of the configuration that defines it", kind, name.V)
 }
 
 // Applied is the profile of this kind that the user asked for, or else bound.
@@ -162,33 +167,4 @@ func (in *Input) Finish() ([]string, error) {
 		warnings = append(warnings, in.unknown[from])
 	}
 	return warnings, in.err
-}
-
-// Table holds things by name, in the order in which they first appeared.
-type Table[T any] struct {
-	Names []string
-	items map[string]*T
-}
-
-// At returns the thing of that name, made if need be.
-func (t *Table[T]) At(name string) *T {
-	if t.items == nil {
-		t.items = map[string]*T{}
-	}
-	if t.items[name] == nil {
-		t.items[name] = new(T)
-		t.Names = append(t.Names, name)
-	}
-	return t.items[name]
-}
-
-// Has reports whether there is a thing of that name.
-func (t *Table[T]) Has(name string) bool { return t.items[name] != nil }
-
-// Get returns the thing of that name, or a zero one.
-func (t *Table[T]) Get(name string) *T {
-	if t.Has(name) {
-		return t.items[name]
-	}
-	return new(T)
 }

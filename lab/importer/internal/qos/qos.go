@@ -220,6 +220,21 @@ func (p *Port) Lossless(priority int, from Source) {
 	p.PFC.V |= wire.Priority(priority).Set()
 }
 
+// RoCEDSCP is the DSCP of RoCE data in the NIC guides, and a scenario's default.
+const RoCEDSCP = 26
+
+// RoCEClass is the class of such data, by the field that the port trusts and the NICs' usual map.
+func (p *Port) RoCEClass() int {
+	class := p.DSCP[RoCEDSCP]
+	if p.Trust.V == PCP {
+		class = p.PCP[RoCEDSCP/8]
+	}
+	if !class.Said() {
+		return RoCEDSCP / 8
+	}
+	return class.V
+}
+
 // FillMaps gives each DSCP and PCP that has no class yet the one that goes
 // with its top three bits.
 func (p *Port) FillMaps(classes [wire.Priorities]int, from Source) {

@@ -26,11 +26,13 @@ func (in *Input) Statement(l Line) *Statement {
 }
 
 // Is matches the whole line against a pattern of words. In it a|b is either
-// word, _ catches any one word, and a final ... catches all the rest.
+// word, _ catches any one word, and a final ... catches all the rest. Words match
+// in any case, and are then spelt as the pattern has them, so that they can be compared.
 func (s *Statement) Is(pattern string) bool {
 	args, rest, ok := match(s.Words, pattern)
 	if ok = ok && len(rest) == 0; ok {
 		s.Args = args
+		respell(s.Words, pattern)
 	}
 	return ok
 }
@@ -42,6 +44,16 @@ func (s *Statement) Take(pattern string) bool {
 		s.Args, s.Words = args, rest
 	}
 	return ok
+}
+
+// Find returns the last of some lines that matches, as its first argument if it has one.
+func (in *Input) Find(lines []Line, pattern string) Value[string] {
+	for _, l := range slices.Backward(lines) {
+		if s := in.Statement(l); s.Is(pattern) {
+			return Of(append(s.Args, "")[0], l.From)
+		}
+	}
+	return Value[string]{}
 }
 
 // Rest lists the line as not understood if any of its words are left.
@@ -60,7 +72,7 @@ func match(words []string, pattern string) (args, rest []string, ok bool) {
 			return nil, nil, false
 		case want == "_":
 			args = append(args, words[0])
-		case !oneOf(words[0], want):
+		case oneOf(words[0], want) == "":
 			return nil, nil, false
 		}
 		words = words[1:]
@@ -68,13 +80,30 @@ func match(words []string, pattern string) (args, rest []string, ok bool) {
 	return args, words, true
 }
 
-func oneOf(word, choices string) bool {
+func respell(words []string, pattern string) {
+	for want := range strings.SplitSeq(pattern, " ") {
+		if want == "..." {
+			return
+		} else if want != "_" {
+			words[0] = oneOf(words[0], want)
+		}
+		words = words[1:]
+	}
+}
+
+// oneOf is the choice that a word is, or empty.
+func oneOf(word, choices string) string {
 	for choice := range strings.SplitSeq(choices, "|") {
 		if strings.EqualFold(word, choice) {
-			return true
+			return choice
 		}
 	}
-	return false
+	return ""
+}
+
+// Has reports whether a keyword is among the words that are left.
+func (s *Statement) Has(keyword string) bool {
+	return slices.ContainsFunc(s.Words, func(word string) bool { return strings.EqualFold(word, keyword) })
 }
 
 // Name is an argument and its line.
