@@ -2,9 +2,11 @@ package sweep
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 )
 
@@ -63,14 +65,19 @@ func (p *Point) format(metric string) string {
 // formatInterval is format with the half-width of the confidence interval, or
 // with its ends where it was cut off, and so has no half-width.
 func (p *Point) formatInterval(metric string) string {
-	switch e := p.Metrics[metric]; {
+	e, text := p.Metrics[metric], p.format(metric)
+	switch {
 	case e.Low == nil || e.Min == e.Max:
-		return p.format(metric)
 	case *e.Low == 0 || isShare(metric) && *e.High == 1:
-		return fmt.Sprintf("%s (%s to %s)", p.format(metric), formatValue(metric, *e.Low), formatValue(metric, *e.High))
+		text += fmt.Sprintf(" (%s to %s)", formatValue(metric, *e.Low), formatValue(metric, *e.High))
 	default:
-		return p.format(metric) + " ± " + formatValue(metric, *e.High-e.Mean)
+		text += " ± " + formatValue(metric, *e.High-e.Mean)
 	}
+	// A completion time is missing where nothing finished, which flatters the mean of the rest.
+	if e.N > 0 && e.N < len(p.Runs) {
+		text += fmt.Sprintf(" on %d of %d seeds", e.N, len(p.Runs))
+	}
+	return text
 }
 
 func formatValue(metric string, x float64) string {
@@ -81,6 +88,8 @@ func formatValue(metric string, x float64) string {
 		return "0 B"
 	case strings.HasSuffix(metric, "fairness"):
 		return fmt.Sprintf("%.3f", x)
+	case unit == chart.Plain && x >= 100 && x < 1e15:
+		return advice.Count(int64(math.Round(x)))
 	default:
 		return unit.Format(x * scale)
 	}

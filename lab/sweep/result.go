@@ -170,16 +170,25 @@ func (r *Result) summary() string {
 		}
 	}
 	summary := "Of the grid's points: " + strings.Join(parts, ", ") + "."
-	if best := r.shortestHealthy(); best != nil {
+	if best := r.shortestHealthy(); best != nil && !slices.ContainsFunc(r.Vary, Axis.changesTheTask) {
 		summary += fmt.Sprintf(" The healthy one with the shortest queue is %s: %s at %s utilization.",
 			label(r.Vary, best), best.format(queueKey), best.format(utilizationKey))
 	}
 	return summary
 }
 
+// changesTheTask is true of an axis that varies the traffic or the fabric, and not
+// a device's settings. Along it the shortest queue is merely the easiest case.
+func (a Axis) changesTheTask() bool {
+	first, _, _ := strings.Cut(strings.ToLower(a.Key), ".")
+	return len(a.Values) > 1 && !slices.Contains([]string{"switch", "switches", "nic", "hosts"}, first)
+}
+
+// shortestHealthy leaves out the points that are in doubt, or have seeds still to run.
 func (r *Result) shortestHealthy() (best *Point) {
 	for i := range r.Points {
-		if p := &r.Points[i]; p.Verdict == result.Healthy && len(p.Doubts) == 0 && (best == nil || p.Metrics[queueKey].Mean < best.Metrics[queueKey].Mean) {
+		if p := &r.Points[i]; p.Verdict == result.Healthy && len(p.Doubts) == 0 && len(p.Runs) == len(r.Seeds) &&
+			(best == nil || p.Metrics[queueKey].Mean < best.Metrics[queueKey].Mean) {
 			best = p
 		}
 	}

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/outfile"
 	"rocelab/lab/internal/textfile"
 	"rocelab/lab/result"
@@ -144,14 +146,16 @@ func (s *store) readJournal(in io.Reader) (whole int64, err error) {
 		} else if err != nil && err != bufio.ErrBufferFull {
 			return 0, err
 		}
+		if whole += int64(len(line)); err == nil && len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
 		r := &record{runID: runID{Point: -1}}
-		if err != nil || json.Unmarshal(line, r) != nil || !s.fits(r) {
+		if err != nil || json.Unmarshal(line, r) != nil || !s.fits(r) || hasNull(line) {
 			return 0, fmt.Errorf("line %d is damaged; delete it, and resuming the sweep will do that run again", n)
 		}
 		if _, err := s.keep(r); err != nil {
 			return 0, fmt.Errorf("line %d: %w", n, err)
 		}
-		whole += int64(len(line))
 	}
 }
 
@@ -162,7 +166,14 @@ func (d *definition) fits(r *record) bool {
 			return false
 		}
 	}
-	return r.Point >= 0 && r.Point < d.points() && d.Impossible[r.Point] == "" && slices.Contains(d.Seeds, r.Seed) && (r.Verdict == "") != (r.Error == "")
+	return r.Point >= 0 && r.Point < d.points() && d.Impossible[r.Point] == "" && slices.Contains(d.Seeds, r.Seed) &&
+		(slices.Contains(advice.Verdicts, r.Verdict) && r.Error == "" || r.Verdict == "" && r.Error != "")
+}
+
+// hasNull finds a metric that a record would take for zero.
+func hasNull(line []byte) bool {
+	var r struct{ Metrics map[string]*float64 }
+	return json.Unmarshal(line, &r) != nil || slices.Contains(slices.Collect(maps.Values(r.Metrics)), nil)
 }
 
 // keep reports whether a run is new. One that is not must agree with its twin.

@@ -266,3 +266,38 @@ func TestACutIntervalIsGivenByItsEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestAMeanSaysWhatItCovers(t *testing.T) {
+	p := Point{Runs: make([]Sample, 3), Metrics: map[string]Estimate{"x_ns": estimate([]float64{2000}, false), pausesKey: estimate([]float64{0, 500, 700}, false)}}
+	if some, all := p.formatInterval("x_ns"), p.formatInterval(pausesKey); some != "2 µs on 1 of 3 seeds" || all != "400 (0 to 1,296)" {
+		t.Errorf("got %q and %q", some, all)
+	}
+}
+
+// journalOf has two points of two seeds, and the lines given.
+func journalOf(key, lines string) (*Result, error) {
+	s := must(openStore("", &definition{Vary: []Axis{{key, []string{"1", "2"}}}, Seeds: []uint64{1, 2}, Metrics: []string{queueKey}}))
+	_, err := s.readJournal(strings.NewReader(lines))
+	return s.result(), err
+}
+
+func line(point, seed int, verdict, queue string) string {
+	return fmt.Sprintf(`{"point":%d,"seed":%d,"verdict":%q,"metrics":{%q:%s}}`+"\n", point, seed, verdict, queueKey, queue)
+}
+
+func TestTheBestPointIsWholeAndHasTheSameTask(t *testing.T) {
+	lines := line(0, 1, "healthy", "1000") + "\n" + line(1, 1, "healthy", "5000") + line(1, 2, "healthy", "5000") + " \r\n"
+	if r := must(journalOf("switch.ecn.kmin", lines)); !strings.Contains(r.Summary, "is switch.ecn.kmin=2: 5 KB") {
+		t.Error(r.Summary)
+	}
+	if r := must(journalOf("incast", lines)); r.Summary != "Of the grid's points: 2 healthy." {
+		t.Error(r.Summary)
+	}
+}
+
+func TestAnEditedJournalIsNotMisread(t *testing.T) {
+	for _, lines := range []string{line(0, 1, "Healthy", "1"), line(0, 1, "pending", "1"), line(0, 1, "healthy", "null")} {
+		_, err := journalOf("incast", lines)
+		refused(t, err, "line 1 is damaged")
+	}
+}

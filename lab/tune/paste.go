@@ -29,6 +29,9 @@ func (s *search) paste(ctx context.Context, after *Outcome, at place, o Options)
 		if system == importer.Junos && o.QueueBuffer == 0 {
 			snippet.Notes = append(snippet.Notes, fmt.Sprintf("Junos takes whole percentages of the queue's buffer, here taken to be the whole pool of %v; give --queue-buffer if it is not", at.pool))
 		}
+		if snippet.Text != "" {
+			snippet.Notes = append(snippet.Notes, fmt.Sprintf("these lines are for queue %d, since RoCE has that priority; if your switch puts it in another queue, as 'rocelab import' would warn, write that one", at.priority))
+		}
 		if snippet.Text != "" && after.Settings.DCQCN != (DCQCN{}) {
 			snippet.Notes = append(snippet.Notes, "this curve was tried with the tuned NIC settings, so change those too")
 		}

@@ -206,6 +206,8 @@ func (s *search) summary(r *Result) string {
 		summary := fmt.Sprintf("These settings gave %s on each of %d fresh seeds, with a mean queue of %s.", goal, len(r.After.Seeds), r.After.QueueMean.Approx())
 		if r.Before.Met && r.Before.QueueMean <= r.After.QueueMean {
 			summary += " The scenario's own settings met the goal with no longer a queue, so there is nothing to gain."
+		} else if float64(r.After.Settings.Kmin) <= s.ladders[kmin][0] {
+			summary += " Their kmin is the lowest that is tried. It suits the model's NICs, which pace evenly; real ones send in bursts, and need more room."
 		}
 		return summary
 	}

@@ -126,6 +126,9 @@ func TestPastedLinesSetWhatWasRun(t *testing.T) {
 		if err := os.WriteFile(path, []byte(snippet.Text), 0o644); err != nil || snippet.Outcome == nil || !snippet.Outcome.Met {
 			t.Fatalf("%v: %+v", err, snippet)
 		}
+		if !strings.Contains(strings.Join(snippet.Notes, "\n"), "are for queue 3") {
+			t.Errorf("%s has the notes %q", snippet.System, snippet.Notes)
+		}
 		if snippet.System == "junos" {
 			path += ",queue-buffer=2MB"
 		}
