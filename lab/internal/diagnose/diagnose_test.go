@@ -151,6 +151,7 @@ var findingCases = []struct {
 	{"queue-growing", star, []string{"flows.data.rate=2.6G", "switch.ecn={kmin: 500KB, kmax: 600KB}"}, result.Uncongested, "s1:h5", func(_, after *result.Result) bool { return after.Total.CEPackets > 0 }},
 	{"run-too-short", star, []string{"link.rate=40G"}, result.OverThrottled, "still climbing", healthy},
 	{"run-too-short", star, []string{"duration=8us"}, result.Uncongested, "too short for DCQCN", healthy},
+	{"run-too-short", star, []string{"link.rate=40G", "duration=200us"}, result.Healthy, "stands above kmax", healthy},
 	{"run-too-short", star, []string{"switch.pfc.pause_at=30KB", "switch.ecn={kmax: 25KB, pmax: 3%}", "warmup=0"}, result.PFCBound, "belong to the start-up", noPauses},
 	{"warmup-too-long", star, []string{"flows.data.size=10KB", "duration=null", "warmup=1s"}, result.Uncongested, "within its warm-up of 1 s", gone},
 	{"warmup-too-long", star, []string{"flows.data.size=100KB", "warmup=3ms"}, result.Healthy, "idle fabric", gone},

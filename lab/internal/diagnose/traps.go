@@ -87,11 +87,20 @@ func (d *diagnosis) emptyWindow() {
 func (d *diagnosis) overAtOnce() bool {
 	const loops = 10
 	e := d.byName[d.r.Bottleneck]
-	if e == nil || e.roce() == nil || d.lasted() >= loops*e.roce().Loop {
+	if e == nil || e.roce() == nil {
 		return false
 	}
-	d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*e.roce().Loop, 50*units.Millisecond)),
-		"The run lasted %s, and a mark takes %s to slow a sender. That is too short for DCQCN to have acted.", when(d.r.Duration), e.roce().Loop.Approx())
+	q := e.roce()
+	switch wait := q.Rate.TimeFor(e.roceMean()); {
+	case d.lasted() < loops*q.Loop:
+		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
+			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for DCQCN to have acted.", when(d.r.Duration), q.Loop.Approx())
+	case d.r.Verdict == result.Healthy && q.Curve.On && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
+		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
+			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which DCQCN has not had time to work off.", when(d.r.Duration), e.name, wait.Approx())
+	default:
+		return false
+	}
 	d.doubt("run-too-short")
 	return true
 }
