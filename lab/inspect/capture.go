@@ -126,7 +126,9 @@ func (s *scan) report(sum *trace.Summary, o Options) *Capture {
 		Flows: make([]Flow, len(sum.Flows)), Pauses: []Pause{}, DCBX: append([]DCBX{}, s.neighbours...),
 	}
 	for i := range sum.Flows {
-		c.Flows[i] = flowOf(&sum.Flows[i])
+		if c.Flows[i] = flowOf(&sum.Flows[i]); s.sampled {
+			c.Flows[i].Rate, c.Flows[i].PayloadRate = nil, nil
+		}
 	}
 	for _, p := range sum.Pauses {
 		out := Pause{From: p.From.String(), Interface: s.portNames[p.Port], Pauses: p.Pauses, Resumes: p.Resumes, PausedMax: result.NanosOf(p.Most)}

@@ -36,6 +36,7 @@ var layouts = map[string]string{
 	"grep":          "/sys/class/infiniband/mlx5_0/ports/1/hw_counters/np_cnp_sent:%d\n/sys/class/infiniband/mlx5_1/ports/1/hw_counters/np_cnp_sent:8\n",
 	"grep by PCI":   "/sys/bus/pci/devices/0000:3b:00.0/infiniband/mlx5_0/ports/1/hw_counters/np_cnp_sent:%d\n",
 	"head":          "==> hw_counters/lifespan <==\n10\n\n==> hw_counters/np_cnp_sent <==\n%d\n",
+	"head of dumps": "==> eth0.txt <==\nnp_cnp_sent: %d\nrx_prio3_pause: 1\n",
 	"loop":          "lifespan = 10\nnp_cnp_sent = %d",
 	"two ports":     "NIC statistics:\n np_cnp_sent: 4\nNIC statistics:\n np_cnp_sent: %d\n",
 	"grouped":       "np_cnp_sent: 9,007,199,254,740,%d\n",

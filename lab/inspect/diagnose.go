@@ -31,6 +31,12 @@ type diagnosis struct {
 
 func (s *scan) diagnose(sum *trace.Summary) []result.Finding {
 	d := diagnosis{s, sum}
+	if s.sampled {
+		// Any finding would be about the experiments, and not about the fabric.
+		s.findings.add(result.Note, "sampled", fmt.Sprintf("This is the evidence of 'rocelab check-nic', whose own report judges it. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
+			advice.Some(sum.Injected, "frame")), "")
+		return s.findings.sorted()
+	}
 	d.evidence()
 	d.classes()
 	d.notifications()

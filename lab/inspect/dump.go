@@ -145,7 +145,8 @@ func (d *dump) parseLine(line string) error {
 	}
 	if path := d.pending; path != "" {
 		d.pending = ""
-		if !strings.HasPrefix(line, "==>") {
+		// Any other file is a dump of its own, whose first line counts like the rest.
+		if !strings.HasPrefix(line, "==>") && (isKnown(path) || isNumber(line)) {
 			return d.setPath(path, line)
 		}
 	}

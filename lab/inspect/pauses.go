@@ -65,7 +65,7 @@ func (d diagnosis) pauses() {
 			"Follow the pauses downstream to their source.", storms...)
 	}
 	if len(ignoring) > 0 {
-		add(result.Error, "pause-ignored", "A sender went on sending in a priority that had been paused for over 20 us.",
+		add(result.Error, "pause-ignored", "A sender went on sending in a priority that had been paused for over "+trace.PauseGrace.Approx()+".",
 			"Turn PFC on for that priority at the sender, and check that it maps this DSCP to it.", ignoring...)
 	}
 	if len(obeying) > 0 {

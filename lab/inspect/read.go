@@ -59,7 +59,7 @@ type scan struct {
 	lastNanos int64
 	elapsed   int64
 
-	truncated                          bool
+	truncated, sampled                 bool
 	malformed, blind, sliced, v1, cuts int64
 	firstMalformed                     string
 	strangeLinks                       int64
@@ -111,7 +111,7 @@ func (s *scan) advance(src *source) bool {
 		src.frames++
 		return true
 	}
-	s.dropped += src.reader.Dropped()
+	s.dropped, s.sampled = s.dropped+src.reader.Dropped(), s.sampled || src.reader.Sampled()
 	if err != io.EOF {
 		if errors.Is(err, context.Canceled) {
 			err = errors.New("reading was interrupted")
@@ -128,6 +128,9 @@ func (s *scan) take(src *source) {
 	err := f.Unwrap(&src.next, &e.Packet)
 	e.Complete(f.Bytes, f.Layout, err)
 	e.At, e.Port = s.clock(src.next.Nanos), s.port(src)
+	if e.Origin = trace.Seen; src.reader.Injected(src.next.Interface) {
+		e.Origin = trace.Injected
+	}
 	s.analyzer.Add(e)
 
 	if f.Sliced {

@@ -135,7 +135,7 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 	if o.Capture != nil {
 		var in, out []string
 		for _, port := range s.traits.Ports {
-			in, out = append(in, port.Name), append(out, port.Name+" injected")
+			in, out = append(in, port.Name), append(out, port.Name+capture.InjectedSuffix)
 		}
 		if s.capture, err = capture.NewWriter(o.Capture, append(in, out...)); err != nil {
 			return nil, err

@@ -258,7 +258,8 @@ const (
 )
 
 func (s *suite) take(r *probe.Report) {
-	p, note := &r.Packet, s.analyzer.Add(&r.Event)
+	p := &r.Packet
+	s.analyzer.Add(&r.Event)
 	s.log.reports++
 	s.write(r)
 	switch {
@@ -266,7 +267,7 @@ func (s *suite) take(r *probe.Report) {
 		s.log.injected, s.log.slack = r.At, r.Slack
 	case probe.IsCNP(p):
 		if len(s.log.cnps) < maxCNPs {
-			s.log.cnps = append(s.log.cnps, cnp{r.At, *p, note.Faults, r.Unchecked})
+			s.log.cnps = append(s.log.cnps, cnp{r.At, *p, r.CNPFaults(), r.Unchecked})
 		}
 	case p.Kind == wire.PFC || p.Kind == wire.GlobalPause:
 		s.log.foreignPauses++

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"strings"
 )
 
 const (
@@ -43,6 +44,14 @@ func (r *Reader) InterfaceName(i int) string {
 	}
 	return r.interfaces[i].name
 }
+
+// Injected reports whether an interface holds check-nic's own frames.
+func (r *Reader) Injected(i int) bool {
+	return r.sampled && strings.HasSuffix(r.InterfaceName(i), InjectedSuffix)
+}
+
+// Sampled reports whether the file, so far, is check-nic's.
+func (r *Reader) Sampled() bool { return r.sampled }
 
 // Dropped counts the frames that the capturing host admits to having lost so far.
 func (r *Reader) Dropped() uint64 { return r.dropped }
@@ -135,7 +144,7 @@ func (r *Reader) addInterface(b []byte) error {
 			}
 		}
 	}
-	r.interfaces = append(r.interfaces, p)
+	r.interfaces, r.sampled = append(r.interfaces, p), r.sampled || strings.HasSuffix(p.name, InjectedSuffix)
 	return nil
 }
 

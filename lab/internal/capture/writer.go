@@ -15,6 +15,10 @@ import (
 	"rocelab/dataplane/units"
 )
 
+// InjectedSuffix ends the names of the interfaces on which check-nic records its
+// own frames. A file that has one holds only a sample of the hosts' data.
+const InjectedSuffix = " injected"
+
 // Writer writes Ethernet frames as pcapng. The same frames give the same bytes
 // on any host.
 type Writer struct {

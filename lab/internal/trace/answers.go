@@ -46,7 +46,7 @@ func (a *answers) merge(o *answers) {
 }
 
 // link records a pair, and hands each side what the other said before it was known.
-func (a *Analyzer) link(s, reverse *stream) {
+func (s *stream) link(reverse *stream) {
 	if reverse == nil {
 		return
 	}
@@ -73,9 +73,9 @@ func (s *stream) handOver() {
 }
 
 // answer credits a packet of s to the flow that goes the other way.
-func (a *Analyzer) answer(s *stream, e *Event, n *Note) {
+func (s *stream) answer(e *Event, paired bool) {
 	about, to := s.reverse, &s.said
-	if about != nil && n.Pair.Known {
+	if about != nil && paired {
 		if s.said.CNPs > 0 || s.said.Reverse.set != 0 {
 			s.handOver()
 		}
@@ -85,7 +85,7 @@ func (a *Analyzer) answer(s *stream, e *Event, n *Note) {
 	}
 	p := &e.Packet
 	if p.Opcode == wire.CNP {
-		a.notify(s, about, to, e, n)
+		s.notify(about, to, e)
 		return
 	}
 	to.Reverse.add(p.Class)
@@ -97,7 +97,7 @@ func (a *Analyzer) answer(s *stream, e *Event, n *Note) {
 	}
 	to.NAKs++
 	to.Fatal += one(syndrome != wire.NakSequence)
-	if s.loneCNP && s.lastCNP.within(e.At, a.options.NakWindow) {
+	if s.loneCNP && s.lastCNP.within(e.At, nakWindow) {
 		to.WithNAK++
 		to.Unexplained -= one(s.excess && to.Unexplained > 0)
 		s.loneCNP = false
@@ -106,27 +106,26 @@ func (a *Analyzer) answer(s *stream, e *Event, n *Note) {
 	}
 }
 
-func (a *Analyzer) notify(s, about *stream, to *answers, e *Event, n *Note) {
+func (s *stream) notify(about *stream, to *answers, e *Event) {
 	if about == nil && to.CNPs == 0 {
 		s.firstCNP = e.At
 	}
 	to.CNPs++
 	to.CNPClasses.add(e.Packet.Class)
-	n.Faults = e.cnpFaults()
-	to.Faults |= n.Faults
-	to.Faulty += one(n.Faults != 0)
-	if n.Spacing, n.Spaced = s.lastCNP.tick(e.At); n.Spaced {
-		to.spacing.add(n.Spacing)
+	faults := e.CNPFaults()
+	to.Faults |= faults
+	to.Faulty += one(faults != 0)
+	if spacing, ok := s.lastCNP.tick(e.At); ok {
+		to.spacing.add(spacing)
 	}
-	a.notifier(s.id.Src).add(s.id.Dst, e.At)
 
-	n.WithNAK = s.lastNAK.within(e.At, a.options.NakWindow)
-	s.loneCNP, s.excess, s.lastNAK = !n.WithNAK, !n.WithNAK, beat{}
-	to.WithNAK += one(n.WithNAK)
+	withNAK := s.lastNAK.within(e.At, nakWindow)
+	s.loneCNP, s.excess, s.lastNAK = !withNAK, !withNAK, beat{}
+	to.WithNAK += one(withNAK)
 	if about != nil {
 		v := about.downstream()
-		if !n.WithNAK {
-			n.Delay, n.Timed = about.timeCNP(e.At)
+		if !withNAK {
+			about.timeCNP(e.At)
 			if about.spent < v.marks {
 				about.spent, s.excess = about.spent+1, false
 			}
@@ -138,45 +137,12 @@ func (a *Analyzer) notify(s, about *stream, to *answers, e *Event, n *Note) {
 }
 
 // timeCNP times a CNP about s from the mark that opened the episode.
-func (s *stream) timeCNP(at units.Time) (delay units.Time, sure bool) {
-	v := s.downstream()
-	if !v.open || at < v.opening {
-		return 0, false
+func (s *stream) timeCNP(at units.Time) {
+	switch v := s.downstream(); {
+	case !v.open || at < v.opening:
+	case v.early:
+		s.earlyDelay.add(at - v.opening)
+	default:
+		s.delay.add(at - v.opening)
 	}
-	if delay = at - v.opening; v.early {
-		s.earlyDelay.add(delay)
-		return 0, false
-	}
-	s.delay.add(delay)
-	return delay, true
-}
-
-// notifier is a host that sends CNPs. The least spacing over all its QPs and
-// over each peer's shows what its limiter covers.
-type notifier struct {
-	cnps           int64
-	last           beat
-	peers          map[wire.Addr]beat
-	toAll, toAPeer spans
-}
-
-func (a *Analyzer) notifier(host wire.Addr) *notifier {
-	n := a.hosts[host]
-	if n == nil {
-		n = &notifier{peers: map[wire.Addr]beat{}}
-		a.hosts[host] = n
-	}
-	return n
-}
-
-func (n *notifier) add(peer wire.Addr, at units.Time) {
-	n.cnps++
-	if since, ok := n.last.tick(at); ok {
-		n.toAll.add(since)
-	}
-	b := n.peers[peer]
-	if since, ok := b.tick(at); ok {
-		n.toAPeer.add(since)
-	}
-	n.peers[peer] = b
 }

@@ -114,7 +114,8 @@ func (f CNPFaults) String() string {
 	return strings.Join(names, ", ")
 }
 
-func (e *Event) cnpFaults() CNPFaults {
+// CNPFaults adds those that the headers of a CNP show to Faults.
+func (e *Event) CNPFaults() CNPFaults {
 	f, p := e.Faults, &e.Packet
 	if p.Payload != 0 {
 		f |= BadLength

@@ -51,7 +51,6 @@ const (
 
 type pauses struct {
 	rate  units.Rate
-	grace units.Time
 	at    map[Port][]*pauser
 	order []*pauser
 }
@@ -135,7 +134,7 @@ func (ps *pauses) set(slot **lane, at units.Time, q wire.Quanta) {
 	if ps.rate == 0 && q != 0 {
 		most = units.Never
 	}
-	l.least.set(at, least, ps.grace)
+	l.least.set(at, least, PauseGrace)
 	l.most.set(at, most, 0)
 }
 
@@ -155,7 +154,7 @@ func (ps *pauses) data(e *Event) {
 		}
 		for _, l := range [...]*lane{s.lanes[PriorityOf(p)], s.lanes[global]} {
 			if l != nil {
-				l.sent(p.SrcMAC, e.At > l.least.since+ps.grace && e.At < l.least.until, p.DstMAC == s.from)
+				l.sent(p.SrcMAC, e.At > l.least.since+PauseGrace && e.At < l.least.until, p.DstMAC == s.from)
 			}
 		}
 	}
@@ -182,7 +181,7 @@ func (ps *pauses) summary(end units.Time) (all []Pause) {
 				continue
 			}
 			least, most := l.least, l.most
-			least.close(end, ps.grace)
+			least.close(end, PauseGrace)
 			most.close(end, 0)
 			all = append(all, Pause{
 				Port: s.port, From: s.from, Global: i == global, Priority: wire.Priority(i % wire.Priorities),

@@ -99,15 +99,11 @@ type Traffic struct {
 	Tag        wire.Tag
 	// Operations has a bit for each wire.Opcode.Operation seen.
 	Operations uint32
-	// Unreliable is set for UC and UD, which nothing acknowledges.
-	Unreliable bool
 
 	// Retransmits counts packets at or behind the highest PSN, so reordered ones too.
 	Retransmits int64
 	// Gaps counts the times that a PSN was skipped: lost before this port, or by the capture.
 	Gaps int64
-	// Restarts counts new connections on the same QP number.
-	Restarts int64
 
 	firstBytes, firstPayload units.Bytes
 }
@@ -119,12 +115,12 @@ func (t *Traffic) Rates() (link, payload units.Rate, ok bool) {
 	return (t.Bytes - t.firstBytes).Per(span), (t.Payload - t.firstPayload).Per(span), span > 0
 }
 
-func (v *view) add(e *Event, epoch uint32) (retransmit bool) {
+func (v *view) add(e *Event, epoch uint32) {
 	p := &e.Packet
 	op, t := p.Opcode, &v.Traffic
 	t.Packets++
 	if op.IsResponse() && !op.IsData() {
-		return false
+		return
 	}
 	size := units.Bytes(p.Length) + wire.FCS + wire.Gap
 	if t.Bytes == 0 {
@@ -138,19 +134,17 @@ func (v *view) add(e *Event, epoch uint32) (retransmit bool) {
 	t.Tagged, t.Tag = p.Tagged, p.Tag
 	t.Operations |= 1 << op.Operation()
 	if !op.IsReliable() {
-		t.Unreliable = true
-		return false
+		return
 	}
 	t.Requests += one(!op.IsResponse())
 	if p.BadICRC {
-		return false // its PSN may be what was damaged
+		return // its PSN may be what was damaged
 	}
 
 	if epoch != v.epoch {
-		t.Restarts += one(v.requests.started || v.readback.started)
 		v.epoch, v.requests, v.readback = epoch, sequence{}, sequence{}
 	}
-	var gap bool
+	var retransmit, gap bool
 	switch op = op.Operation(); {
 	case op.IsResponse():
 		// Other requests take PSNs between one READ and the next.
@@ -163,7 +157,6 @@ func (v *view) add(e *Event, epoch uint32) (retransmit bool) {
 	}
 	t.Retransmits += one(retransmit)
 	t.Gaps += one(gap)
-	return retransmit
 }
 
 // sequence follows one run of PSNs.

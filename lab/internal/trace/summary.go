@@ -1,8 +1,6 @@
 package trace
 
 import (
-	"bytes"
-	"maps"
 	"slices"
 
 	"rocelab/dataplane/units"
@@ -15,10 +13,8 @@ type Summary struct {
 	Totals
 	First, Last units.Time
 	// Flows are in the order first seen.
-	Flows []Flow
-	// Notifiers are in order of address.
-	Notifiers []Notifier
-	Pauses    []Pause
+	Flows  []Flow
+	Pauses []Pause
 }
 
 // Flow is one direction of a connection, with what came back about it.
@@ -36,19 +32,10 @@ type Flow struct {
 	CE int64
 
 	Answers
-	// Delay runs from a mark to its CNP, at the place of the trace; see Options.Quiet.
+	// Delay runs from a mark to its CNP, at the place of the trace; see quietSpell.
 	Delay Spread
 	// Spacing runs from one CNP to the next.
 	Spacing Spread
-}
-
-// Notifier is a host that sent CNPs.
-type Notifier struct {
-	Host  wire.Addr
-	CNPs  int64
-	Peers int
-	// Spacing is between any two of its CNPs in a row, and PeerSpacing between two to one host.
-	Spacing, PeerSpacing Spread
 }
 
 // Summary can be taken at any time, and more events added afterwards.
@@ -72,10 +59,6 @@ func (a *Analyzer) Summary() Summary {
 				Answers: said.Answers, Spacing: said.spacing.spread(),
 			})
 		}
-	}
-	for _, host := range slices.SortedFunc(maps.Keys(a.hosts), func(x, y wire.Addr) int { return bytes.Compare(x[:], y[:]) }) {
-		n := a.hosts[host]
-		sum.Notifiers = append(sum.Notifiers, Notifier{host, n.cnps, len(n.peers), n.toAll.spread(), n.toAPeer.spread()})
 	}
 	return sum
 }

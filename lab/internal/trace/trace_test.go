@@ -113,11 +113,7 @@ func TestCNPWithNAKIsExplained(t *testing.T) {
 func TestObserversOwnFrames(t *testing.T) {
 	marked, injected := data(500*us, 2, wire.ECT0), cnp(501*us)
 	marked.Origin, injected.Origin = Marked, Injected
-	a := feed(paired(), marked, injected)
-	if n := a.Add(cnp(504 * us)); !n.Timed || n.Delay != 4*us || n.Pair.SrcQP != 20 || n.Spaced {
-		t.Errorf("%+v", n)
-	}
-	if f := onlyFlow(t, a); f.CNPs != 1 || f.CE != 1 || f.Classes.ECN[wire.CE] != 0 {
+	if f := onlyFlow(t, feed(paired(), marked, injected, cnp(504*us))); f.Delay != (Spread{1, 4 * us, 4 * us, 4 * us}) || f.Spacing.Count != 0 || f.CNPs != 1 || f.CE != 1 || f.Classes.ECN[wire.CE] != 0 {
 		t.Errorf("%+v", f)
 	}
 }
@@ -127,7 +123,7 @@ func TestGoBackNAndReuse(t *testing.T) {
 	for i, psn := range []wire.PSN{2, 4, 5, 3, 4, 5, 6, 9_000_000, 9_000_001} {
 		a.Add(data(units.Time(10+i)*us, psn, wire.ECT0))
 	}
-	if f := onlyFlow(t, a); f.Retransmits != 3 || f.Gaps != 1 || f.Restarts != 1 {
+	if f := onlyFlow(t, a); f.Retransmits != 3 || f.Gaps != 1 {
 		t.Errorf("%+v", f.Traffic)
 	}
 }
@@ -192,7 +188,7 @@ func TestCNPFormat(t *testing.T) {
 		if err := e.Decode(frame, len(frame)); err != nil {
 			t.Fatal(err)
 		}
-		if got := paired().Add(&e).Faults; got != want {
+		if got := e.CNPFaults(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
