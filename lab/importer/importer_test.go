@@ -157,6 +157,11 @@ func TestOneChange(t *testing.T) {
 		{"eos.cfg", "Ethernet1-2", "Ethernet1/1-2/4", outcome{fault: "a:29: which ports Ethernet1/1-2/4 stands for"}},
 		{"eos.cfg", "priority-flow-control all off\nEOF\n", "", outcome{values: "ecn.kmin=256KB"}},
 		{"eos.cfg", "   service-profile FABRIC\n   ip", "   Service-profile FABRIC\n   ip", outcome{values: "ecn.kmin=256KB", warnings: says("their own: Ethernet9;")}},
+		{"eos.cfg", "interface Ethernet1-2\n", "interface Ethernet1-2 # GPUs\n   qos trust cos\n", outcome{fault: "Ethernet1, Ethernet2: trust pcp"}},
+		{"nxos.cfg", "service-policy type network-qos FABRIC", "service-policy  type network-qos FABRIC ! for PFC", outcome{values: "pfc.priorities=[3]"}},
+		{"aoscx.cfg", "map queue 1 local-priority 3", "map  queue  1  local-priority 3", outcome{values: "ecn.kmin=100KB ecn.priorities=[3]"}},
+		{"cumulus.nv", "speed 200G", "speed 200G # breakout", outcome{values: "link.rate=200Gbps"}},
+		{"nic.txt", "rpg_time_reset:150", "rpg_time_reset:150 # was 300", outcome{values: "nic.dcqcn.rate_timer=150us"}},
 		{"eos.cfg", "256 kbytes", "256 kb", outcome{fault: `a:23: "kb" is not a unit`}},
 		{"eos.cfg", "Ethernet1-2", "Ethernet1-99999", outcome{fault: "at most 4096 ports"}},
 		{"eos.cfg", "qos profile FABRIC\n", "class-map type qos match-any C\n match dscp 10\npolicy-map type quality-of-service P\n class C\n  set traffic-class 5\n" +

@@ -15,7 +15,7 @@ var Format = qos.Format{Name: "nic", Title: "NIC", NIC: true, Score: score, Read
 
 var (
 	signs     = regexp.MustCompile(`^(Priority trust state:|PFC configuration:|dscp2prio mapping:|prio-pfc \d:)`)
-	dscpRow   = regexp.MustCompile(`^prio:(\d+) dscp:([\d,]*)$`)
+	dscpRow   = regexp.MustCompile(`(?i)^prio:(\d+) dscp:([\d,]*)$`)
 	classRow  = regexp.MustCompile(`^tc: (\d+) ratelimit: ([^,]+), tsa: (\w+)(?:, bw: (\d+)%)?`)
 	firmware  = regexp.MustCompile(`^\*?\s*((?:RPG|DCE_TCP|CLAMP_TGT|CNP|ROCE_CC|RATE_TO_SET|RATE_REDUCE|INITIAL_ALPHA|MIN_TIME_BETWEEN|QOS_TRUST)_\w+)_(P\d)\s+(.*)$`)
 	sysfs     = regexp.MustCompile(`^(?:\S*?([^/\s]+)/ecn/|\S*?)(roce_[rn]p)/(enable/\d|\w+):\s*(\S+)$`)
@@ -40,6 +40,7 @@ func read(in *qos.Input) []*qos.Port {
 	for _, f := range in.Files {
 		tables(in, f, base)
 		for _, l := range f.Lines {
+			l = l.Bare()
 			if m := firmware.FindStringSubmatch(l.Text); m != nil {
 				// With -e there are three columns: default, current and next boot.
 				columns := strings.Fields(m[3])
@@ -88,6 +89,7 @@ func tables(in *qos.Input, f *qos.File, p *qos.Port) {
 	class := -1
 	var vendor [qos.Queues]qos.Source
 	for _, l := range f.Lines {
+		l = l.Bare()
 		s := in.Statement(l)
 		dscps, tc := dscpRow.FindStringSubmatch(l.Text), classRow.FindStringSubmatch(l.Text)
 		switch {

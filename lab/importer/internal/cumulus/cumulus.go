@@ -84,7 +84,7 @@ func read(in *qos.Input) []*qos.Port {
 
 func (c *config) commands(f *qos.File) {
 	for _, l := range f.Lines {
-		switch s := c.in.Statement(l); {
+		switch s := c.in.Statement(l.Bare()); {
 		case s.Take("nv set"):
 			c.lines = append(c.lines, s.Line)
 		case s.Take("nv unset"):

@@ -12,13 +12,13 @@ func (f *File) Commands() []Line {
 	var lines []Line
 	endless := false
 	for i := 0; i < len(f.Lines); i++ {
-		switch l, first := f.Lines[i], f.Lines[i].Words[0]; {
+		switch l, first := f.Lines[i], strings.ToLower(f.Lines[i].Words[0]); {
 		case first == "banner" && !endless:
 			// A banner whose end a filter took must not swallow the rest of the file.
 			n := bannerLength(l, f.Lines[i+1:])
 			i, endless = i+max(n, 0), n < 0
 		case first[0] != '!' && first[0] != '#' && first != "description":
-			lines = append(lines, l)
+			lines = append(lines, l.Bare())
 		}
 	}
 	return unwrap(lines)

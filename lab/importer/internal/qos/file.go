@@ -2,6 +2,7 @@ package qos
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -57,6 +58,15 @@ func NewFile(name, text string) *File {
 		}
 	}
 	return f
+}
+
+// Bare is the line with single spaces, and without the remark that a template or a guide puts at its end.
+func (l Line) Bare() Line {
+	if i := slices.IndexFunc(l.Words[1:], func(word string) bool { return word[0] == '!' || word[0] == '#' }); i >= 0 {
+		l.Words = l.Words[:1+i]
+	}
+	l.Text = strings.Join(l.Words, " ")
+	return l
 }
 
 // Printable keeps a user's text from steering a terminal or ending a comment.
