@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -24,7 +25,12 @@ func printJSON[T any](w io.Writer, document T) error {
 
 func warn(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(w, "rocelab: warning:", text.Safe(warning))
+		// A warning may go on in indented lines.
+		lines := strings.Split(warning, "\n  ")
+		for i, line := range lines {
+			lines[i] = text.Safe(line)
+		}
+		fmt.Fprintln(w, "rocelab: warning:", strings.Join(lines, "\n  "))
 	}
 }
 
