@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,6 +12,7 @@ import (
 
 	"rocelab/dataplane/wire"
 	"rocelab/lab"
+	"rocelab/lab/internal/tooltest"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -64,27 +62,6 @@ func frames(t *testing.T, file []byte) (list []captured) {
 }
 
 // outside runs a program on a capture, which stands in for the argument FILE.
-func outside(t *testing.T, file []byte, program string, args ...string) string {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		t.Skip(err)
-	}
-	path := filepath.Join(t.TempDir(), "run.pcapng")
-	if err := os.WriteFile(path, file, 0o644); err != nil {
-		t.Fatal(err)
-	}
-	cmd := exec.Command(program, append(args, path)...)
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if strings.Contains(stderr.String(), "No module named") {
-		t.Skip(stderr.String())
-	} else if err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, &stderr)
-	}
-	return string(out)
-}
-
 func TestTsharkAgreesWithTheResult(t *testing.T) {
 	r, file := capture(t, load(t, everyKind), lab.Options{})
 	for filter, want := range map[string]uint64{
@@ -96,7 +73,7 @@ func TestTsharkAgreesWithTheResult(t *testing.T) {
 		`frame.interface_name == "leaf1:h1" && infiniband.aeth.syndrome == 0x60 && infiniband.bth.psn == 3 && ip.ttl == 61`: 1,
 	} {
 		// RoCEv2 has a zero UDP checksum on IPv6 too.
-		got := strings.Count(outside(t, file, "tshark", "-n", "-o", "ip.check_checksum:TRUE", "-o", "udp.ignore_ipv6_zero_checksum:TRUE", "-Y", filter, "-r"), "\n")
+		got := strings.Count(tooltest.On(t, file, "tshark", "-n", "-o", "ip.check_checksum:TRUE", "-o", "udp.ignore_ipv6_zero_checksum:TRUE", "-Y", filter, "-r"), "\n")
 		if uint64(got) != want || want == 0 && !strings.HasPrefix(filter, "_ws") {
 			t.Errorf("%s: tshark finds %d, want %d and above zero", filter, got, want)
 		}
@@ -119,7 +96,7 @@ for frame in rdpcap(sys.argv[1]):
 print(checked, marked, wrong)`
 	_, file := capture(t, load(t, everyKind), lab.Options{})
 	var checked, marked, wrong int
-	if _, err := fmt.Sscan(outside(t, file, "/usr/bin/python3", "-c", script), &checked, &marked, &wrong); err != nil || checked < 500 || marked < 10 || wrong != 0 {
+	if _, err := fmt.Sscan(tooltest.On(t, file, "/usr/bin/python3", "-c", script), &checked, &marked, &wrong); err != nil || checked < 500 || marked < 10 || wrong != 0 {
 		t.Errorf("%d checked, %d of them marked, %d wrong: %v", checked, marked, wrong, err)
 	}
 }

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"rocelab/lab/internal/tooltest"
 )
 
 func shared(t *testing.T, pattern string) []string {
@@ -23,21 +24,6 @@ func shared(t *testing.T, pattern string) []string {
 		t.Fatalf("no capture matches %s", pattern)
 	}
 	return files
-}
-
-func tool(t *testing.T, name string, args ...string) string {
-	t.Helper()
-	if _, err := exec.LookPath(name); err != nil {
-		t.Skip("needs " + name)
-	}
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), name, args...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v: %s", name, err, &stderr)
-	}
-	return string(out)
 }
 
 func inspected(t *testing.T, paths ...string) *Capture {
@@ -57,10 +43,10 @@ func TestCountsAgreeWithTshark(t *testing.T) {
 	for i, path := range paths {
 		if filepath.Ext(path) != ".pcap" { // mergecap cannot give a Sniffer file an interface
 			inputs[i] = filepath.Join(dir, filepath.Base(path))
-			tool(t, "editcap", "-F", "pcap", path, inputs[i])
+			tooltest.Run(t, "editcap", "-F", "pcap", path, inputs[i])
 		}
 	}
-	tool(t, "mergecap", append([]string{"-a", "-I", "none", "-w", merged}, inputs...)...)
+	tooltest.Run(t, "mergecap", append([]string{"-a", "-I", "none", "-w", merged}, inputs...)...)
 	// The Huawei NIC's source port 69 would make its frames TFTP.
 	args := []string{"-r", merged, "--disable-protocol", "tftp", "-T", "fields", "-E", "occurrence=f"}
 	for _, f := range strings.Fields(`frame.interface_id infiniband.bth.opcode ip.dsfield.ecn ipv6.tclass.ecn infiniband.aeth.syndrome.opcode
@@ -68,7 +54,7 @@ func TestCountsAgreeWithTshark(t *testing.T) {
 		args = append(args, "-e", f)
 	}
 	want, highest := make([]map[string]int64, len(paths)), map[string]int{}
-	for line := range strings.Lines(tool(t, "tshark", args...)) {
+	for line := range strings.Lines(tooltest.Run(t, "tshark", args...)) {
 		f := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		i, _ := strconv.Atoi(f[0])
 		if want[i] == nil {
@@ -126,7 +112,7 @@ func TestRealConnectionsArePaired(t *testing.T) {
 	}
 	// The REQ and the REP and the first SEND: there is no ACK to go by.
 	opening := filepath.Join(t.TempDir(), "opening.pcap")
-	tool(t, "editcap", "-r", shared(t, "soft-roce/cm_rping_v4.pcap")[0], opening, "1-4")
+	tooltest.Run(t, "editcap", "-r", shared(t, "soft-roce/cm_rping_v4.pcap")[0], opening, "1-4")
 	if flows := inspected(t, opening).Flows; len(flows) != 1 || flows[0].Name != "10.77.0.1/0x2a > 10.77.0.2/0x2a" {
 		t.Errorf("%+v", flows)
 	}
@@ -170,11 +156,11 @@ func TestEveryWrappingGivesTheSameFlows(t *testing.T) {
 	if exec.Command("/usr/bin/python3", "-c", "import scapy").Run() != nil {
 		t.Skip("needs scapy")
 	}
-	tool(t, "/usr/bin/python3", "-c", wrappers, plain, dir)
-	tool(t, "editcap", "-F", "pcapng", plain, dir+"/pcapng")
-	tool(t, "editcap", "-F", "nsecpcap", plain, dir+"/nanoseconds")
-	tool(t, "editcap", "-s", "70", plain, dir+"/snapped")
-	tool(t, "gzip", "-k", dir+"/pcapng")
+	tooltest.Run(t, "/usr/bin/python3", "-c", wrappers, plain, dir)
+	tooltest.Run(t, "editcap", "-F", "pcapng", plain, dir+"/pcapng")
+	tooltest.Run(t, "editcap", "-F", "nsecpcap", plain, dir+"/nanoseconds")
+	tooltest.Run(t, "editcap", "-s", "70", plain, dir+"/snapped")
+	tooltest.Run(t, "gzip", "-k", dir+"/pcapng")
 	cases, _ := filepath.Glob(dir + "/*")
 	want := inspected(t, plain)
 	if len(cases) != 14 || len(want.Flows) != 1 {
@@ -194,7 +180,7 @@ func TestEveryWrappingGivesTheSameFlows(t *testing.T) {
 	}
 
 	parts := t.TempDir()
-	tool(t, "editcap", "-c", "20", plain, parts+"/part")
+	tooltest.Run(t, "editcap", "-c", "20", plain, parts+"/part")
 	rotated, _ := filepath.Glob(parts + "/*")
 	slices.Reverse(rotated)
 	if got := inspected(t, rotated...); !reflect.DeepEqual(got, want) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"net/netip"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/probe"
+	"rocelab/lab/internal/tooltest"
 	"rocelab/lab/internal/trace"
 	"rocelab/lab/scenario"
 )
@@ -348,19 +348,11 @@ func FuzzBaseline(f *testing.F) {
 }
 
 func TestTsharkFindsTheEvidence(t *testing.T) {
-	if _, err := exec.LookPath("tshark"); err != nil {
-		t.Skip(err)
-	}
 	t.Parallel()
 	var capture bytes.Buffer
 	r := self(t, Options{Capture: &capture, Skip: []string{"pfc", "sender", "receiver.no-loop"}}, "link.rate=10Gbps", "nic.faults=[cnp-wrong-qp]")
-	tshark := exec.Command("tshark", "-r", "-", "-Y", "infiniband.bth.opcode == 129 || ip.dsfield.ecn == 3", "-T", "fields", "-e", "infiniband.bth.destqp", "-e", "frame.len")
-	tshark.Stdin = &capture
-	out, err := tshark.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := r.check("cnp.dest-qp").Got; !strings.HasPrefix(got, "0x800100 in") || strings.Count(string(out), "0x800100\t74\n") < 48 || !strings.Contains(string(out), "0x000300\t1082\n") {
+	out := tooltest.On(t, capture.Bytes(), "tshark", "-Y", "infiniband.bth.opcode == 129 || ip.dsfield.ecn == 3", "-T", "fields", "-e", "infiniband.bth.destqp", "-e", "frame.len", "-r")
+	if got := r.check("cnp.dest-qp").Got; !strings.HasPrefix(got, "0x800100 in") || strings.Count(out, "0x800100\t74\n") < 48 || !strings.Contains(out, "0x000300\t1082\n") {
 		t.Errorf("the check got %s, and tshark %.300s", got, out)
 	}
 }

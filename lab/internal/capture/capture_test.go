@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +11,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/tooltest"
 )
 
 func cnp() []byte {
@@ -54,16 +52,9 @@ func TestWrittenFileReadsBack(t *testing.T) {
 }
 
 func TestTsharkReadsWhatIsWritten(t *testing.T) {
-	if _, err := exec.LookPath("tshark"); err != nil {
-		t.Skip("needs tshark")
-	}
-	path := filepath.Join(t.TempDir(), "two.pcapng")
-	if err := os.WriteFile(path, written(t), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	out, err := exec.Command("tshark", "-r", path, "-T", "fields", "-e", "frame.interface_name", "-e", "frame.time_epoch").Output()
-	if want := "s1:h2\t0.000000001\ns1:h1\t2.000000007\n"; err != nil || string(out) != want {
-		t.Errorf("%v: %q", err, out)
+	out := tooltest.On(t, written(t), "tshark", "-T", "fields", "-e", "frame.interface_name", "-e", "frame.time_epoch", "-r")
+	if want := "s1:h2\t0.000000001\ns1:h1\t2.000000007\n"; out != want {
+		t.Errorf("got %q", out)
 	}
 }
 
