@@ -171,6 +171,7 @@ func (n *NIC) Snapshot() (*watch.Snapshot, error) {
 	return n.snapshot(func(now units.Time, s *watch.Snapshot) {
 		s.Ports = []watch.Port{live.LinkRow(now, &n.model.Port)}
 		s.NICs = []watch.NIC{live.NICRow(now, n.iface.Name, n.model)}
+		s.QPs = slices.Grow(s.QPs, len(n.flows))
 		for _, f := range n.flows {
 			s.QPs = append(s.QPs, f.read(now))
 		}

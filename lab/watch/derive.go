@@ -72,6 +72,22 @@ func (s *Snapshot) since(earlier *Snapshot) {
 	}
 }
 
+// news is s without the queue pairs whose end the earlier snapshot has told.
+func (s *Snapshot) news(earlier *Snapshot) *Snapshot {
+	told := map[wire.QPN]bool{}
+	for _, qp := range earlier.QPs {
+		told[qp.Number] = qp.State != Running
+	}
+	news := *s
+	news.QPs = nil
+	for _, qp := range s.QPs {
+		if !told[qp.Number] {
+			news.QPs = append(news.QPs, qp)
+		}
+	}
+	return &news
+}
+
 // emulated is a span of wall time in emulated seconds.
 func (s *Snapshot) emulated(wall result.Nanos) float64 { return float64(wall) / 1e9 / s.Dilate }
 

@@ -24,9 +24,10 @@ type Snapshot struct {
 	// Interval is the wall time since the snapshot before. Derived.
 	Interval result.Nanos `json:"interval_ns"`
 	// Dilate is how many times slower emulated time runs; zero means 1.
-	Dilate   float64  `json:"dilate"`
-	Ports    []Port   `json:"ports"`
-	NICs     []NIC    `json:"nics,omitempty"`
+	Dilate float64 `json:"dilate"`
+	Ports  []Port  `json:"ports"`
+	NICs   []NIC   `json:"nics,omitempty"`
+	// QPs has one that has ended in the interval in which it did, and again in the final snapshot.
 	QPs      []QP     `json:"qps,omitempty"`
 	Emulator Emulator `json:"emulator"`
 }

@@ -112,7 +112,7 @@ func (w *watcher) follow(ctx context.Context, o Options) error {
 				return err
 			}
 			if s.since(last); o.OnSnapshot != nil && ctx.Err() == nil {
-				if err := o.OnSnapshot(s); err != nil {
+				if err := o.OnSnapshot(s.news(last)); err != nil {
 					return err
 				}
 			}

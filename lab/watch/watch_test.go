@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -145,5 +146,29 @@ func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
 		if _, err := Run(context.Background(), newSteady(), o); err == nil {
 			t.Errorf("%+v was taken", o)
 		}
+	}
+}
+
+// ending is a source whose queue pair has ended from the second reading on.
+type ending struct{ *steady }
+
+func (e ending) Snapshot() (*Snapshot, error) {
+	s, err := e.steady.Snapshot()
+	if e.readings > 1 {
+		s.QPs[0].State = Finished
+	}
+	return s, err
+}
+
+func TestAQueuePairThatHasEndedIsInOneMoreIntervalAndTheFinal(t *testing.T) {
+	var rows []int
+	final, _ := Run(context.Background(), ending{newSteady()}, Options{Interval: time.Millisecond, OnSnapshot: func(s *Snapshot) error {
+		if rows = append(rows, len(s.QPs)); len(rows) == 4 {
+			return io.EOF
+		}
+		return nil
+	}})
+	if !slices.Equal(rows, []int{1, 1, 0, 0}) || len(final.QPs) != 1 {
+		t.Errorf("the intervals had %v rows, and the final %d", rows, len(final.QPs))
 	}
 }
