@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"slices"
 
 	"rocelab/lab/internal/advice"
 
@@ -31,19 +32,25 @@ type diagnosis struct {
 
 func (s *scan) diagnose(sum *trace.Summary) []result.Finding {
 	d := diagnosis{s, sum}
-	if s.sampled {
-		// Any finding would be about the experiments, and not about the fabric.
-		s.findings.add(result.Note, "sampled", fmt.Sprintf("This is the evidence of 'rocelab check-nic', whose own report judges it. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
-			advice.Some(sum.Injected, "frame")), "")
-		return s.findings.sorted()
-	}
 	d.evidence()
 	d.classes()
 	d.notifications()
 	d.losses()
 	d.pauses()
 	d.advertisements()
+	if s.sampled {
+		d.sampling()
+	}
 	return s.findings.sorted()
+}
+
+// sampling takes back what comes of check-nic's own marks, and of the frames that it left out.
+func (d diagnosis) sampling() {
+	d.findings = slices.DeleteFunc(d.findings, func(f result.Finding) bool {
+		return slices.Contains([]string{"unpaired", "capture-gaps", "cnp-without-ce", "all-ce"}, f.Code)
+	})
+	d.findings.add(result.Note, "sampled", fmt.Sprintf("This is a capture of 'rocelab check-nic'. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
+		advice.Some(d.sum.Injected, "frame")), "")
 }
 
 // match is the flows that show something.

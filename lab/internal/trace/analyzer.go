@@ -59,6 +59,8 @@ func (a *Analyzer) Add(e *Event) {
 	a.first, a.last = min(a.first, e.At), max(a.last, e.At)
 	a.totals.count(e)
 	switch p := &e.Packet; {
+	case e.Origin == Injected:
+		a.injected(e)
 	case p.Kind == wire.PFC || p.Kind == wire.GlobalPause:
 		if !a.pauses.pause(e) {
 			a.totals.Unfollowed++
@@ -66,8 +68,6 @@ func (a *Analyzer) Add(e *Event) {
 	case p.Kind != wire.RoCE:
 	case p.DestQP == managerQP && p.Opcode == wire.DatagramSend:
 		a.pairs.Observe(p, e.Payload)
-	case e.Origin == Injected:
-		a.injected(e)
 	default:
 		a.roce(e)
 	}
