@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -60,8 +61,12 @@ func watchForRaces(t testing.TB) []string {
 	if !raceDetector {
 		return nil
 	}
-	reports := filepath.Join(t.TempDir(), "race")
+	// Some processes run as an ordinary user, who cannot enter a t.TempDir.
+	folder, err := os.MkdirTemp("", "race")
+	Check(t, cmp.Or(err, os.Chmod(folder, 0o777|fs.ModeSticky)))
+	reports := filepath.Join(folder, "report")
 	t.Cleanup(func() {
+		defer os.RemoveAll(folder)
 		paths, _ := filepath.Glob(reports + ".*")
 		for _, path := range paths {
 			report, _ := os.ReadFile(path)

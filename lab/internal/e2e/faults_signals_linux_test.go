@@ -29,7 +29,11 @@ func TestSIGINTGivesWhatWasMeasured(t *testing.T) {
 	t.Parallel()
 	b, _ := newLabHost(t)
 	b.script("rocelab run small.yaml --backend sim --pcap a.pcapng").Wait().MustSucceed(t)
-	working := func(p *Process) bool { return cpuTime(p) >= 150*time.Millisecond }
+	underWay := 150 * time.Millisecond
+	if raceDetector {
+		underWay *= 8
+	}
+	working := func(p *Process) bool { return cpuTime(p) >= underWay }
 	const (
 		long        = "small.yaml --set duration=10s --set warmup=0 --out out"
 		interrupted = `"ended": "interrupted"`
