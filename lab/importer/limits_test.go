@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -38,8 +40,14 @@ func TestLimits(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %.200v, want %q", name, err, c.want)
 		}
-		if mb := (after.TotalAlloc - before.TotalAlloc) / 1e6; mb > 150 {
+		if mb := (after.TotalAlloc - before.TotalAlloc) / 1e6; mb > 150 && !racing() {
 			t.Errorf("%s: refusing it took %d MB", name, mb)
 		}
 	}
+}
+
+// racing reports whether the race detector is on. It empties pools at random, so that regexp allocates far more.
+func racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
