@@ -49,6 +49,8 @@ func (r *reader) expect(e entry) *value {
 // condition adds an entry to out. Nested maps become dotted paths.
 func (r *reader) condition(out *value, e entry) {
 	at := r.place(e.value)
+	// A file's keys lose the spaces around them, so a path cut from a longer one must too.
+	e.name = strings.TrimSpace(e.name)
 	dot := strings.LastIndex(e.name, ".")
 	path, bound := e.name, conditionKey.child(strings.ToLower(e.name[dot+1:]))
 	var v *value
@@ -59,7 +61,7 @@ func (r *reader) condition(out *value, e entry) {
 		r.add(r.place(e.key), "%.40q is not a path into the result", e.name)
 		return
 	case bound != nil && dot > 0:
-		path, e.name = e.name[:dot], bound.name
+		path, e.name = strings.TrimSpace(e.name[:dot]), bound.name
 		v = newTable(at).put(bound.name, r.read(bound, e))
 	case e.value.Kind == yaml.MappingNode && len(e.value.Content) > 0:
 		for _, child := range r.entries(e.value) {

@@ -116,7 +116,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzSet(f *testing.F) {
-	for _, seed := range []string{"switch.ecn.kmin=1,500", `hosts."h1".nic={rx: {rate: 1G}}`, "flows.bulk.size=1MB", "expect.a.min=1", "switch.ets.0..3=5%", "topology.fat_tree=4"} {
+	for _, seed := range []string{"switch.ecn.kmin=1,500", `hosts."h1".nic={rx: {rate: 1G}}`, "flows.bulk.size=1MB", "expect.a.min=1", "expect.a .min=1", "switch.ets.0..3=5%", "topology.fat_tree=4"} {
 		f.Add(seed)
 	}
 	base := must(layersOf(small))(f)[0]
