@@ -74,6 +74,17 @@ func (s *soaked) judge(t *testing.T) {
 	reloads := strings.Count(s.process.Stderr(), "new settings applied")
 	t.Logf("%-10s KiB by fifth %v, descriptors %v, %.0f frames, %d reloads, %d scrapes, %v of CPU",
 		s.name, resident, opened, slices.Max(s.received), reloads, len(s.received), cpuTime(s.process))
+	// The frames of the longest queue so far stay allocated, so a step in memory may be a step in this.
+	var queued [5]units.Bytes
+	lines := jsonLines(t, s.process.Stdout())
+	for i, line := range lines {
+		var sum units.Bytes
+		for _, port := range line.Ports {
+			sum += port.QueueMax
+		}
+		queued[5*i/len(lines)] = max(queued[5*i/len(lines)], sum)
+	}
+	t.Logf("%-10s most queued by fifth %v, %v skipped", s.name, queued, time.Duration(lines[len(lines)-1].Emulator.Skipped))
 	if resident[4] > resident[1]+soakSlack || opened[4] > opened[1] {
 		t.Errorf("%s grows", s.name)
 	}
