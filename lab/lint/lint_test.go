@@ -231,12 +231,23 @@ func TestEveryRuleIsTestedAndDocumented(t *testing.T) {
 	if diff := cmp.Diff(codes, Documented(t, "../../docs/lint.md")); diff != "" {
 		t.Errorf("-rules +docs/lint.md:\n%s", diff)
 	}
-	tested := []string{"assumed"}
+	tested := []string{"assumed", "changes-unchecked"}
 	for _, c := range ruleCases {
 		tested = append(tested, c.code)
 	}
 	if diff := cmp.Diff(codes, slices.Compact(slices.Sorted(slices.Values(tested)))); diff != "" {
 		t.Errorf("-rules +tested:\n%s", diff)
+	}
+}
+
+func TestUncheckedChangesAreNamed(t *testing.T) {
+	var events []string
+	for n := 1; n <= 21; n++ {
+		events = append(events, fmt.Sprintf("{at: %dus, set: {switch.buffer: %dMB}}", n, 30+n))
+		findings := check(t, Scenario(t, star, "events=["+strings.Join(events, ", ")+"]")).Findings
+		if f := Find(findings, "changes-unchecked"); (f != nil) != (n == 21) || f != nil && !strings.Contains(f.Message, "from 21 us on") {
+			t.Errorf("%d changes: %+v", n, f)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 
 // codes holds those of lint and of this package, apart from the one for each reason to drop.
 var codes = []string{
-	"assumed", "assumed-tag", "cnp-behind-data", "dcqcn-off", "deadlock", "ecmp-collision", "ecn-above-buffer", "ecn-above-pause",
+	"assumed", "assumed-tag", "changes-unchecked", "cnp-behind-data", "dcqcn-off", "deadlock", "ecmp-collision", "ecn-above-buffer", "ecn-above-pause",
 	"ecn-off", "ecn-too-low", "ets-starved", "event-missed", "flows-failed", "headroom-short", "headroom-thin", "hidden-throttling", "long-unmarked-queue",
 	"marked-at-several-hops", "marks-unanswered", "min-rate-too-high", "nic-fault", "not-ect", "pause-cycle", "pause-source",
 	"pause-storm", "pauses-ignored", "peak-elsewhere", "pfc-cycle", "pfc-mismatch", "pfc-unfair", "pmax-too-low", "queue-growing",

@@ -21,6 +21,13 @@ func Check(s *survey.Survey) []result.Finding {
 	for _, change := range s.Changes[:min(len(s.Changes), mostChanges)] {
 		c.check(s.Under(change.Nodes), "From "+change.At.Approx()+", after a set event: ")
 	}
+	if len(s.Changes) > mostChanges {
+		c.findings = append(c.findings, result.Finding{
+			Code: "changes-unchecked", Severity: result.Note, Fix: "lint those settings by themselves, with --set",
+			Message: fmt.Sprintf("Set events change the settings %d times. The first %d were checked, and those from %s on were not.",
+				len(s.Changes), mostChanges, s.Changes[mostChanges].At.Approx()),
+		})
+	}
 	advice.SortFindings(c.findings)
 	return c.findings
 }
