@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 VERSION ?= $(shell .ci/package version)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
-.PHONY: bench build test test-guests lint generate validation fuzz
+.PHONY: bench build test test-guests lint generate validation fuzz promises
 .PHONY: install uninstall dist test-install soak
 
 # As a file, rocelab is built only when stale, so 'make && sudo make install' needs no Go under sudo.
@@ -23,7 +23,7 @@ dist: build
 	.ci/package dist '$(VERSION)' $(PLATFORMS)
 
 # The profile changes only speed, and building with it compiles every package again.
-test test-guests lint: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+test test-guests lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -55,6 +55,10 @@ lint:
 # Compiles the XDP programs; needs clang, llvm and libbpf-dev.
 generate:
 	go generate ./bpf/...
+
+# Adds new Go names, flags, keys and metrics to the record of what later releases must keep. It removes none.
+promises:
+	go test -count=1 ./cmd/rocelab -run '^TestPromised' -promise
 
 # Measures the table in docs/validation.md again.
 validation:
