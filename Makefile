@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 VERSION ?= $(shell .ci/package version)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
-.PHONY: bench build test test-guests lint generate validation fuzz promises
+.PHONY: bench build test test-race test-guests lint generate validation fuzz promises
 .PHONY: install uninstall dist test-install soak
 
 # As a file, rocelab is built only when stale, so 'make && sudo make install' needs no Go under sudo.
@@ -23,7 +23,7 @@ dist: build
 	.ci/package dist '$(VERSION)' $(PLATFORMS)
 
 # The profile changes only speed, and building with it compiles every package again.
-test test-guests lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+test test-race test-guests lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -34,6 +34,13 @@ profile:
 # Tests that need root, an outside tool or ../shared skip and say why.
 test:
 	go test -count=1 -timeout 14m $(TESTFLAGS) ./...
+
+# The race detector, on what has goroutines: the model has none. It needs a C compiler, and root for the verbs themselves.
+# 'make test TESTFLAGS="-race -timeout 2h"' covers the rest.
+CONCURRENT = $(addprefix ./lab/,device mark sweep up watch $(addprefix internal/,live lockstep netdev perftest)) ./dataplane/xsk
+test-race:
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 
 # Boots Soft-RoCE guests in QEMU; needs root and Debian's packages.
 test-guests:
