@@ -26,6 +26,25 @@ func TestWorkloadsAndEvents(t *testing.T) {
 			warmup: 5us
 			flows: [{from: h1, to: h2, size: 1024}]
 			expect: {flows.flow1.goodput_bps: null, flows.flow1.fct_ns: 5933ns, warmup_ns: 5us}`,
+		"a timed flow's last packets give no steady goodput": star + `
+			duration: 2ms
+			warmup: 1ms
+			flows: [{name: a, from: h1, to: h2, duration: 997us}, {name: a, from: h3, to: h4, duration: 1002us, op: udp, rate: 5G}]
+			expect: {flows.a.goodput_bps: null, findings: {has: [warmup-too-long]}}`,
+		// 64 frames of 350 bytes take 179 us at the cap, and the last one's round trip 5 us.
+		"short queue pairs take turns under a cap by their own size": star + `
+			nic: {mtu: 4096}
+			flows: [{from: h1, to: h2, size: 16KB, rate: 1G, qps: 64}]
+			expect: {flows.flow1.fct_ns: {min: 168us, max: 185us}}`,
+		"a sender's rounds are not each other's rivals": star + `
+			duration: 4ms
+			flows: [{from: h1, to: h2, size: 1MB, every: 500us}]
+			expect: {steady.fairness: 1, total.fairness: 1}`,
+		"an event at the end of the warm-up is in the steady window": star + `
+			duration: 2ms
+			flows: [{from: h1, to: h2, rate: 1G}]
+			events: [{at: 1ms, for: 1us, pause_storm: {from: h4}}]
+			expect: {steady.nic_pause_frames: 1}`,
 		// 1024 of every 1106.25 bytes are payload.
 		"a timed flow's goodput covers its own time": star + `
 			duration: 10ms
@@ -279,5 +298,18 @@ func TestSeriesAgreeWithTheTotals(t *testing.T) {
 		math.Abs(area/whole-float64(r.Total.QueueMean)) > 1 || math.Abs(busy/whole-float64(r.Total.Utilization)) > 1e-5 ||
 		slices.Max(port.QueueMax) != r.Total.QueueMax || math.Abs(bits/8-float64(r.Flows[0].Delivered)) > 1 {
 		t.Errorf("queue %.0f, utilization %.5f, %d pauses, %d drops, %d CNPs; want %+v", area/whole, busy/whole, pauses, drops, cnps, r.Total)
+	}
+}
+
+// 512 quanta are 2.62 us at 100G.
+func TestPausedShareCountsPrioritiesPausedTogetherOnce(t *testing.T) {
+	s := pass(t, load(t, `
+		duration: 50ms
+		topology: {star: 2}
+		switch: {pfc: {priorities: [3, 4]}}
+		flows: [{from: h1, to: h2, rate: 1G}]
+		events: [{at: 0, pause_storm: {from: h2, priorities: [3, 4], quanta: 512, every: 10us}}]`)).Series
+	if got := s.Ports[0].Paused[len(s.Time)-2]; s.Ports[0].Name != "s1:h2" || math.Abs(float64(got)-0.262) > 0.03 {
+		t.Errorf("%s was paused for %v", s.Ports[0].Name, got)
 	}
 }

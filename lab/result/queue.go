@@ -44,8 +44,9 @@ type Queue struct {
 	LastRestoration      *Nanos `json:"watchdog_last_restoration_ns,omitempty"`
 }
 
-// RoCEQueue is the busiest of a switch port's priorities in which RoCE flows cross it, or nil.
-func (r *Result) RoCEQueue(port string) (busiest *Priority) {
+// RoCEQueue is the priority in which RoCE flows cross a switch port, or nil. Of
+// several, it is that with the longest mean queue, or else that which sent most.
+func (r *Result) RoCEQueue(port string) (chosen *Priority) {
 	i := slices.IndexFunc(r.Ports, func(p Port) bool { return p.Name == port })
 	if i < 0 {
 		return nil
@@ -75,11 +76,11 @@ func (r *Result) RoCEQueue(port string) (busiest *Priority) {
 		if p.Queue == nil || p.TxBytes+p.QueueMean == 0 || roce == nil && other != nil {
 			continue
 		}
-		if busiest == nil || cmp.Or(rank(p)-rank(busiest), cmp.Compare(p.TxBytes, busiest.TxBytes)) > 0 {
-			busiest = p
+		if chosen == nil || cmp.Or(rank(p)-rank(chosen), cmp.Compare(p.QueueMean, chosen.QueueMean), cmp.Compare(p.TxBytes, chosen.TxBytes)) > 0 {
+			chosen = p
 		}
 	}
-	return busiest
+	return chosen
 }
 
 // Marking is a queue's curve, as set and as measured.

@@ -20,7 +20,7 @@ type PortSeries struct {
 	Name                string
 	QueueMean, QueueMax []units.Bytes
 	Utilization         []units.Probability
-	// Paused is the share of the time for which its peer stopped it.
+	// Paused is the share of the time for which its peer stopped the priority that it stopped longest.
 	Paused []units.Probability
 	// Pauses are those that it sent.
 	Marks, Pauses, Drops []uint64

@@ -118,3 +118,12 @@ func isShare(metric string) bool {
 	unit, _ := unitOf(metric)
 	return unit == chart.Share || strings.HasSuffix(metric, "fairness")
 }
+
+// withNICPauses adds a column after the switches' pauses if NICs sent any, since those too make a run pfc-bound.
+func (r *Result) withNICPauses(keys, titles []string) (_, _ []string) {
+	if !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Metrics[nicPausesKey].Max > 0 }) {
+		return keys, titles
+	}
+	i := slices.Index(keys, pausesKey) + 1
+	return slices.Insert(keys, i, nicPausesKey), slices.Insert(titles, i, "NICs' pauses")
+}

@@ -15,12 +15,13 @@ const (
 	utilizationKey = "steady.utilization"
 	queueKey       = "steady.queue_mean_bytes"
 	pausesKey      = "steady.pause_frames"
+	nicPausesKey   = "steady.nic_pause_frames"
 	dropsKey       = "total.drops"
 )
 
 var usualMetrics = []string{
 	utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", "steady.fairness", "steady.ce_packets",
-	pausesKey, "steady.nic_pause_frames", "total.pause_frames", dropsKey, "total.retransmits",
+	pausesKey, nicPausesKey, "total.pause_frames", dropsKey, "total.retransmits",
 }
 
 // chooseMetrics adds completion times for the first entries that have them, and

@@ -107,13 +107,14 @@ func (r *Result) charts(s plane) (blocks []page.Block) {
 }
 
 func (r *Result) tables() []page.Block {
-	shown := []string{utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", pausesKey, dropsKey}
-	points := page.Table{Align: strings.Repeat("l", len(r.Vary)+1) + "rrrrrr"}
+	shown, titles := r.withNICPauses([]string{utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", pausesKey, dropsKey},
+		[]string{"Utilization", "Mean queue", "p99 queue", "Goodput", "Steady pauses", "Drops"})
+	points := page.Table{Align: strings.Repeat("l", len(r.Vary)+1) + strings.Repeat("r", len(shown))}
 	impossible := page.Table{Head: []string{"Impossible point", "Why"}}
 	for _, a := range r.Vary {
 		points.Head = append(points.Head, a.Key)
 	}
-	points.Head = append(points.Head, "Verdict", "Utilization", "Mean queue", "p99 queue", "Goodput", "Steady pauses", "Drops")
+	points.Head = slices.Concat(points.Head, []string{"Verdict"}, titles)
 	for _, p := range r.Points[:min(len(r.Points), mostTableRows)] {
 		if p.Error != "" {
 			impossible.Rows = append(impossible.Rows, page.Cells(label(r.Vary, &p), p.Error))

@@ -301,3 +301,13 @@ func TestAnEditedJournalIsNotMisread(t *testing.T) {
 		refused(t, err, "line 1 is damaged")
 	}
 }
+
+func TestNICsPausesAreShownWhereThereAreAny(t *testing.T) {
+	for rx, want := range map[string]bool{"off": false, "{rate: 10G, pause_at: 20KB}": true} {
+		var text strings.Builder
+		r := must(Run(t.Context(), base("nic.rx="+rx), Options{Seeds: 1, Vary: []Axis{must(ParseAxis("switch.ecn.kmax=1MB"))}}))
+		if err := r.WriteText(&text); err != nil || strings.Contains(text.String(), "NICs' pauses") != want {
+			t.Errorf("with rx %s: %v\n%s", rx, err, &text)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package sweep
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -53,12 +54,13 @@ func (s plane) text() string {
 }
 
 func (r *Result) list(asked []string) string {
-	metrics := append([]string{utilizationKey, queueKey, pausesKey, dropsKey}, asked...)
+	metrics, titles := r.withNICPauses([]string{utilizationKey, queueKey, pausesKey, dropsKey}, []string{"utilization", "mean queue", "pauses", "drops"})
+	metrics = append(metrics, asked...)
 	var header []string
 	for _, a := range r.Vary {
 		header = append(header, lastStep(a.Key))
 	}
-	rows := [][]string{append(append(header, "verdict", "utilization", "mean queue", "pauses", "drops"), asked...)}
+	rows := [][]string{slices.Concat(header, []string{"verdict"}, titles, asked)}
 	for _, p := range r.Points {
 		if len(p.Runs) == 0 && len(r.Vary) > 1 {
 			continue

@@ -51,7 +51,7 @@ func (s *search) prepare(ctx context.Context, withNIC bool) (place, error) {
 	return at, nil
 }
 
-// findPlace takes the priority in which most RoCE data crossed the bottleneck.
+// findPlace takes the bottleneck's RoCE priority with the longest queue.
 func findPlace(r *result.Result) (place, error) {
 	queue := r.RoCEQueue(r.Bottleneck)
 	if queue == nil {

@@ -110,53 +110,6 @@ func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 // peer is nil where the far end is a real host.
 func (d *diagnosis) peer(e *end) *end { return d.byID[d.Port(e.id).Peer] }
 
-// roce is the port's RoCE queue that is offered most, or nil.
-func (e *end) roce() (busiest *survey.Queue) {
-	for _, q := range e.queues {
-		if q.RoCE != nil && (busiest == nil || q.Offered > busiest.Offered) {
-			busiest = q
-		}
-	}
-	return busiest
-}
-
-// priority is a switch port's counts for one of its queues, and zeros if it has none.
-func (e *end) priority(prio int) result.Queue {
-	for _, p := range e.link.Priorities {
-		if p.Priority == prio && p.Queue != nil {
-			return *p.Queue
-		}
-	}
-	return result.Queue{}
-}
-
-// roceMean is the part of a port's steady queue that RoCE's curve sees.
-func (e *end) roceMean() units.Bytes {
-	if q := e.roce(); q != nil {
-		return e.priority(int(q.Priority)).QueueMean
-	}
-	return e.port.Steady.QueueMean
-}
-
-// rocePeak bounds the longest that a port's RoCE queue got. The port's own peak
-// sums its priorities, but a lossless queue held no more than the ports that feed it.
-func (d *diagnosis) rocePeak(e *end) units.Bytes {
-	q := e.roce()
-	if q == nil || len(e.queues) == 1 || d.Open {
-		return e.port.QueueMax
-	}
-	var held units.Bytes
-	for i, t := range q.Turns {
-		if !d.Lossless(t.In).Has(q.Priority) {
-			return e.port.QueueMax
-		} else if i == 0 || q.Turns[i-1].In != t.In {
-			in := d.byID[t.In].priority(int(q.Priority))
-			held += in.IngressPeak + in.HeadroomPeak
-		}
-	}
-	return min(held, e.port.QueueMax)
-}
-
 func names(ends []*end) (list []string) {
 	for _, e := range ends {
 		list = append(list, e.name)

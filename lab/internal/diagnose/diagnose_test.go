@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -158,6 +159,9 @@ var findingCases = []struct {
 	{"marks-unanswered", star, []string{"flows.data.size=100KB", "nic.cnp=off"}, result.Healthy, "CNPs are off on h5", func(_, after *result.Result) bool { return after.Total.CNPs > 0 }},
 	{"long-unmarked-queue", star, []string{"flows.data.size=300KB", "switch.ecn={kmin: 1MB, kmax: 2MB}"}, result.Uncongested, "kmin 1 MB",
 		func(before, after *result.Result) bool { return after.Total.QueueMax < before.Total.QueueMax/2 }},
+	{"long-unmarked-queue", star, []string{"flows=[{from: h1..h2, to: h5, size: 900KB}, {from: h3, to: h5, op: udp, size: 1KB}]", "switch.ecn={kmin: 5MB, kmax: 6MB}"}, result.Uncongested, "RoCE of at least 9", nil},
+	{"slow-recovery", star, []string{"link.rate=100G", "flows.data.from=h1..h2", "duration=2ms", "warmup=0", "switch.ecn={kmin: 5KB, kmax: 50KB}"}, result.OverThrottled, "no CNP has been sent since", nil},
+	{"pause-storm", star, []string{"flows.data={from: h1, rate: 1G}", "events=[{at: 2100us, for: 100us, pause_storm: {from: h5}}, {at: 3ms, pause_storm: {from: h5}}]"}, result.PFCBound, "from 3 ms to the end, in the longest of its 2", nil},
 	{"unfinished-flows", star, []string{"flows=[{pattern: poisson, among: h1..h5, load: 50%, sizes: [[1KB, 0%], [10KB, 80%], [1MB, 100%]]}]"}, result.OverThrottled, "look better", gone},
 }
 
@@ -304,6 +308,26 @@ func TestAWordThatNoListCouldHoldFails(t *testing.T) {
 		if check.Note != "" {
 			t.Errorf("a documented code is unknown: %s", check.Note)
 		}
+	}
+}
+
+func TestABurstAtTheWarmUpIsNoStartUp(t *testing.T) {
+	r := Run(t, Scenario(t, star, "link.rate=100G", "duration=10ms", "switch={pfc: {pause_at: 100KB}, ecn: {kmin: 10KB, kmax: 60KB}}",
+		"flows=[{from: h1, to: h5, rate: 10G}, {from: h1..h4, to: h5, size: 1MB, start: 5ms}]"))
+	if r.Verdict != result.PFCBound || len(r.Doubts) > 0 {
+		t.Errorf("%s: %s", r.Verdict, r.Summary)
+	}
+}
+
+func TestOfTwoRoCEPrioritiesTheLongerQueueIsNamed(t *testing.T) {
+	r := Run(t, Scenario(t, star, "link.rate=100G", "duration=8ms", "switch.pfc.priorities=[3, 4]",
+		"flows=[{from: h1, to: h5, rate: 10G}, {from: h3..h4, to: h5, dscp: 34, size: 3MB, start: 5ms}]"))
+	if q := r.RoCEQueue("s1:h5"); q.Priority != 4 || q.QueueMean < r.Steady.QueueMean*9/10 {
+		t.Errorf("priority %d has %v of %v", q.Priority, q.QueueMean, r.Steady.QueueMean)
+	}
+	r = Run(t, Scenario(t, star, append([]string{"switch.pfc.priorities=[3, 4]", "flows=[{from: h1..h2, to: h5}, {from: h3..h4, to: h5, dscp: 34}]"}, settle...)...))
+	if q := r.RoCEQueue("s1:h5"); !strings.Contains(r.Summary, fmt.Sprintf("%s in priority %d", q.QueueMean.Approx(), q.Priority)) {
+		t.Errorf("priority %d has %v: %s", q.Priority, q.QueueMean, r.Summary)
 	}
 }
 

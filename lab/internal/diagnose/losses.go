@@ -96,7 +96,7 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 	case "not_ect":
 		return why, advice.Switch(d.Scenario, ids([]*end{e}), advice.To("ecn.not_ect", "pass"))
 	case "watchdog":
-		if peer := d.peer(e); peer != nil && (&forest{diagnosis: d}).storm(peer) != nil {
+		if peer := d.peer(e); peer != nil && (&forest{diagnosis: d}).storms(peer) != nil {
 			return why + " against a pause storm from " + peer.name, "stop the storm at " + peer.name
 		}
 		return why, "end what keeps the port paused"

@@ -228,10 +228,14 @@ func severityOf(t *tree) result.Severity {
 }
 
 func (d *diagnosis) pauseStorm(t *tree, roots []*end) {
-	event := (&forest{diagnosis: d, steady: t.Steady}).storm(t.root)
+	events := (&forest{diagnosis: d, steady: t.Steady}).storms(t.root)
+	event := most(events, func(e scenario.Event) units.Time { return cmp.Or(e.For, units.Never) })
 	lasts, fix := "to the end", "stop the storm at "+t.Name
 	if event.For > 0 {
 		lasts = "for " + event.For.Approx()
+	}
+	if len(events) > 1 {
+		lasts += fmt.Sprintf(", in the longest of its %d storms", len(events))
 	}
 	if t.shared != nil && t.shared.port != nil && t.shared.link.Paused > 0 && detections(t.shared) == 0 {
 		between := cmp.Or(event.PauseStorm.Every, event.PauseStorm.Quanta.Time(t.root.link.Rate)/2)

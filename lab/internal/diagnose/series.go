@@ -56,6 +56,12 @@ func steadyMeans[N ~int64 | ~float64](d *diagnosis, values []N, n int) []N {
 // lastCNP is the end of the last sample in which a CNP was sent.
 func (d *diagnosis) lastCNP() result.Nanos { return last(d, d.r.Series.CNPs) }
 
+// ceasedMarking reports whether a port marked nothing in the second half of the steady time in which it sent.
+func (d *diagnosis) ceasedMarking(name string) bool {
+	port := d.series(name)
+	return port != nil && 2*last(d, port.Marks) < d.r.Warmup+last(d, port.Utilization)
+}
+
 // keepsMarking reports whether a port's steady marks came often enough to keep
 // the senders down, with gaps shorter than quiet for half of the time, and
 // mostly in samples whose queue was no longer than depth.

@@ -65,7 +65,7 @@ func (d *diagnosis) throttling() {
 		d.add(result.Note, "throttled-elsewhere", []string{marker.name}, "",
 			"%s has the longest queue, but most marks come from %s, which is %s busy. The senders may be going as fast as that port allows.",
 			bottleneck.name, marker.name, percent(marker.port.Steady.Utilization, 1))
-	case marks > 0 && (tiny || d.keepsMarking(marker.name, depth, result.NanosOf(quietTicks*rp.RateTimer))):
+	case marks > 0 && !d.ceasedMarking(marker.name) && (tiny || d.keepsMarking(marker.name, depth, result.NanosOf(quietTicks*rp.RateTimer))):
 		d.explain(result.OverThrottled, "The thresholds at %s are too low: it keeps marking although it idles", marker.name)
 		fix := advice.Fix("make the ramp longer", rules.Raise(d.Survey, q, []scenario.PortID{q.Port}))
 		d.add(result.Warning, "throttled-by-thresholds", []string{marker.name}, fix,

@@ -52,7 +52,7 @@ func (d *diagnosis) doubt(code string, under ...result.Verdict) {
 // is due to change in the steady window: only then is a trend not the workload's own.
 func (d *diagnosis) endless() bool {
 	from := d.r.Warmup.Time()
-	inside := func(t units.Time) bool { return t > from && t < d.lasted() }
+	inside := func(t units.Time) bool { return t > 0 && t >= from && t < d.lasted() }
 	return slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson }) &&
 		!slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return inside(f.Start) || inside(f.Start+f.Duration) }) &&
 		!slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return inside(e.At) || inside(e.At+e.For) }) &&
@@ -209,22 +209,25 @@ func (d *diagnosis) longUnmarkedQueue() {
 	}
 	long := d.pick(func(e *end) bool {
 		q := e.roce()
-		return q != nil && len(e.queues) == 1 && e.port.CEMarked == 0 && e.port.QueueMax > q.Rate.BytesIn(loops*q.Loop)
+		return q != nil && e.priority(int(q.Priority)).CEMarked == 0 && d.leastRoCEPeak(e) > q.Rate.BytesIn(loops*q.Loop)
 	})
 	if len(long) == 0 {
 		return
 	}
-	e := most(long, func(e *end) units.Time { return e.link.Rate.TimeFor(e.port.QueueMax) })
-	q := e.roce()
+	e := most(long, func(e *end) units.Time { return e.link.Rate.TimeFor(d.leastRoCEPeak(e)) })
+	q, peak, atLeast := e.roce(), d.leastRoCEPeak(e), ""
+	if peak < e.port.QueueMax {
+		atLeast = "RoCE of at least "
+	}
 	f, ok := d.linted(e.name, "ecn-off", "ecn-above-buffer")
 	if !q.RoCE.Class.ECT {
 		f, ok = d.linted(d.Nodes[q.RoCE.From].Name, "not-ect")
 	}
-	if key, kmax := d.CurveKey(q), advice.Down(min(e.port.QueueMax/2, q.Rate.BytesIn(loops*q.Loop))); !ok {
+	if key, kmax := d.CurveKey(q), advice.Down(min(peak/2, q.Rate.BytesIn(loops*q.Loop))); !ok {
 		f.Fix = advice.Fix("mark sooner, if that wait matters", advice.Switch(d.Scenario, ids(long), advice.To(key+"kmin", kmax/10), advice.To(key+"kmax", kmax)))
 	}
 	d.add(result.Warning, "long-unmarked-queue", names(long), f.Fix, "%s queued %s, a wait of %s, and marked nothing: %s.%s",
-		e.name, e.port.QueueMax.Approx(), q.Rate.TimeFor(e.port.QueueMax).Approx(), d.unmarked(e), others(names(long), " This holds at %s."))
+		e.name, atLeast+peak.Approx(), q.Rate.TimeFor(peak).Approx(), d.unmarked(e), others(names(long), " This holds at %s."))
 	d.doubt("long-unmarked-queue", result.Uncongested)
 }
 

@@ -99,7 +99,7 @@ func (f *forest) trace(e *end) *node {
 	n := &node{}
 	f.nodes[e] = n
 	switch {
-	case f.storm(e) != nil:
+	case f.storms(e) != nil:
 		n.tree, n.hops = f.plant(e, f.peer(e), result.ByStorm, e), 1
 	case e.nic != nil:
 		n.tree, n.hops = f.plant(e, f.peer(e), result.BySlowReceiver, e), 1
@@ -126,15 +126,15 @@ func (f *forest) plant(root, shared *end, cause result.PauseCause, pauser *end) 
 	return t
 }
 
-// storm is the event that made a port send pauses in the trees' window, or nil.
-func (f *forest) storm(e *end) *scenario.Event {
-	for i, event := range f.Events {
+// storms lists the events that made a port send pauses in the trees' window.
+func (f *forest) storms(e *end) (events []scenario.Event) {
+	for _, event := range f.Events {
 		if s := event.PauseStorm; s != nil && !s.Global && s.Priorities != 0 && s.Quanta != 0 && slices.Contains(s.From, e.id) &&
 			event.At < f.r.Duration.Time() && (!f.steady || event.For == 0 || event.At+event.For+s.Quanta.Time(e.link.Rate) > f.r.Warmup.Time()) {
-			return &f.Events[i]
+			events = append(events, event)
 		}
 	}
-	return nil
+	return events
 }
 
 // waitsAt is the egress port with the longest queue among those that a port feeds.

@@ -91,8 +91,9 @@ func (d *diagnosis) evidence() string {
 		return fmt.Sprintf("While DCQCN holds senders back, %s is only %.1f%% busy.", r.Bottleneck, math.Floor(1000*float64(*s.ThrottledUtilization))/10)
 	case result.Healthy:
 		load := fmt.Sprintf("%s has a mean queue of %s at %.1f%% utilization", r.Bottleneck, s.QueueMean.Approx(), 100*float64(s.Utilization))
-		if e := d.byName[r.Bottleneck]; e != nil && e.roceMean() < s.QueueMean*9/10 {
-			load = fmt.Sprintf("%s has a mean RoCE queue of %s (%s in all priorities) at %.1f%% utilization", e.name, e.roceMean().Approx(), s.QueueMean.Approx(), 100*float64(s.Utilization))
+		if e := d.byName[r.Bottleneck]; e != nil && e.roce() != nil && e.roceMean() < s.QueueMean*9/10 {
+			load = fmt.Sprintf("%s has a mean RoCE queue of %s in priority %d (%s in all priorities) at %.1f%% utilization",
+				e.name, e.roceMean().Approx(), e.roce().Priority, s.QueueMean.Approx(), 100*float64(s.Utilization))
 		}
 		marks := advice.Some(s.CEPackets, "mark")
 		if s.CEPackets == 0 {
@@ -115,7 +116,8 @@ func (d *diagnosis) whyNoMarks() string {
 		return ": no queue formed"
 	}
 	if peak := d.rocePeak(deepest); peak < deepest.port.QueueMax {
-		return fmt.Sprintf(": the longest queue was %s at %s, at most %s of it RoCE's, and %s", deepest.port.QueueMax.Approx(), deepest.name, peak.Approx(), d.unmarked(deepest))
+		return fmt.Sprintf(": the longest queue was %s at %s, at most %s of it RoCE's in priority %d, and %s",
+			deepest.port.QueueMax.Approx(), deepest.name, peak.Approx(), deepest.roce().Priority, d.unmarked(deepest))
 	}
 	return fmt.Sprintf(": the longest queue was %s at %s, and %s", deepest.port.QueueMax.Approx(), deepest.name, d.unmarked(deepest))
 }

@@ -204,7 +204,11 @@ func (f *Fabric) Advance(limit units.Time) {
 	clock := f.World.Clock
 	for !f.Over() && f.sampler.next <= limit {
 		now := f.sampler.next
-		if clock.RunUntil(now); !f.Over() {
+		until := now
+		if now == f.Plan.Warmup {
+			until-- // what happens at that instant belongs to the steady window
+		}
+		if clock.RunUntil(until); !f.Over() {
 			f.traffic.settle(now) // or a run that has just finished would last until this sample
 		}
 		if !f.Over() {

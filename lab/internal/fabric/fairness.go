@@ -12,11 +12,20 @@ import (
 type jain struct {
 	rates []units.Rate
 	spans []span
+	// last is the sender of the latest span.
+	last int
 }
 
-func (j *jain) add(r units.Rate, active span) {
-	if active.to > active.from {
-		j.rates, j.spans = append(j.rates, r), append(j.spans, active)
+// add takes one sender's rounds in order. One that began behind another is no rival to it, so the two are joined.
+func (j *jain) add(sender int, r units.Rate, active span) {
+	switch n := len(j.spans) - 1; {
+	case active.to <= active.from:
+	case n >= 0 && sender == j.last && active.from < j.spans[n].to:
+		before, joined := j.spans[n], span{j.spans[n].from, max(j.spans[n].to, active.to)}
+		bytes := j.rates[n].BytesIn(before.to-before.from) + r.BytesIn(active.to-active.from)
+		j.rates[n], j.spans[n] = bytes.Per(joined.to-joined.from), joined
+	default:
+		j.rates, j.spans, j.last = append(j.rates, r), append(j.spans, active), sender
 	}
 }
 

@@ -25,9 +25,9 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 				row.Slowdown = new(float64(active.to-active.from) / float64(ideal))
 			}
 			if !x.isUDP() && slices.Contains(path, r.Bottleneck) && active.to > active.from {
-				total.add(row.Delivered.Per(active.to-active.from), active)
+				total.add(x.index, row.Delivered.Per(active.to-active.from), active)
 				if row.Goodput != nil {
-					steady.add(*row.Goodput, span{max(active.from, warm), active.to})
+					steady.add(x.index, *row.Goodput, span{max(active.from, warm), active.to})
 				}
 			}
 			g.add(n, &row, active.from >= warm)
@@ -107,14 +107,21 @@ func (x *transfer) row(n int, warm, end units.Time) (result.Flow, span) {
 		row.State, active.to = result.FlowSent, max(x.lastArrival, min(x.Start+x.Flow.Duration, end))
 	}
 	row.CEPackets, row.Retransmits, row.Timeouts = to.marked-from.marked, to.retransmits-from.retransmits, new(to.timeouts-from.timeouts)
-	// A flow that only awaited its last ACK when the warm-up ended has no steady goodput, not one of zero.
-	early := size > 0 && own(x.atWarmup) == size
-	if overlap := active.to - max(active.from, warm); overlap > 0 && x.begun > 0 && !early {
+	if overlap := active.to - max(active.from, warm); overlap > 0 && x.begun > 0 && !x.onlyItsTail(&row, own(x.atWarmup), warm) {
 		row.Goodput = new((row.Delivered - own(x.atWarmup)).Per(overlap))
 	} else if row.State == result.FlowFailed {
 		row.Goodput = new(units.Rate(0))
 	}
 	return row, active
+}
+
+// onlyItsTail reports whether a flow was all but over when the warm-up ended. A few
+// last packets, over the time to their ACK, would give a rate that it never ran at.
+func (x *transfer) onlyItsTail(row *result.Flow, atWarmup units.Bytes, warm units.Time) bool {
+	const fewPackets = 100
+	steady := row.Delivered - atWarmup
+	over := row.State == result.FlowFinished || row.State == result.FlowSent || row.Size != nil && row.Delivered == *row.Size
+	return over && (steady < min(fewPackets*x.MTU, atWarmup) || x.Size == 0 && x.Start+x.Flow.Duration <= warm)
 }
 
 // group gathers the flows of one entry.

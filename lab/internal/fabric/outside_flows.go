@@ -137,15 +137,15 @@ func (o *outside) addFlows(r *result.Result, groups []group, window span, steady
 	pairs := slices.SortedFunc(slices.Values(o.pairs), func(a, b *outsidePair) int {
 		return int(a.from.id-b.from.id)*len(o.fabric.nodes) + int(a.to.id-b.to.id)
 	})
-	for _, x := range pairs {
+	for i, x := range pairs {
 		row, g := o.row(x, window.from), &unplanned
 		if x.entry >= 0 {
 			g = &groups[x.entry]
 		}
 		if slices.Contains(row.Path, r.Bottleneck) && x.active.to > x.active.from {
-			total.add(x.delivered.Per(x.active.to-x.active.from), x.active)
+			total.add(len(o.fabric.traffic.transfers)+i, x.delivered.Per(x.active.to-x.active.from), x.active)
 			if row.Goodput != nil {
-				steady.add(*row.Goodput, span{max(x.active.from, window.from), x.active.to})
+				steady.add(len(o.fabric.traffic.transfers)+i, *row.Goodput, span{max(x.active.from, window.from), x.active.to})
 			}
 		}
 		g.steady += x.delivered - x.atWarmup

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -39,7 +40,8 @@ type portTrack struct {
 	end *end
 	// area is in byte-seconds.
 	area                 float64
-	busy, paused         units.Time
+	busy                 units.Time
+	paused               [wire.Priorities]units.Time
 	marks, pauses, drops uint64
 	peak                 units.Bytes
 	samples              []portSample
@@ -149,15 +151,15 @@ func (p *portTrack) sample(now, span units.Time) {
 	p.end.peakForWatcher = max(p.end.peakForWatcher, peak)
 	peak, p.end.peakForSampler = max(peak, p.end.peakForSampler), 0
 	var paused units.Time
-	for _, t := range c.Paused {
-		paused += t
+	for prio, t := range c.Paused {
+		paused = max(paused, t-p.paused[prio])
 	}
 	p.samples = append(p.samples, portSample{
 		mean: float32((area - p.area) / span.Seconds()), peak: float32(peak),
-		busy: float32(share(c.Busy-p.busy, span)), paused: float32(min(share(paused-p.paused, span), 1)),
+		busy: float32(share(c.Busy-p.busy, span)), paused: float32(share(paused, span)),
 		marks: uint32(marks - p.marks), pauses: uint32(c.TxPause.Frames - p.pauses), drops: uint32(c.Drops.All - p.drops),
 	})
-	p.area, p.busy, p.paused, p.peak = area, c.Busy, paused, max(p.peak, peak)
+	p.area, p.busy, p.paused, p.peak = area, c.Busy, c.Paused, max(p.peak, peak)
 	p.marks, p.pauses, p.drops = marks, c.TxPause.Frames, c.Drops.All
 }
 
@@ -189,7 +191,7 @@ func (t *flowTrack) sample(now, span units.Time) {
 func (s *sampler) result(bottleneck string) *result.Series {
 	name := func(p *portTrack) string { return s.fabric.Plan.Port(p.end.id).Name }
 	rank := func(p *portTrack) (r int) {
-		for _, notable := range []bool{name(p) == bottleneck, p.drops > 0, p.marks > 0 || p.paused > 0, p.pauses > 0} {
+		for _, notable := range []bool{name(p) == bottleneck, p.drops > 0, p.marks > 0 || slices.Max(p.paused[:]) > 0, p.pauses > 0} {
 			if r *= 2; notable {
 				r++
 			}

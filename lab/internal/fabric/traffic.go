@@ -135,8 +135,8 @@ func (x *transfer) clock() *link.Clock {
 	return x.traffic.fabric.nodes[x.From].nic.Clock()
 }
 
-// roceOverhead is what an untagged IPv4 packet takes on the wire beside its payload.
-const roceOverhead = 82
+// What an untagged IPv4 packet takes on the wire beside its payload.
+const roceOverhead, udpOverhead = 82, 66
 
 // pace gives a lane its part of the flow's cap, and its turn among frames of this size.
 func (x *transfer) pace(lane int, frame units.Bytes) (units.Rate, units.Time) {
@@ -144,6 +144,11 @@ func (x *transfer) pace(lane int, frame units.Bytes) (units.Rate, units.Time) {
 		return 0, 0
 	}
 	return max(x.Flow.Rate/units.Rate(len(x.lanes)), 1), x.Flow.Rate.TimeFor(frame * units.Bytes(lane))
+}
+
+// firstPayload is that of a lane's first packet, which is short if the lane has little to send.
+func (x *transfer) firstPayload(lane int, full units.Bytes) units.Bytes {
+	return min(full, cmp.Or(x.Share(lane), full))
 }
 
 func (x *transfer) openQPs(i int) {
@@ -157,7 +162,7 @@ func (x *transfer) openQPs(i int) {
 		}
 	}
 	sender, receiver := config(false, l.receiver), config(true, l.sender)
-	sender.Rate, sender.Offset = x.pace(i, x.MTU+roceOverhead)
+	sender.Rate, sender.Offset = x.pace(i, x.firstPayload(i, min(x.MTU, x.Flow.Message))+roceOverhead)
 	sender.OnHeld = func(now units.Time, held bool) {
 		l.holding, x.traffic.changed = held, append(x.traffic.changed, l)
 		x.traffic.soon(now)
@@ -184,7 +189,7 @@ func (x *transfer) openQPs(i int) {
 func (x *transfer) openStream(i int) {
 	f, l := x.traffic.fabric, &x.lanes[i]
 	path := f.Plan.Addressing(x.Connection, i, false)
-	rate, offset := x.pace(i, x.Flow.Message+wire.Gap)
+	rate, offset := x.pace(i, min(x.Flow.Message+wire.Gap, x.firstPayload(i, x.Flow.Message)+udpOverhead))
 	l.stream = f.nodes[x.From].nic.NewStream(path, x.Flow.Message, rate, offset)
 	l.worker = l.stream
 	l.sink = f.nodes[x.To].nic.NewSink(path, func(now units.Time, payload units.Bytes) {

@@ -103,7 +103,7 @@ func (r run) stats() []page.Stat {
 			{Label: "Mean queue" + steady, Value: s.QueueMean.Approx(), Note: "p99 " + s.QueueP99.Approx()},
 		}
 		if q := r.sharedQueue(r.Bottleneck); q != nil {
-			stats[1] = page.Stat{Label: "Mean RoCE queue" + steady, Value: q.QueueMean.Approx(), Note: s.QueueMean.Approx() + " in all priorities"}
+			stats[1] = page.Stat{Label: "Mean RoCE queue" + steady, Value: q.QueueMean.Approx(), Note: fmt.Sprintf("in priority %d; %s in all", q.Priority, s.QueueMean.Approx())}
 		}
 	}
 	pauses, drops := s.PauseFrames+s.NICPauseFrames, advice.Count(t.Retransmits)+" packets resent"

@@ -92,7 +92,7 @@ func thresholds(r *result.Result) string {
 		curve = fmt.Sprintf("kmin %s, kmax %s, pmax %s", q.ECN.Kmin.Approx(), q.ECN.Kmax.Approx(), q.ECN.Pmax)
 	}
 	if q.QueueMean < r.Steady.QueueMean*9/10 {
-		return fmt.Sprintf(", all priorities (RoCE's alone: mean %s; %s)", q.QueueMean.Approx(), curve)
+		return fmt.Sprintf(", all priorities (RoCE's priority %d alone: mean %s; %s)", q.Priority, q.QueueMean.Approx(), curve)
 	}
 	return " (" + curve + ")"
 }
