@@ -67,7 +67,7 @@ type Progress struct {
 // Run runs a scenario. If ctx ends first, it returns what was measured so far,
 // with Ended set to result.Interrupted, and no error.
 func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result, err error) {
-	if err := o.check(s); err != nil {
+	if err := cmp.Or(s.Verify(), o.check(s)); err != nil {
 		return nil, err
 	}
 	p, err := plan.New(s)

@@ -10,6 +10,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
 
 // Each of these states its right answer in its own expect.
@@ -311,5 +312,20 @@ func TestPausedShareCountsPrioritiesPausedTogetherOnce(t *testing.T) {
 		events: [{at: 0, pause_storm: {from: h2, priorities: [3, 4], quanta: 512, every: 10us}}]`)).Series
 	if got := s.Ports[0].Paused[len(s.Time)-2]; s.Ports[0].Name != "s1:h2" || math.Abs(float64(got)-0.262) > 0.03 {
 		t.Errorf("%s was paused for %v", s.Ports[0].Name, got)
+	}
+}
+
+func TestAScenarioThatWasWrittenToIsRefused(t *testing.T) {
+	for name, write := range map[string]func(*scenario.Scenario){
+		"seed":  func(s *scenario.Scenario) { s.Seed = 7 },
+		"link":  func(s *scenario.Scenario) { s.Link.Rate = units.Gbps },
+		"flow":  func(s *scenario.Scenario) { s.Flows[0].Rate = units.Gbps },
+		"curve": func(s *scenario.Scenario) { s.Switch.ECN.Curves[3].Pmax = 1 },
+	} {
+		s := builtin(t, "incast")
+		write(s)
+		if _, err := lab.Run(t.Context(), s, lab.Options{}); err == nil || !strings.Contains(err.Error(), "written to after Resolve") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

@@ -46,7 +46,8 @@ func newCheckNIC() *cobra.Command {
 	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF` that leads to one of the hosts; give two")
 	flags.StringVar(&f.host, "host", "", "test the host at `ADDRESS` in both roles (default: the busiest sender and receiver)")
-	flags.DurationVar(&o.Wait, "wait", time.Minute, "how long to wait for traffic")
+	o.Wait = time.Minute
+	flags.Var((*wallTime)(&o.Wait), "wait", "wall `TIME` to wait for traffic")
 	flags.Float64Var(&o.Dilate, "dilate", 1, "the hosts run `N` times slower than the wall clock, as 'rocelab nic --dilate N' does")
 	flags.BoolVar(&o.PausesLeave, "pauses-leave", false, "vouch that these ports transmit our PFC frames, so that a sender which ignores them fails")
 	flags.BoolVar(&o.Force, "force", false, "take an interface although it carries the default route or another XDP program")
@@ -110,6 +111,7 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	r.Emulator.Release = version
 	// A file that cannot be written must not cost the table, nor a closed pipe the files.
 	unsaved := saveChecks(r, files.folder, capture, junit, fingerprint)
 	if f.json {
@@ -158,8 +160,6 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 		return errors.New("--backend goes with --self; real ports always use XDP")
 	case f.options.Dilate == 0:
 		return errStoppedClock
-	case f.options.Wait <= 0:
-		return fmt.Errorf("--wait %v leaves no time for traffic; use 5s or more", f.options.Wait)
 	}
 	if given("host") {
 		if f.options.Host, err = netip.ParseAddr(f.host); err != nil {

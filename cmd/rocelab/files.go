@@ -3,7 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -51,6 +56,9 @@ func (f *files) create(flag string) (*saved.File, error) {
 	} else if path == "-" {
 		path = stdoutPath
 	}
+	if !replaceable(path, openings[flag]) {
+		return nil, fmt.Errorf("--%s %s would replace a file of another kind; name a new file, or remove that one first", flag, path)
+	}
 	file, err := saved.Create(path)
 	if err != nil {
 		return nil, err
@@ -69,6 +77,27 @@ func (f *files) create(flag string) (*saved.File, error) {
 	}
 	f.taken[place] = "--" + flag
 	return file, nil
+}
+
+// openings is how the file of each flag may begin. A capture is pcapng, or pcap in either byte order and resolution.
+var openings = map[string][]string{
+	"pcap":        {"\n\r\r\n", "\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d"},
+	"junit":       {"<?xml", "<testsuite"},
+	"fingerprint": {"# A NIC as"},
+}
+
+// replaceable keeps a slip such as 'run --pcap rack.yaml' from costing the user a scenario.
+func replaceable(path string, openings []string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return true
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	first, _ := io.ReadAll(io.LimitReader(file, 16)) // what cannot be read matches nothing
+	return slices.ContainsFunc(openings, func(opening string) bool { return strings.HasPrefix(string(first), opening) })
 }
 
 // realPlace is the same for all spellings of a path whose folder exists.

@@ -31,9 +31,12 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rocelab",
 		Short:         "Emulate RoCEv2 congestion: ECN marking, PFC and DCQCN on real frames",
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().Bool("version", false, "print the version")
+	root.SetVersionTemplate("rocelab {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})

@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -166,6 +167,11 @@ func TestPromisedWords(t *testing.T) {
 	}
 	for why := range link.Reasons {
 		add("drop reason", why.String())
+		// lacks holds only for a code that exists.
+		code := "drop-" + strings.ReplaceAll(why.String(), "_", "-")
+		if _, s := execute(t, "run --backend sim --set duration=1us --set warmup=0 --set expect.findings.lacks="+code); s == statusOK {
+			add("run finding", code)
+		}
 	}
 	add("check-nic check", niccheck.IDs()...)
 	kinds := map[string]string{
@@ -175,8 +181,31 @@ func TestPromisedWords(t *testing.T) {
 		if kind := kinds[pkg.Name]; kind != "" {
 			add(kind, codesIn(pkg)...)
 		}
+		for _, l := range literals {
+			if slices.Contains(strings.Fields(l.packages), pkg.Name) {
+				add(l.kind, stringsIn(pkg, regexp.MustCompile("^("+l.form+")$"))...)
+			}
+		}
 	}
 	keep(t, "words", lines)
+}
+
+// literals are the words that no table lists, known by their form.
+var literals = []struct{ kind, packages, form string }{
+	{"clock", "lab", `virtual|lockstep|realtime`},
+	{"file", "saved sweep outfile", `[a-z]+\.(json|jsonl|csv|yaml|xml|html)`},
+	{"variable of up", "up", `ROCELAB_[A-Z]*=?|[A-Z0-9]+=`},
+	{"reason of a live port", "netdev live", `(rx|tx)_[a-z_]+`},
+	{"reason of a live port", "live mark", `runt|truncated|bth|[a-z]+(_[a-z]+)+`},
+}
+
+func stringsIn(pkg *packages.Package, form *regexp.Regexp) (found []string) {
+	for _, is := range pkg.TypesInfo.Types {
+		if v := is.Value; v != nil && v.Kind() == constant.String && form.MatchString(constant.StringVal(v)) {
+			found = append(found, constant.StringVal(v))
+		}
+	}
+	return found
 }
 
 // codesIn finds the constant strings that are given to a parameter, a field or a variable named code or id.

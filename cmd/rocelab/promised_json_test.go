@@ -91,6 +91,8 @@ func fieldsOf(prefix string, t reflect.Type, notes string) (lines []string) {
 		case f.Anonymous && name == "":
 			lines = append(lines, fieldsOf(prefix, f.Type, notes)...)
 		case !f.IsExported() || name == "-":
+		case strings.Contains(options, "string"):
+			lines = append(lines, prefix+name+" quoted")
 		case strings.Contains(options, "omit"):
 			lines = append(lines, keysOf(prefix+name, f.Type, optional)...)
 		case f.Type.Kind() == reflect.Pointer:
@@ -171,6 +173,12 @@ func TestPromisedScenarioKeys(t *testing.T) {
 		if profile, ok := strings.CutPrefix(line, "nic.profile may be "); ok {
 			lines = append(lines, profileDefaults(t, profile)...)
 		}
+	}
+	// These defaults follow from other keys.
+	for _, flow := range []string{"{from: h1, to: h2}", "{from: h1, to: h2, size: 1MB}", "{from: h1, to: h2, op: udp, vlan: 1}"} {
+		s := must(scenario.Resolve(must(scenario.Parse("", []byte("{duration: 10ms, topology: {star: 2}, flows: ["+flow+"]}")))(t)))(t)
+		f := s.Flows[0]
+		lines = append(lines, fmt.Sprintf("with 10ms of %s, warmup defaults to %v, message to %v and ecn to %d", flow, s.Warmup, f.Message, f.ECN))
 	}
 	keep(t, "scenario", lines)
 }

@@ -81,6 +81,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	r.Emulator.Release = version
 	// A file that cannot be written must not cost the summary, nor a closed pipe the files.
 	if capture != nil {
 		err = capture.Commit()

@@ -134,6 +134,7 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if resultErr != nil {
 		return cmp.Or(err, resultErr)
 	}
+	r.Emulator.Release = version
 	if folder := f.realtime.files.folder; folder != nil {
 		err = errors.Join(err, folder.SaveRun(r))
 	}

@@ -30,6 +30,7 @@ type Check struct {
 
 // Report is the checks of the host, and then of each interface.
 type Report struct {
+	Schema int     `json:"schema"`
 	Checks []Check `json:"checks"`
 }
 
@@ -67,5 +68,5 @@ func Run(ctx context.Context, options Options) (Report, error) {
 		}
 		ofInterfaces = append(ofInterfaces, checks...)
 	}
-	return Report{Checks: append(checkHost(len(ofInterfaces) > 0), ofInterfaces...)}, ctx.Err()
+	return Report{Schema: 1, Checks: append(checkHost(len(ofInterfaces) > 0), ofInterfaces...)}, ctx.Err()
 }

@@ -97,6 +97,9 @@ func (r *Report) Passed() bool {
 
 // Check judges a scenario. It fails only where a flow cannot be carried.
 func Check(s *scenario.Scenario) (*Report, error) {
+	if err := s.Verify(); err != nil {
+		return nil, err
+	}
 	p, err := plan.New(s)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,8 @@ type Check struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Passed reports whether every expectation held.
+// Passed reports whether every expectation held. Whether the run was whole is
+// in Ended and Emulator.Inconclusive.
 func (r *Result) Passed() bool {
 	return !slices.ContainsFunc(r.Expect, func(c Check) bool { return !c.Pass })
 }

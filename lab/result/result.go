@@ -141,6 +141,8 @@ type Deadlock struct {
 
 // Emulator is all that depends on the host.
 type Emulator struct {
+	// Release is the version of the rocelab command that ran. It is empty unless the caller sets it.
+	Release string `json:"release"`
 	// Wall is the time that the run took, without setting up the lab.
 	Wall Nanos `json:"wall_ns"`
 	// Frames counts link crossings.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"rocelab/dataplane/units"
@@ -86,6 +87,14 @@ func LoadRun(dir string) (*result.Result, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	planned := slices.ContainsFunc(r.Flows, func(f result.Flow) bool { return f.State != result.FlowObserved })
+	switch {
+	case len(s.Time) == 0:
+	case r.Bottleneck != "" && (len(s.Ports) == 0 || s.Ports[0].Name != r.Bottleneck):
+		return nil, fmt.Errorf("%s does not begin with the bottleneck, %s; use the file as --out wrote it", filepath.Join(dir, portsName), r.Bottleneck)
+	case planned && len(s.Flows) == 0:
+		return nil, fmt.Errorf("%s has no rows, though the run had flows; use the file as --out wrote it", filepath.Join(dir, flowsName))
 	}
 	r.Series = s
 	return r, nil

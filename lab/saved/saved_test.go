@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -78,6 +79,8 @@ func TestChangedFolders(t *testing.T) {
 		{"rocelab.json", replace(`"run"`, `"sweep"`), "not a run"},
 		{fabricName, dropLastRow, "cut short"},
 		{portsName, dropLastRow, "cut short"},
+		{portsName, func(s string) string { return regexp.MustCompile(`.*,s1:h3,.*\n`).ReplaceAllString(s, "") }, "does not begin with the bottleneck"},
+		{flowsName, func(s string) string { return s[:strings.Index(s, "\n")+1] }, "has no rows"},
 		{flowsName, replace("alpha", "beta"), "no column alpha"},
 		{fabricName, replace(",0,0,0,0\n", ",0,NaN,0,0\n"), `line 2: pause_frames is "NaN"`},
 	} {

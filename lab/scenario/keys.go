@@ -114,7 +114,7 @@ var portFields = append(qosFields(false),
 )
 
 var switchKey = object("switch", "{}", "Every switch.", append([]*key{
-	field("buffer", aSize, "64MB", "The shared pool; headroom is reserved beside it."),
+	field("buffer", buffered("MB", 100_000), "64MB", "The shared pool; headroom is reserved beside it."),
 	field("cell", sizeFrom(1, 16*units.KiB), "1", "The unit in which frames take buffer."),
 }, portFields...)...)
 
@@ -139,7 +139,7 @@ var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
 	).orOff(),
 	object("rx", "off", "A receiver that is slower than its link.",
 		field("rate", aRate, "", "How fast the receive buffer drains."),
-		field("pause_at", aSize, "256KB", "The depth of receive buffer at which the NIC pauses its switch."),
+		field("pause_at", buffered("KB", 10_000), "256KB", "The depth of receive buffer at which the NIC pauses its switch."),
 	).orOff(),
 	object("dcqcn", "{}", "The reaction point.",
 		field("rate_timer", aPeriod, "", "The time between increases of rate."),

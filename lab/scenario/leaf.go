@@ -190,6 +190,9 @@ func parseThreshold(s string) (value, error) {
 		v.depth.Share = v.share()
 		return v, err
 	}
+	if err := unitInDoubt(s, "KB", 10_000); err != nil {
+		return value{}, err
+	}
 	v, err := aSizeOrZero.parse(s)
 	if err == nil {
 		v.depth.Bytes = v.bytes()
@@ -201,6 +204,24 @@ func parseThreshold(s string) (value, error) {
 	v, err = amount("", units.ParseTime, 0, 1000*units.Second).parse(s)
 	v.depth.Drain = v.time()
 	return v, err
+}
+
+// unitInDoubt refuses a small size with no unit, since switches state the same setting in KB or MB.
+func unitInDoubt(s, other string, below uint64) error {
+	if n, err := parseWhole(s); err == nil && n > 0 && n < below {
+		return fmt.Errorf("%s needs a unit: write %[1]sB for bytes or %[1]s%s", s, other)
+	}
+	return nil
+}
+
+// buffered is a size of buffer, which has a unit unless it can only be in bytes.
+func buffered(other string, below uint64) *leaf {
+	return &leaf{what: aSize.what, parse: func(s string) (value, error) {
+		if err := unitInDoubt(s, other, below); err != nil {
+			return value{}, err
+		}
+		return aSize.parse(s)
+	}}
 }
 
 // parseLength gives the cable's delay, at 5 ns a metre.

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
 )
 
@@ -44,6 +45,20 @@ func (s *Scenario) With(layers ...*Layer) (*Scenario, error) {
 		return nil, errUnresolved
 	}
 	return resolve(s.recipe.purpose, slices.Concat(s.recipe.layers, layers))
+}
+
+// Verify fails if s is not as Resolve gave it. A field that was written to would
+// be obeyed in part: the ports were derived from the old value, and the saved form keeps it.
+func (s *Scenario) Verify() error {
+	fresh, err := s.With()
+	if err != nil {
+		return err
+	}
+	given := *s
+	if given.recipe, fresh.recipe = (recipe{}), (recipe{}); !reflect.DeepEqual(&given, fresh) {
+		return errors.New(`a field of the scenario was written to after Resolve; lay the change over it instead, with With and Set("link.rate=25G")`)
+	}
+	return nil
 }
 
 var errUnresolved = errors.New("the scenario was not made by Resolve")

@@ -8,7 +8,7 @@ import (
 )
 
 // Scenario is a checked scenario with every default filled in, its topology
-// expanded and its overrides applied. Treat it as read-only.
+// expanded and its overrides applied. It is read-only: change it with With.
 type Scenario struct {
 	Name string
 	Seed uint64
@@ -163,7 +163,7 @@ type SizePoint struct {
 type Event struct {
 	// Entry is its index in the file's list. A link_down has an Event for each link.
 	Entry int
-	At units.Time
+	At    units.Time
 	// For is zero for an event that lasts to the end.
 	For units.Time
 

@@ -86,7 +86,7 @@ type Result struct {
 
 // Run searches, in memory. If ctx ends first, it returns the best so far, unconfirmed, and no error.
 func Run(ctx context.Context, sc *scenario.Scenario, o Options) (*Result, error) {
-	if err := o.check(sc); err != nil {
+	if err := cmp.Or(sc.Verify(), o.check(sc)); err != nil {
 		return nil, err
 	}
 	s := &search{tried: map[position]bool{}, bench: &bench{

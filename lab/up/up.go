@@ -3,6 +3,7 @@
 package up
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,7 +53,7 @@ type Lab struct {
 // Start builds the lab and passes frames until Stop or Close. After an error nothing is left.
 func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 	options := live.Options(o.Realtime)
-	if err := options.Check(); err != nil {
+	if err := cmp.Or(s.Verify(), options.Check()); err != nil {
 		return nil, err
 	}
 	l := &Lab{}

@@ -130,7 +130,7 @@ func (s series) emulator(of *Snapshot) {
 func (s series) port(p *Port) {
 	put(s, "port_up", oneIf(p.Up), "Whether the link is up.")
 	put(s, "port_link_downs_total", p.LinkDowns, "Times that the carrier was lost.")
-	put(s, "port_speed_bytes", float64(p.Rate)/8, "The link's rate, in bytes an emulated second.")
+	put(s, "port_speed_bytes_per_second", float64(p.Rate)/8, "The link's rate, in bytes an emulated second.")
 	put(s, "port_tx_frames_total", p.TxFrames, "Frames sent.")
 	put(s, "port_tx_bytes_total", p.TxBytes, "Bytes sent, with FCS.")
 	put(s, "port_rx_frames_total", p.RxFrames, "Frames received.")
@@ -188,6 +188,6 @@ func (s series) nic(n *NIC) {
 func (s series) qp(qp *QP) {
 	put(s, "qp_payload_bytes_total", qp.Bytes, "Payload acknowledged, or received in order.")
 	if qp.Rate != nil {
-		put(s, "qp_speed_bytes", float64(*qp.Rate)/8, "What DCQCN allows, in bytes an emulated second.")
+		put(s, "qp_speed_bytes_per_second", float64(*qp.Rate)/8, "What DCQCN allows, in bytes an emulated second.")
 	}
 }

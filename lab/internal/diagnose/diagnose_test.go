@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rocelab/dataplane/link"
+	"rocelab/lab"
 	. "rocelab/lab/internal/findingtest"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -308,6 +310,15 @@ func TestAWordThatNoListCouldHoldFails(t *testing.T) {
 		if check.Note != "" {
 			t.Errorf("a documented code is unknown: %s", check.Note)
 		}
+	}
+}
+
+func TestARunInterruptedInItsWarmUpBlamesNoSetting(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r, err := lab.Run(ctx, Scenario(t, "incast", "duration=100s", "warmup=null"), lab.Options{OnProgress: func(lab.Progress) { stop() }})
+	if err != nil || !slices.Equal(r.Doubts, []string{"run-too-short"}) || Find(r.Findings, "throttled-by-thresholds") != nil || Find(r.Findings, "slow-recovery") != nil {
+		t.Errorf("%v: %s %v", err, r.Summary, Codes(r.Findings))
 	}
 }
 

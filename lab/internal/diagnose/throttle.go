@@ -24,7 +24,7 @@ const shortQueue = 2
 // throttling says why the bottleneck idles while DCQCN holds flows back: marks
 // keep coming, or the senders are slow to come back once they have ceased.
 func (d *diagnosis) throttling() {
-	if d.r.Verdict != result.OverThrottled {
+	if d.r.Verdict != result.OverThrottled || d.cutInWarmup() {
 		return
 	}
 	bottleneck := d.byName[d.r.Bottleneck]

@@ -20,6 +20,10 @@ func (d *diagnosis) traps() {
 	if d.r.Ended != result.Interrupted && d.r.Ended != result.Spoiled {
 		d.emptyWindow()
 		d.unfinished()
+	} else if d.cutInWarmup() {
+		d.add(result.Warning, "run-too-short", nil, "let it run to its end, or shorten its duration and warm-up",
+			"The run was cut short at %s, within its warm-up of %s. These are figures of the start-up, and say little of the settings.", when(d.r.Duration), d.Warmup.Approx())
+		d.doubt("run-too-short")
 	}
 	if d.r.Ended == result.AtDuration && d.endless() && !d.overAtOnce() && !d.queueGrowing() {
 		d.stillStarting()
@@ -27,6 +31,10 @@ func (d *diagnosis) traps() {
 	d.marksUnanswered()
 	d.longUnmarkedQueue()
 	d.peakElsewhere()
+}
+
+func (d *diagnosis) cutInWarmup() bool {
+	return (d.r.Ended == result.Interrupted || d.r.Ended == result.Spoiled) && d.r.Warmup < result.NanosOf(d.Warmup)
 }
 
 // peakElsewhere finds a port whose peak the totals hide, since they follow the steady window's bottleneck.

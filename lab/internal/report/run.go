@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
@@ -65,7 +66,7 @@ func (r run) facts() []string {
 	}
 	return []string{
 		plural(hosts, "host", "hosts") + ", " + plural(len(r.Scenario.Nodes)-hosts, "switch", "switches") + ", " + plural(len(r.Flows), "flow", "flows"),
-		fmt.Sprintf("%s emulated on %s", nanos(r.Duration), how), fmt.Sprintf("seed %d", r.Seed),
+		fmt.Sprintf("%s emulated on %s", nanos(r.Duration), how), fmt.Sprintf("seed %d", r.Seed), strings.TrimSpace("rocelab " + r.Emulator.Release),
 	}
 }
 
