@@ -38,7 +38,7 @@ func TestMistakes(t *testing.T) {
 		{"switch.pfc: {pause_at: 1KB, resume_at: 2KB}", "resume_at 2KB is above pause_at 1KB"},
 		{"switch.pfc.quanta: 511", "from 512 to 65535"},
 		{"switch.lossy.wred: on", "wred needs kmin, kmax and pmax"},
-		{"switch.lossy.wred: {kmin: 1, kmax: 2, pmax: 1%, priorities: 3}", "priority 3, which pfc makes lossless"},
+		{"switch.lossy.wred: {kmin: 1KB, kmax: 2KB, pmax: 1%, priorities: 3}", "priority 3, which pfc makes lossless"},
 		{"switch.pfc.forward: true", "two ports, and s1 has 3"},
 		{"```yaml\nseed: 1\n```", "b.yaml:1:1: not valid YAML: the line is a Markdown code fence"},
 		{"nic.mtu: 9000", "not a RoCE MTU"},

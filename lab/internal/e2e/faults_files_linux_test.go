@@ -82,7 +82,10 @@ func TestAFullDiskLeavesNoHalfFile(t *testing.T) {
 		if folder {
 			pages = 4
 		}
-		b.sh(fmt.Sprintf("mkdir -p disk; mount -t tmpfs -o nr_blocks=%d full disk; echo precious > disk/old", pages))
+		// Only a file of its own kind is replaced.
+		flag := command[strings.LastIndex(command, " ")+1:]
+		old := map[string]string{"--pcap": "\n\r\r\n", "--junit": "<?xml", "--fingerprint": "# A NIC as"}[flag] + " precious\n"
+		b.sh(fmt.Sprintf("mkdir -p disk; mount -t tmpfs -o nr_blocks=%d full disk; printf '%s' > disk/old", pages, old))
 		path := "disk/old"
 		if folder {
 			path = "disk/out"
@@ -95,7 +98,7 @@ func TestAFullDiskLeavesNoHalfFile(t *testing.T) {
 				t.Error(r)
 			}
 		}
-		if got := b.sh("find disk -type f; cat disk/old; umount disk"); got != "disk/old\nprecious\n" {
+		if got := b.sh("find disk -type f; cat disk/old; umount disk"); got != "disk/old\n"+old {
 			t.Errorf("%s left %q", command, got)
 		}
 	})
