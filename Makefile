@@ -37,9 +37,10 @@ test:
 
 # The race detector, on what has goroutines: the model has none. It needs a C compiler, and root for the verbs themselves.
 # 'make test TESTFLAGS="-race -timeout 2h"' covers the rest.
-CONCURRENT = $(addprefix ./lab/,device mark sweep up watch $(addprefix internal/,live lockstep netdev perftest)) ./dataplane/xsk
+CONCURRENT = $(addprefix ./lab/,device inspect mark sweep up watch $(addprefix internal/,live lockstep netdev perftest)) ./dataplane/xsk
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/tune -run '^Test(Interrupted|Confirmation)'
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 
 # Boots Soft-RoCE guests in QEMU; needs root and Debian's packages.
