@@ -103,17 +103,19 @@ func (r run) portTable() page.Section {
 		table.Rows = append(table.Rows, slices.Concat(page.Cells(name, l.Rate.Approx(), percent(busy)), queue,
 			[]page.Cell{tagged(pauses.PauseFrames, chart.Orange), paused, tagged(l.Drops, chart.Red), {Text: reasons(l.DropReasons)}}))
 	}
-	rank := func(p result.Port) int {
-		if p.Name == r.Bottleneck {
-			return 0
+	// The port at which pauses begin may neither mark nor pause, so what findings name is listed too, and early.
+	lead := map[string]int{}
+	for _, f := range r.Findings {
+		for _, where := range f.Where {
+			lead[where] = 1
 		}
-		return 1
 	}
+	lead[r.Bottleneck] = 2
 	for _, p := range sorted(r.Ports, func(a, b result.Port) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(b.Drops, a.Drops), cmp.Compare(b.Steady.Paused, a.Steady.Paused),
+		return cmp.Or(lead[b.Name]-lead[a.Name], cmp.Compare(b.Drops, a.Drops), cmp.Compare(b.Steady.Paused, a.Steady.Paused),
 			cmp.Compare(b.Steady.PauseFrames, a.Steady.PauseFrames), cmp.Compare(b.Steady.QueueMean, a.Steady.QueueMean))
 	}) {
-		if s := &p.Steady; p.Name == r.Bottleneck || s.CEMarked+p.Drops > 0 || s.Pauses != (result.Pauses{}) {
+		if s := &p.Steady; lead[p.Name] > 0 || s.CEMarked+p.Drops > 0 || s.Pauses != (result.Pauses{}) {
 			add(&p.Link, p.Name, s.Utilization, page.Cells(s.QueueMean.Approx(), s.QueueP99.Approx(), s.QueueMax.Approx(), advice.Count(s.CEMarked)), s.Pauses)
 		}
 	}
@@ -123,7 +125,7 @@ func (r run) portTable() page.Section {
 		}
 	}
 	return page.Section{
-		Title: "Ports", Intro: "The bottleneck, and every port that marked, paused, was paused or dropped. Figures cover the steady window.",
+		Title: "Ports", Intro: "The bottleneck, the ports that findings name, and every port that marked, paused, was paused or dropped. Figures cover the steady window.",
 		Blocks: []page.Block{firstRows(table, "ports")},
 	}
 }

@@ -97,25 +97,36 @@ func thresholds(r *result.Result) string {
 	return " (" + curve + ")"
 }
 
-// ports lists the bottleneck, and any port that marked, paused, was paused or dropped.
+// ports lists the bottleneck, the ports that findings name, and any other that marked, paused, was paused or dropped.
+// The port at which pauses begin may do none of these, if its frames were marked upstream.
 func ports(r *result.Result) string {
 	rows := [][]string{{"port, steady", "busy", "queue", "p99", "max", "marks", "pauses", "paused", "drops"}}
 	paused := func(p result.Pauses) string {
 		return Percent(units.Probability(p.Paused) / units.Probability(max(r.Duration-r.Warmup, 1)))
 	}
+	named := map[string]bool{}
+	for _, f := range r.Findings {
+		for _, where := range f.Where {
+			named[where] = true
+		}
+	}
+	var others [][]string
 	for _, p := range r.Ports {
 		s := &p.Steady
 		row := []string{
 			p.Name, Percent(s.Utilization), s.QueueMean.Approx(), s.QueueP99.Approx(), s.QueueMax.Approx(),
 			Count(s.CEMarked), Count(s.PauseFrames), paused(s.Pauses), Count(s.Drops),
 		}
-		if p.Name == r.Bottleneck {
+		switch {
+		case p.Name == r.Bottleneck:
 			rows = slices.Insert(rows, 1, row)
-		} else if s.CEMarked+s.Drops > 0 || s.Pauses != (result.Pauses{}) {
+		case named[p.Name]:
 			rows = append(rows, row)
+		case s.CEMarked+s.Drops > 0 || s.Pauses != (result.Pauses{}):
+			others = append(others, row)
 		}
 	}
-	return shortTable("lrrrrrrrr", rows, "ports")
+	return shortTable("lrrrrrrrr", append(rows, others...), "ports")
 }
 
 func flows(r *result.Result) string {
