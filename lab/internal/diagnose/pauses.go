@@ -9,6 +9,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/survey"
+	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -101,7 +102,7 @@ func (d *diagnosis) congestion(t *tree, roots []*end) {
 		ceased = " They are those of a start-up or a burst, and had ceased by about " + when(last) + "."
 	}
 	queue := fmt.Sprintf("whose queue has a mean of %s and a peak of %s", load.QueueMean.Approx(), load.QueueMax.Approx())
-	if own := t.root.priority(t.Priority).QueueMean; own < load.QueueMean*9/10 {
+	if own := t.root.priority(t.Priority).QueueMean; usage.Shared(own, load.QueueMean) {
 		queue = fmt.Sprintf("whose queue has a mean of %s in priority %d", own.Approx(), t.Priority)
 	}
 	d.explain(result.PFCBound, "They begin at %s, where %s", t.Name, why)

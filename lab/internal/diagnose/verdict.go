@@ -7,6 +7,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 )
 
@@ -91,7 +92,7 @@ func (d *diagnosis) evidence() string {
 		return fmt.Sprintf("While DCQCN holds senders back, %s is only %.1f%% busy.", r.Bottleneck, math.Floor(1000*float64(*s.ThrottledUtilization))/10)
 	case result.Healthy:
 		load := fmt.Sprintf("%s has a mean queue of %s at %.1f%% utilization", r.Bottleneck, s.QueueMean.Approx(), 100*float64(s.Utilization))
-		if e := d.byName[r.Bottleneck]; e != nil && e.roce() != nil && e.roceMean() < s.QueueMean*9/10 {
+		if e := d.byName[r.Bottleneck]; e != nil && e.roce() != nil && usage.Shared(e.roceMean(), s.QueueMean) {
 			load = fmt.Sprintf("%s has a mean RoCE queue of %s in priority %d (%s in all priorities) at %.1f%% utilization",
 				e.name, e.roceMean().Approx(), e.roce().Priority, s.QueueMean.Approx(), 100*float64(s.Utilization))
 		}

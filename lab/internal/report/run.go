@@ -2,7 +2,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
+	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 )
 
@@ -20,8 +20,6 @@ type run struct {
 	*result.Result
 	ports map[string]*result.Port
 	nics  map[string]*result.NIC
-	// trees has the largest first.
-	trees []result.PauseTree
 }
 
 func newRun(res *result.Result) run {
@@ -32,7 +30,6 @@ func newRun(res *result.Result) run {
 	for i := range r.NICs {
 		r.nics[r.NICs[i].Port] = &r.NICs[i]
 	}
-	r.trees = sorted(r.PauseTrees, func(a, b result.PauseTree) int { return cmp.Compare(b.PauseFrames, a.PauseFrames) })
 	return r
 }
 
@@ -145,7 +142,7 @@ func (r run) checks() page.Section {
 
 // sharedQueue is RoCE's at a port whose queue is in good part other traffic's, and otherwise nil.
 func (r run) sharedQueue(port string) *result.Priority {
-	if q := r.RoCEQueue(port); q != nil && q.QueueMean < r.ports[port].Steady.QueueMean*9/10 {
+	if q := r.RoCEQueue(port); q != nil && usage.Shared(q.QueueMean, r.ports[port].Steady.QueueMean) {
 		return q
 	}
 	return nil

@@ -132,7 +132,7 @@ func (r run) judge(name string) arrow {
 		return arrow{state: quiet}
 	}
 	a := arrow{state: quiet}
-	if len(r.trees) > 0 && r.trees[0].Name == name && r.trees[0].Cause == result.ByCongestion {
+	if len(r.PauseTrees) > 0 && r.PauseTrees[0].Name == name && r.PauseTrees[0].Cause == result.ByCongestion {
 		a.role = "pauses begin here"
 	} else if name == r.Bottleneck {
 		a.role = "longest queue"

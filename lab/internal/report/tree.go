@@ -20,18 +20,18 @@ const (
 func (r run) pauseTrees() page.Section {
 	section := page.Section{Title: "How the pauses spread", Intro: "Each port was paused because of the one on its left. A victim is held up by these pauses, though it never crosses the place where they began."}
 	var drawn []page.Block
-	for _, tree := range r.trees[:min(len(r.trees), mostTrees)] {
+	for _, tree := range r.PauseTrees[:min(len(r.PauseTrees), mostTrees)] {
 		victims := page.Table{Head: []string{plural(tree.VictimCount, "victim", "victims"), "From", "To", "Held up at", "Goodput"}, Align: "llllr"}
 		for _, v := range tree.Victims {
 			victims.Rows = append(victims.Rows, page.Cells(v.Name, v.From, v.To, v.At, or(v.Goodput, units.Rate.Approx)))
 		}
 		drawn = append(drawn, r.drawTree(&tree)+firstRows(victims, "victims"))
 	}
-	if len(r.trees) > mostTrees {
+	if len(r.PauseTrees) > mostTrees {
 		drawn = append(drawn, page.Text("The smallest are left out; result.json has each."))
 	}
 	if len(drawn) > 0 {
-		section.Blocks = []page.Block{drawn[0], page.Folded(plural(len(r.trees)-1, "more tree", "more trees"), drawn[1:]...)}
+		section.Blocks = []page.Block{drawn[0], page.Folded(plural(len(r.PauseTrees)-1, "more tree", "more trees"), drawn[1:]...)}
 	}
 	return section
 }

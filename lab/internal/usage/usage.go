@@ -69,6 +69,9 @@ func Limiting(r *result.Result) (uses []Use) {
 	return uses
 }
 
+// Shared reports whether so much of a port's queue is other priorities' that the whole would mislead about its own part.
+func Shared(own, whole units.Bytes) bool { return own < whole*9/10 }
+
 // FinalNodes is the settings in force when a run ended. A change due at that instant had no effect.
 func FinalNodes(s *scenario.Scenario, end result.Nanos) []scenario.Node {
 	nodes := s.Nodes
