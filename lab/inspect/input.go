@@ -12,9 +12,8 @@ import (
 	"os"
 	"strings"
 
-	"rocelab/lab/internal/advice"
-
 	"rocelab/lab/internal/capture"
+	"rocelab/lab/internal/textfile"
 )
 
 type input struct {
@@ -101,4 +100,4 @@ func withoutPath(err error) error {
 }
 
 // printable leaves out the NULs with which some files pad a name.
-func printable(s string) string { return advice.Printable(strings.TrimRight(s, "\x00")) }
+func printable(s string) string { return textfile.Printable(strings.TrimRight(s, "\x00")) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/textfile"
 )
 
 // What is past these limits is in the JSON and the report alone.
@@ -50,7 +50,7 @@ func (s plane) text() string {
 	if s.held != "" {
 		title += "; with " + s.held
 	}
-	return advice.Printable(title) + "\n" + table(rows)
+	return textfile.Printable(title) + "\n" + table(rows)
 }
 
 func (r *Result) list(asked []string) string {
@@ -87,7 +87,7 @@ func table(rows [][]string) (text string) {
 	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			fmt.Fprint(columns, advice.Printable(cell), "\t")
+			fmt.Fprint(columns, textfile.Printable(cell), "\t")
 		}
 		fmt.Fprintln(columns)
 	}

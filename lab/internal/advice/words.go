@@ -7,7 +7,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -127,13 +126,3 @@ func Up[N ~int64](n N) N {
 
 // Ring writes a cycle of ports, back to its first.
 func Ring(names []string) string { return strings.Join(names, " -> ") + " -> " + names[0] }
-
-// Printable keeps a name from a file from steering a terminal.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, s)
-}

@@ -3,8 +3,8 @@ package netdev
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
+
+	"rocelab/lab/internal/textfile"
 )
 
 // Warning is something about an interface that may spoil a run.
@@ -18,12 +18,7 @@ type Warning struct {
 
 // String is one line for a terminal. The kernel allows control characters in an interface's name.
 func (w Warning) String() string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, fmt.Sprintf("%s: %s; %s", w.Interface, w.Problem, w.Fix))
+	return textfile.Printable(fmt.Sprintf("%s: %s; %s", w.Interface, w.Problem, w.Fix))
 }
 
 // WarningList is the warnings about some interfaces.

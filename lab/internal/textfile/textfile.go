@@ -83,6 +83,16 @@ func Plain(r rune) rune {
 	return r
 }
 
+// Printable keeps a name from a file from steering a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, s)
+}
+
 func toUTF8(data []byte) (string, error) {
 	var order binary.ByteOrder
 	switch {
