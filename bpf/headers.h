@@ -33,6 +33,8 @@ struct headers {
 	struct iphdr *ip4;
 	struct ipv6hdr *ip6;
 	__u8 *bth;
+	// ip stands for "ip4 || ip6", which clang compiles to an OR of two pointers. Linux 6.12 and older refuse that.
+	__u8 ip;
 	__u8 traffic_class; // DSCP and ECN
 	__u8 tagged;
 	__u8 pcp; // of the outer tag
@@ -55,6 +57,7 @@ static __always_inline void parse_ip4(struct iphdr *ip, void *end, struct header
 	if ((void *)(ip + 1) > end || ip->version != 4 || ip->ihl < 5)
 		return;
 	h->ip4 = ip;
+	h->ip = 1;
 	h->traffic_class = ip->tos;
 	if (ip->protocol == IPPROTO_UDP && !(ip->frag_off & bpf_htons(IP_FRAGMENT_BITS)))
 		parse_udp((void *)ip + ip->ihl * 4, end, h);
@@ -65,6 +68,7 @@ static __always_inline void parse_ip6(struct ipv6hdr *ip, void *end, struct head
 	if ((void *)(ip + 1) > end || ip->version != 6)
 		return;
 	h->ip6 = ip;
+	h->ip = 1;
 	h->traffic_class = ip->priority << 4 | ip->flow_lbl[0] >> 4;
 	if (ip->nexthdr == IPPROTO_UDP)
 		parse_udp((void *)(ip + 1), end, h);

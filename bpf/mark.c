@@ -56,7 +56,7 @@ __u64 malformed[2][FLAWS];
 
 static __always_inline __u32 classify(const struct settings *s, const struct headers *h)
 {
-	if (!s->trust_pcp && (h->ip4 || h->ip6))
+	if (!s->trust_pcp && h->ip)
 		return s->dscp[h->traffic_class >> 2];
 	return h->tagged ? s->pcp[h->pcp % PRIORITIES] : 0;
 }

@@ -73,6 +73,8 @@ struct {
 volatile __s64 everything;
 // lost counts the reports for which the ring had no room.
 volatile __u64 lost;
+// forwarded counts the frames redirected to each port.
+__u64 forwarded[2];
 
 static __always_inline int same(const struct flow *a, const struct flow *b)
 {
@@ -182,7 +184,7 @@ int rocelab_probe(struct xdp_md *ctx)
 	parse_headers(ctx, &h);
 	struct flow flow = {.qp = OTHER_TRAFFIC | h.traffic_class >> 2};
 	addresses(&h, &flow);
-	int counts = h.ip4 || h.ip6, cnp = 0;
+	int counts = h.ip, cnp = 0;
 	void *end = (void *)(long)ctx->data_end;
 	if (h.bth) {
 		if (everything > 0) {
@@ -219,5 +221,6 @@ int rocelab_probe(struct xdp_md *ctx)
 		parse_headers(ctx, &again);
 		set_ce(&again);
 	}
+	__sync_fetch_and_add(&forwarded[out == o->ifindex[1]], 1);
 	return bpf_redirect(out, 0);
 }

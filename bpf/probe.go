@@ -133,6 +133,14 @@ func (p *Probe) Lost() (lost uint64, err error) {
 	return lost, nil
 }
 
+// Forwarded counts the frames handed to the kernel, by the interface that they were to leave by.
+func (p *Probe) Forwarded() (frames [2]uint64, err error) {
+	if err := p.objects.Forwarded.Get(&frames); err != nil {
+		return frames, fmt.Errorf("read the XDP counters: %w", err)
+	}
+	return frames, nil
+}
+
 // Attach puts the program on an interface of the calling thread's network
 // namespace: in the driver if that has XDP, else in generic mode.
 func (p *Probe) Attach(ifindex int) (*Attachment, error) {

@@ -54,6 +54,7 @@ const (
 	probeMapTallies       = "tallies"
 	probeProgRocelabProbe = "rocelab_probe"
 	probeVarEverything    = "everything"
+	probeVarForwarded     = "forwarded"
 	probeVarLost          = "lost"
 )
 
@@ -116,6 +117,7 @@ type probeMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type probeVariableSpecs struct {
 	Everything *ebpf.VariableSpec `ebpf:"everything"`
+	Forwarded  *ebpf.VariableSpec `ebpf:"forwarded"`
 	Lost       *ebpf.VariableSpec `ebpf:"lost"`
 }
 
@@ -157,6 +159,7 @@ func (m *probeMaps) Close() error {
 // It can be passed to loadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type probeVariables struct {
 	Everything *ebpf.Variable `ebpf:"everything"`
+	Forwarded  *ebpf.Variable `ebpf:"forwarded"`
 	Lost       *ebpf.Variable `ebpf:"lost"`
 }
 

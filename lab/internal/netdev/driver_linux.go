@@ -51,6 +51,9 @@ func (c *Claim) takesRedirects() bool {
 		needed |= xdpTransmitsSG
 	}
 	switch features, known := xdpFeatures(c.index); {
+	case !known && c.mtu > oneBufferMTU:
+		c.warn("generic-mode", fmt.Sprintf("this kernel cannot redirect frames of MTU %d in native XDP, so both ports use the slower generic XDP", c.mtu),
+			fmt.Sprintf("for native XDP, lower the MTU to %d, or use Linux 6.6 or later", oneBufferMTU))
 	case !known || features&needed == needed:
 		return true
 	case ^features&needed == xdpTransmitsSG:
