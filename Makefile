@@ -23,7 +23,7 @@ dist: build
 	.ci/package dist '$(VERSION)' $(PLATFORMS)
 
 # The profile changes only speed, and building with it compiles every package again.
-test test-race test-guests lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+test test-race test-guests guest lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -46,6 +46,12 @@ test-race:
 # Boots Soft-RoCE guests in QEMU; needs root and Debian's packages.
 test-guests:
 	go test -count=1 -timeout 14m $(TESTFLAGS) -p 1 -tags guests -run '^TestGuest' ./...
+
+# Runs the shell script SCRIPT in a guest that has rocelab and the cables of lab/internal/e2e/guest/rig.
+KERNEL ?= 6.1
+.PHONY: guest
+guest:
+	go test -C lab/internal/e2e -count=1 -tags guests -run '^TestScriptInGuest$$' -kernel '$(KERNEL)' -script '$(abspath $(SCRIPT))' -binary '$(abspath $(BINARY))'
 
 # Packages and installs the last commit, in scratch folders; needs root.
 test-install:

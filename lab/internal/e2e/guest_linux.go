@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"crypto/sha256"
-	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -14,55 +12,16 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 )
 
-var (
-	//go:embed guest/image.sh
-	imageScript string
-	//go:embed guest/init
-	guestInit string
-)
-
-// guestImage is the folder with the kernel and initramfs. It is built on first
-// use, and again when its recipe changes.
-var guestImage = sync.OnceValues(func() (string, error) {
-	root, err := moduleRoot()
-	if err != nil {
-		return "", err
-	}
-	recipe := sha256.Sum256([]byte(imageScript + guestInit))
-	image := filepath.Join(root, ".cache", fmt.Sprintf("guest-%x", recipe[:4]))
-	if _, err := os.Stat(image); err == nil {
-		return image, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(image), 0o755); err != nil {
-		return "", err
-	}
-	work, err := os.MkdirTemp(filepath.Dir(image), "building-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(work)
-	if err := os.WriteFile(filepath.Join(work, "init"), []byte(guestInit), 0o755); err != nil {
-		return "", err
-	}
-	cmd := exec.Command("sh", "-c", imageScript)
-	cmd.Dir = work
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the guest image: %w\n%s", err, out)
-	}
-	// If another package's test got there first, its image is as good.
-	if err := os.Rename(work, image); err != nil && !os.IsExist(err) {
-		return "", err
-	}
-	return image, nil
-})
-
-// GuestConfig describes a virtual machine with Linux's Soft-RoCE as rxe0 on eth0.
+// GuestConfig describes a virtual machine.
 type GuestConfig struct {
-	// Tap is made in the node, unless it is there already.
+	// Kernel is Linux61 if empty.
+	Kernel Kernel
+	// Rig gives it this binary as rocelab, and the cables that guest/rig describes. It then has no tap.
+	Rig string
+	// Tap is made in the node, unless it is there already. The guest has it as eth0, with Linux's Soft-RoCE as rxe0.
 	Tap string
 	// IPv4 is an address with its prefix, such as 10.0.0.1/24, and has GID index 1.
 	// IPv6 is optional, and has GID index 2. The MAC is 02:00 and the IPv4 address.
@@ -71,7 +30,7 @@ type GuestConfig struct {
 	MTU int
 }
 
-// Guest is a running virtual machine. It has busybox, rdma, rping, ibv_devinfo,
+// Guest is a running virtual machine. It has busybox, ip, ethtool, rdma, rping, ibv_devinfo,
 // ibv_rc_pingpong, ib_write_bw, ib_send_bw, ib_read_bw and ib_write_lat.
 type Guest struct {
 	t     testing.TB
@@ -84,11 +43,9 @@ type Guest struct {
 func (n *Node) Boot(configs ...GuestConfig) []*Guest {
 	n.t.Helper()
 	Need(n.t, "qemu-system-x86_64", "apt-get", "dpkg")
-	image, err := guestImage()
-	Check(n.t, err)
 	guests := make([]*Guest, len(configs))
 	for i, config := range configs {
-		guests[i] = n.boot(image, config)
+		guests[i] = n.boot(config)
 	}
 	for _, g := range guests {
 		g.qemu.Await("guest ready")
@@ -96,29 +53,42 @@ func (n *Node) Boot(configs ...GuestConfig) []*Guest {
 	return guests
 }
 
-func (n *Node) boot(image string, c GuestConfig) *Guest {
+func (n *Node) boot(c GuestConfig) *Guest {
 	n.t.Helper()
-	prefix, err := netip.ParsePrefix(c.IPv4)
+	kernel := cmp.Or(c.Kernel, Linux61)
+	image, err := guestImages[kernel]()
 	Check(n.t, err)
-	ip, mtu := prefix.Addr().As4(), cmp.Or(c.MTU, 1500)
-	if n.Spawn("ip", "link", "show", "dev", c.Tap).Wait().Status != 0 {
-		n.Tap(c.Tap, mtu)
-	}
 	console := filepath.Join(n.t.TempDir(), "console")
 	n.t.Cleanup(func() {
 		if text, _ := os.ReadFile(console); n.t.Failed() {
-			n.t.Logf("console of %s:\n%s", c.IPv4, text)
+			n.t.Logf("console of Linux %s %s:\n%s", kernel, c.IPv4, text)
 		}
 	})
-	// Verbs programs spin, and at full priority would starve the process under test.
-	cmd := exec.Command("nice", "-n", "10", "qemu-system-x86_64",
-		"-accel", "tcg", "-cpu", "qemu64", "-m", "256", "-nodefaults", "-display", "none", "-no-reboot",
-		"-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd.cpio"),
-		// On a busy host the kernel's check of its timer interrupt fails, and it panics.
-		"-append", fmt.Sprintf("console=ttyS0 quiet panic=-1 mitigations=off no_timer_check mtu=%d ip4=%s ip6=%s", mtu, c.IPv4, c.IPv6),
-		"-serial", "file:"+console, "-serial", "stdio",
-		"-netdev", "tap,id=n,script=no,downscript=no,vhost=off,vnet_hdr=off,ifname="+c.Tap,
-		"-device", fmt.Sprintf("virtio-net-pci,netdev=n,romfile=,mac=02:00:%02x:%02x:%02x:%02x", ip[0], ip[1], ip[2], ip[3]))
+	// On a busy host the kernel's check of its timer interrupt fails, and it panics.
+	const bootLine = "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"
+	// Verbs programs spin, and at full priority would starve a process under test that is outside the guest.
+	niceness := "10"
+	if c.Rig != "" {
+		niceness = "0"
+	}
+	cmd := exec.Command("nice", "-n", niceness, "qemu-system-x86_64",
+		"-accel", "tcg", "-cpu", "qemu64", "-nodefaults", "-display", "none", "-no-reboot",
+		"-kernel", filepath.Join(image, "vmlinuz"), "-serial", "file:"+console, "-serial", "stdio")
+	if c.Rig != "" {
+		cmd.Args = append(cmd.Args, "-m", "1024", "-smp", "2", "-initrd", rigInitrd(n.t, image, c.Rig), "-append", bootLine)
+		cmd.Args = append(cmd.Args, rigCables()...)
+	} else {
+		prefix, err := netip.ParsePrefix(c.IPv4)
+		Check(n.t, err)
+		ip, mtu := prefix.Addr().As4(), cmp.Or(c.MTU, 1500)
+		if n.Spawn("ip", "link", "show", "dev", c.Tap).Wait().Status != 0 {
+			n.Tap(c.Tap, mtu)
+		}
+		cmd.Args = append(cmd.Args, "-m", "256", "-initrd", filepath.Join(image, "initrd.cpio"),
+			"-append", fmt.Sprintf("%s mtu=%d ip4=%s ip6=%s", bootLine, mtu, c.IPv4, c.IPv6),
+			"-netdev", "tap,id=n,script=no,downscript=no,vhost=off,vnet_hdr=off,ifname="+c.Tap,
+			"-device", fmt.Sprintf("virtio-net-pci,netdev=n,romfile=,mac=02:00:%02x:%02x:%02x:%02x", ip[0], ip[1], ip[2], ip[3]))
+	}
 	input, err := cmd.StdinPipe()
 	Check(n.t, err)
 	return &Guest{t: n.t, input: input, qemu: n.spawn(cmd)}

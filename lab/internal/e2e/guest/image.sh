@@ -1,25 +1,23 @@
 #!/bin/sh
-# Builds vmlinuz and initrd.cpio in the current folder, from Debian 12's packages
-# and the file "init". Nothing is installed on this machine.
+# Builds vmlinuz and initrd.cpio in the current folder, from the kernel package $1,
+# Debian 12's other packages and the file "init". Nothing is installed on this machine.
 set -eu
 
-kernel=$(apt-cache depends linux-image-amd64 | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
-if [ -z "$kernel" ]; then
-	echo "apt knows no linux-image-amd64; run 'apt-get update' on Debian 12" >&2
-	exit 1
-fi
 mkdir debs packages root
-(cd debs && apt-get -qq download "$kernel" busybox-static perftest ibverbs-utils ibverbs-providers \
+(cd debs && apt-get -qq download "$1" busybox-static perftest ibverbs-utils ibverbs-providers \
 	rdmacm-utils librdmacm1 libibverbs1 libibumad3 iproute2 libnl-3-200 libnl-route-3-200 libpci3 \
-	libmnl0 libbsd0 libmd0 libcap2 libgcc-s1)
+	libmnl0 libbsd0 libmd0 libcap2 libgcc-s1 ethtool libbpf1 libelf1 zlib1g)
 for deb in debs/*.deb; do
 	dpkg -x "$deb" packages
 done
 
 lib=usr/lib/x86_64-linux-gnu
-mkdir -p root/bin root/dev root/proc root/sys root/tmp root/modules root/lib64 root/etc/libibverbs.d root/$lib/libibverbs
+mkdir -p root/bin root/sbin root/run root/var root/dev root/proc root/sys root/tmp root/modules root/lib64 root/etc/libibverbs.d root/$lib/libibverbs
 cp packages/boot/vmlinuz-* vmlinuz
-cp packages/bin/busybox root/bin/
+cp packages/bin/busybox .
+cp busybox root/bin/
+cp packages/bin/ip packages/sbin/ethtool root/sbin/
+ln -s ../run root/var/run
 install -m 755 init root/init
 for tool in rdma rping ibv_devinfo ibv_rc_pingpong ib_write_bw ib_send_bw ib_read_bw ib_write_lat; do
 	cp packages/usr/bin/$tool root/bin/
@@ -29,18 +27,33 @@ cp -L packages/$lib/libibverbs/librxe-*.so root/$lib/libibverbs/
 # The C library opens libgcc_s by name to cancel a thread, so ldd does not list it.
 cp packages/lib/x86_64-linux-gnu/libgcc_s.so.1 root/$lib/
 cp -L /lib64/ld-linux-x86-64.so.2 root/lib64/
-LD_LIBRARY_PATH=$PWD/packages/$lib:$PWD/packages/lib/x86_64-linux-gnu ldd root/bin/[ir]* root/$lib/libibverbs/* |
+LD_LIBRARY_PATH=$PWD/packages/$lib:$PWD/packages/lib/x86_64-linux-gnu ldd root/bin/[ir]* root/sbin/* root/$lib/libibverbs/* |
 	sed -n 's/.* => \(.*\) (0x.*/\1/p' | sort -u | while read -r library; do
 	cp -L "$library" root/$lib/
 done
 
-# In the order of loading. rxe needs crc32_generic for the ICRC, and does not say so.
-n=10
-for module in virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci failover net_failover \
-	virtio_net crc32_generic udp_tunnel ip6_udp_tunnel ib_core ib_uverbs rdma_rxe configfs iw_cm ib_cm rdma_cm rdma_ucm; do
+# add numbers a module after those that it depends on, which is the order of loading.
+n=100
+add() {
+	local file dependency
+	if [ -e "$1.ko" ] || grep -q "/$1.ko" packages/lib/modules/*/modules.builtin; then
+		return
+	fi
+	file=$(find packages/lib/modules -name "$1.ko*")
+	case $file in
+	*.xz) ./busybox xzcat "$file" ;;
+	*) cat "$file" ;;
+	esac >"$1.ko"
+	for dependency in $(tr '\0' '\n' <"$1.ko" | sed -n 's/^depends=//p' | tr , ' '); do
+		add "$dependency"
+	done
 	n=$((n + 1))
-	cp "$(find packages/lib/modules -name $module.ko)" root/modules/$n-$module.ko
+	cp "$1.ko" "root/modules/$n-$1.ko"
+}
+# rxe needs crc32_generic for the ICRC, and does not say so.
+for module in virtio_pci virtio_net veth e1000 crc32_generic rdma_rxe rdma_ucm; do
+	add $module
 done
 
 (cd root && find . | bin/busybox cpio -o -H newc) >initrd.cpio
-rm -r debs packages root
+rm -r debs packages root ./*.ko
