@@ -23,7 +23,9 @@ const (
 	// memory layout, which it leaves out with an older peer.
 	version = "6.06"
 	// oldest is the first version with the steps and sizes used here.
-	oldest     = 5.33
+	oldest = 5.33
+	// twoRounds is the first version that sends every key twice. No version adapts to its peer in this.
+	twoRounds  = 5.70
 	versionLen = 16
 
 	pageSize, cacheLine = 4096, 64
@@ -39,6 +41,8 @@ type Conn struct {
 	in     *bufio.Reader
 	out    io.Writer
 	client bool
+	// peer is the version that the other end gave.
+	peer float64
 	// mine is the key that serves as a barrier.
 	mine Key
 	// stirred tells of the first byte or the error after Offer.
@@ -92,7 +96,7 @@ func (c *Conn) Greet(mtu units.Bytes) (units.Bytes, error) {
 		return 0, err
 	}
 	theirs, _, _ = bytes.Cut(theirs, []byte{0})
-	if v, err := strconv.ParseFloat(string(theirs), 64); err != nil || !(v >= oldest) {
+	if c.peer, err = strconv.ParseFloat(string(theirs), 64); err != nil || !(c.peer >= oldest) {
 		return 0, fmt.Errorf("it gave its version as %q; it must be rocelab nic, or an ib_write_bw whose --version is %v or later", theirs, oldest)
 	}
 	for _, size := range []uint32{pageSize, cacheLine} {
@@ -154,12 +158,12 @@ func (c *Conn) answer(answers map[Key]Key, connect func(Key) (Key, error)) error
 	if err != nil {
 		return err
 	}
-	mine, known := answers[theirs]
+	mine, known := answers[theirs.identity()]
 	if !known {
 		if mine, err = connect(theirs); err != nil {
 			return err
 		}
-		answers[theirs] = mine
+		answers[theirs.identity()] = mine
 	}
 	return c.write(mine.encode())
 }
@@ -181,8 +185,12 @@ func (c *Conn) echoReport() error {
 func (c *Conn) Offer(mine []Key) ([]Key, error) {
 	c.mine = mine[0]
 	theirs := make([]Key, len(mine))
-	// Each key goes twice, and the first once more.
-	for step := range 2*len(mine) + 1 {
+	rounds := 2
+	if c.peer < twoRounds {
+		rounds = 1
+	}
+	// After the rounds, the first key goes once more.
+	for step := range rounds*len(mine) + 1 {
 		i := step % len(mine)
 		if err := c.write(mine[i].encode()); err != nil {
 			return nil, err
@@ -191,10 +199,12 @@ func (c *Conn) Offer(mine []Key) ([]Key, error) {
 		if err != nil {
 			return nil, err
 		}
-		if step >= len(mine) && key != theirs[i] || step < len(mine) && i > 0 && key == theirs[0] {
+		if step < len(mine) {
+			theirs[i] = key
+		}
+		if key.identity() != theirs[i].identity() || i > 0 && key.identity() == theirs[0].identity() {
 			return nil, errors.New("it has another number of queue pairs; give both ends the same -q")
 		}
-		theirs[i] = key
 	}
 	c.stirred = make(chan error, 1)
 	go func() {

@@ -24,6 +24,13 @@ type Key struct {
 	Address uint64
 }
 
+// identity is what stays the same each time that a key is sent. Some versions from 5.70 on draw
+// the PSNs again for the second round, seeded by the second; their queue pairs keep the first.
+func (k Key) identity() Key {
+	k.PSN = 0
+	return k
+}
+
 const (
 	keyLen = 108
 	// bareKeyLen is that of a key without a GID, as on InfiniBand.
