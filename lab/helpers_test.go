@@ -40,7 +40,7 @@ func builtin(t testing.TB, name string, sets ...string) *scenario.Scenario {
 func shared(t testing.TB, name string, sets ...string) *scenario.Scenario {
 	t.Helper()
 	if _, err := os.Stat(sharedScenarios); err != nil {
-		t.Skip("the acceptance scenarios are not beside this checkout:", err)
+		t.Skip("needs ../shared")
 	}
 	layer, err := scenario.ReadFile(sharedScenarios + name)
 	return resolve(t, layer, err, sets)

@@ -12,7 +12,7 @@ func TestSamples(t *testing.T) {
 	const dir = "../../../shared/configs"
 	all, _ := filepath.Glob(dir + "/*/*")
 	if all == nil {
-		t.Skip("../shared/configs is missing")
+		t.Skip("needs ../shared")
 	}
 	const (
 		stock      = "ecn.pmax=5% ecn.priorities=[3,4] pfc.priorities=[3,4] dscp.3=3 dscp.4=4 "

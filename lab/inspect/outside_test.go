@@ -17,7 +17,7 @@ import (
 func shared(t *testing.T, pattern string) []string {
 	const dir = "../../../shared/captures"
 	if _, err := os.Stat(dir); err != nil {
-		t.Skip("needs the captures in ../shared")
+		t.Skip("needs ../shared")
 	}
 	files, _ := filepath.Glob(filepath.Join(dir, pattern))
 	if len(files) == 0 {

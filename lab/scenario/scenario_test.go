@@ -280,7 +280,7 @@ func TestWithLeavesItsScenarioAlone(t *testing.T) {
 func TestSharedScenarios(t *testing.T) {
 	paths, _ := filepath.Glob("../../../shared/scenarios/*.yaml")
 	if len(paths) == 0 {
-		t.Skip("../shared/scenarios is missing")
+		t.Skip("needs ../shared")
 	}
 	for _, path := range paths {
 		loadsAgain(t, must(Resolve(must(ReadFile(path))(t)))(t))
