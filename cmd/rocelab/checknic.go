@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -92,6 +93,8 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	fingerprint, err3 := files.create("fingerprint")
 	if err := cmp.Or(err, err2, err3); err != nil {
 		return err
+	} else if capture != nil && f.self {
+		o.Capture = untilInterrupted(cmd.Context(), capture)
 	} else if capture != nil {
 		o.Capture = capture
 	}
@@ -100,50 +103,52 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	} else if f.self {
 		o.Backend = chooseBackend(stderr, false)
 	}
-	line := text.NewProgress(os.Stderr)
+	line := text.NewProgressThrough(stderr, os.Stderr)
 	o.OnProgress = line.Show
 	o.OnReady = func(warnings []string) {
 		warn(stderr, warnings)
 		fmt.Fprintln(stderr, "rocelab: ready")
 	}
-	r, err := niccheck.Run(cmd.Context(), s, o)
+	r, runErr := niccheck.Run(cmd.Context(), s, o)
 	line.Clear()
-	if err != nil {
-		return err
+	if runErr != nil {
+		if r == nil || f.self {
+			return runErr
+		}
+		capture = nil // the checks stand, but it may not be whole
 	}
 	r.Emulator.Release = version
 	// A file that cannot be written must not cost the table, nor a closed pipe the files.
-	unsaved := saveChecks(r, files.folder, capture, junit, fingerprint)
 	if f.json {
 		err = printJSON(cmd.OutOrStdout(), r)
 	} else {
 		err = text.NICChecks(cmd.OutOrStdout(), r)
 	}
 	warn(stderr, r.Emulator.Warnings)
-	return cmp.Or(unsaved, err, checkNICStatus(r))
+	unsaved := saveChecks(cmd.Context(), r, files.folder, capture, junit, fingerprint)
+	return cmp.Or(errors.Join(runErr, unsaved), err, checkNICStatus(r))
 }
 
 // saveChecks writes the files that were asked for. A nil one was not.
-func saveChecks(r *niccheck.Report, folder *saved.Folder, capture, junit, fingerprint *saved.File) (err error) {
+func saveChecks(ctx context.Context, r *niccheck.Report, folder *saved.Folder, capture, junit, fingerprint *saved.File) (err error) {
 	if capture != nil {
 		err = capture.Commit()
+	}
+	if folder != nil {
+		err = errors.Join(err, folder.SaveChecks(r))
 	}
 	save := func(file *saved.File, write func(io.Writer) error) error {
 		if file == nil {
 			return nil
-		} else if err := write(file); err != nil {
+		} else if err := write(untilInterrupted(ctx, file)); err != nil {
 			return err
 		}
 		return file.Commit()
 	}
-	err = errors.Join(err, save(junit, r.WriteJUnit), save(fingerprint, func(w io.Writer) error {
+	return errors.Join(err, save(junit, r.WriteJUnit), save(fingerprint, func(w io.Writer) error {
 		_, err := io.WriteString(w, r.Fingerprint)
 		return err
 	}))
-	if folder != nil {
-		err = errors.Join(err, folder.SaveChecks(r))
-	}
-	return err
 }
 
 func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {

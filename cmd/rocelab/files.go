@@ -59,7 +59,11 @@ func (f *files) create(flag string) (*saved.File, error) {
 	if !replaceable(path, openings[flag]) {
 		return nil, fmt.Errorf("--%s %s would replace a file of another kind; name a new file, or remove that one first", flag, path)
 	}
-	file, err := saved.Create(path)
+	create := saved.Create
+	if isLive(f.cmd) {
+		create = saved.CreateLive
+	}
+	file, err := create(path)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"rocelab/cmd/rocelab/internal/text"
@@ -18,13 +19,28 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 
-	root, stdout := newRoot(), watchStdout()
-	root.SetOut(stdout)
-	err := stdout.explain(root.ExecuteContext(ctx))
-	if err != nil && err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "rocelab:", text.SafeLines(err.Error()))
+	catchSIGPIPE()
+	root := newRoot()
+	root.SetOut(&standard.out)
+	root.SetErr(&standard.err)
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if isLive(cmd) {
+			standard.spool()
+		}
+	}
+	err := root.ExecuteContext(ctx)
+	// By now the interfaces are back, so only the exit waits for a reader.
+	_ = standard.flush() // explain has its error
+	if err = standard.out.explain(err); err != nil && err.Error() != "" {
+		fmt.Fprintln(&standard.err, "rocelab:", text.SafeLines(err.Error()))
+		_ = standard.flush()
 	}
 	os.Exit(int(statusOf(err)))
+}
+
+// isLive reports whether a verb may pass real frames, which wait for no reader of its output.
+func isLive(cmd *cobra.Command) bool {
+	return slices.Contains([]string{"switch", "mark", "nic", "up", "check-nic"}, cmd.Name())
 }
 
 func newRoot() *cobra.Command {

@@ -22,7 +22,7 @@ func (r *realtime) register(cmd *cobra.Command) {
 	flags.IntVar(&r.cpu, "cpu", 0, "keep the forwarding thread on CPU `N` (default: any)")
 	flags.BoolVar(&r.busyPoll, "busy-poll", false, "spin instead of sleeping: less delay, for a whole core")
 	flags.BoolVar(&r.force, "force", false, "take an interface although it carries the default route or another XDP program")
-	flags.String("pcap", "", "write the frames to `FILE` as pcapng, with emulated times")
+	flags.String("pcap", "", "write the frames to `FILE` as pcapng, on a clock that all verbs share")
 }
 
 // options gives what the flags ask for. Call done after the device has closed.
@@ -42,6 +42,7 @@ func (r *realtime) options(cmd *cobra.Command) (o device.Realtime, done func() e
 		r.files.close()
 		return o, nil, err
 	} else if r.capture.File != nil {
+		r.capture.stream = r.capture.IsStream()
 		o.Capture = &r.capture
 	}
 	return o, r.end, nil
@@ -59,10 +60,14 @@ func (r *realtime) end() error {
 type captureFile struct {
 	*saved.File
 	sound bool
+	// A stream takes the place of nothing, and a write to it may outlast the device.
+	stream bool
 }
 
 func (f *captureFile) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
-	f.sound = err == nil
+	if !f.stream {
+		f.sound = err == nil
+	}
 	return n, err
 }

@@ -85,7 +85,7 @@ func (s *source) layers(args []string) ([]*scenario.Layer, error) {
 		}
 		layers = slices.Insert(layers, 1, scenario.Incast(s.incast))
 	}
-	warn(os.Stderr, scenario.Outranked(slices.Concat(layers, s.varied)...))
+	warn(&standard.err, scenario.Outranked(slices.Concat(layers, s.varied)...))
 	return layers, nil
 }
 
@@ -108,7 +108,7 @@ func namesFile(name string) bool {
 func readLayers(args []string) ([]*scenario.Layer, error) {
 	return unlessInterrupted(func() ([]*scenario.Layer, error) {
 		layers, warnings, err := importer.Layers(args)
-		warn(os.Stderr, warnings)
+		warn(&standard.err, warnings)
 		return layers, err
 	})
 }

@@ -217,7 +217,7 @@ func (f *upFlags) announce(w io.Writer, lab *up.Lab) (err error) {
 	} else {
 		_, err = io.WriteString(w, text.LabHosts(lab.Hosts()))
 	}
-	if err != nil {
+	if err := cmp.Or(err, standard.flush()); err != nil {
 		return err
 	}
 	return child.Ready()

@@ -101,6 +101,9 @@ func (w *watching) until(cmd *cobra.Command, source watch.Source, resolve func()
 	})
 	if w.view.Clear(); final != nil {
 		w.view.News(final)
+		if n := final.Emulator.ReportsDropped; n > 0 {
+			w.note("reports dropped from standard output: " + text.Count(n))
+		}
 	}
 	return final, err
 }
@@ -115,18 +118,19 @@ func (w *watching) start(first *watch.Snapshot) {
 	}
 	w.ready = true
 	if w.note("ready"); w.onReady != nil {
+		_ = standard.flush() // so that another program's output comes after ours; a failure is kept for the end
 		w.onReady()
 	}
 }
 
 func (w *watching) show(s *watch.Snapshot) error {
 	switch w.view.News(s); {
-	case w.json:
+	case w.json, w.quiet && !w.jsonLines:
 		return nil
+	case standard.out.behind():
+		return watch.ErrDropped
 	case w.jsonLines:
 		return json.NewEncoder(w.out).Encode(s)
-	case w.quiet:
-		return nil
 	}
 	return w.view.Show(s)
 }

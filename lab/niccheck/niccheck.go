@@ -48,13 +48,17 @@ type Options struct {
 	Skip []string
 	// Baseline, if set, is an earlier run to compare with.
 	Baseline *Report
-	// Capture, if set, gets the frames that the probe reported, as pcapng.
+	// Capture, if set, gets the frames that the probe reported, as pcapng. On Ports it is written
+	// from another goroutine, and if that fails, Run returns the report as well as the error.
 	Capture io.Writer
 
 	// OnReady, if set, is called once frames pass between Ports, with any warnings about them.
 	OnReady func(warnings []string)
 	// OnProgress, if set, is told what the suite is doing.
 	OnProgress func(doing string)
+
+	// live is what writes to Capture on Ports.
+	live *liveEvidence
 }
 
 // Run runs the suite. The settings are what the user states of the NIC, and for
@@ -80,18 +84,24 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 	return r, err
 }
 
-func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (_ *Report, err error) {
+func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (r *Report, err error) {
 	dilate := cmp.Or(o.Dilate, 1)
 	k, err := probe.OpenKernel(probe.KernelOptions{Ports: [2]string(o.Ports), Dilate: dilate, Force: o.Force})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, k.Close()) }()
+	// The ports are put back before the capture's reader is waited for.
+	defer func() { err = errors.Join(err, k.Close(), o.live.close(r)) }()
+	if o.Capture != nil {
+		if o.live, err = recordLive(o.Capture, k, dilate); err != nil {
+			return nil, err
+		}
+	}
 	if o.OnReady != nil {
 		o.OnReady(k.Warnings())
 	}
 	wait := units.Time(float64(units.FromDuration(cmp.Or(o.Wait, time.Minute))) / dilate)
-	r, err := runOn(ctx, k, statedIn(settings, false), o, wait)
+	r, err = runOn(ctx, k, statedIn(settings, false), o, wait)
 	if err != nil {
 		return nil, err
 	}
@@ -132,14 +142,15 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 		tracks: map[pairing.Flow]*track{}, homes: map[wire.Addr]trace.Port{},
 		checks: map[string]Check{}, measured: Measured{Uncertainty: map[string]float64{}},
 	}
-	if o.Capture != nil {
-		var in, out []string
-		for _, port := range s.traits.Ports {
-			in, out = append(in, port.Name), append(out, port.Name+capture.InjectedSuffix)
-		}
-		if s.capture, err = capture.NewWriter(o.Capture, append(in, out...)); err != nil {
+	// Emulated time waits for the file, which so holds every frame and is the same on each run.
+	var whole *capture.Writer
+	if o.live != nil {
+		s.capture = o.live
+	} else if o.Capture != nil {
+		if whole, err = capture.NewWriter(o.Capture, interfacesOf(p)); err != nil {
 			return nil, err
 		}
+		s.capture = whole
 	}
 	began := time.Now()
 	s.run(wait)
@@ -156,8 +167,8 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 		r.Checks = append(r.Checks, against(o.Baseline, r, o.Skip)...)
 	}
 	r.conclude()
-	if s.capture != nil {
-		err = s.capture.Flush()
+	if whole != nil {
+		err = whole.Flush()
 	}
 	return r, err
 }

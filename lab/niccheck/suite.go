@@ -9,7 +9,6 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/capture"
 	"rocelab/lab/internal/probe"
 	"rocelab/lab/internal/trace"
 	"rocelab/nic/pairing"
@@ -22,7 +21,7 @@ type suite struct {
 	traits  probe.Traits
 	options *Options
 	stated  stated
-	capture *capture.Writer
+	capture evidence
 	// err ends the run: every wait returns at once from then on.
 	err error
 

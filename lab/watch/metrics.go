@@ -118,6 +118,7 @@ func (s series) emulator(of *Snapshot) {
 	put(s, "dilation", of.Dilate, "How many times slower emulated time runs.")
 	put(s, "skipped_seconds_total", seconds(e.Skipped), "Wall time lost to stalls and not made up.")
 	put(s, "capture_missed_frames_total", e.CaptureMissed, "Frames left out of the capture.")
+	put(s, "reports_dropped_total", e.ReportsDropped, "Reports of an interval that were not read in time.")
 	put(s, "reloads_total", e.Reloads, "New settings applied.")
 	put(s, "reloads_refused_total", e.ReloadsRefused, "New settings refused.")
 	for name, late := range map[string]*result.Nanos{"p50": e.LateP50, "p99": e.LateP99, "max": e.LateMax} {

@@ -165,6 +165,8 @@ type Emulator struct {
 	Skipped result.Nanos `json:"skipped_ns"`
 	// CaptureMissed counts the frames that passed and are not in the capture.
 	CaptureMissed uint64 `json:"capture_missed"`
+	// ReportsDropped counts the intervals whose snapshot found no room with its reader. Derived.
+	ReportsDropped uint64 `json:"reports_dropped"`
 	// Reloads and ReloadsRefused count the new settings offered. Derived.
 	Reloads        uint64 `json:"reloads"`
 	ReloadsRefused uint64 `json:"reloads_refused"`

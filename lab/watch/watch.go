@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rocelab/lab/scenario"
@@ -35,7 +37,7 @@ type Options struct {
 	// OnStart, if set, is given a first snapshot, which has no rates. Its peaks count again
 	// in the first interval, as they would not if the caller asked the source itself.
 	OnStart func(*Snapshot)
-	// OnSnapshot, if set, is given each interval's snapshot. Its error ends the run.
+	// OnSnapshot, if set, is given each interval's snapshot. Its error ends the run, unless that is ErrDropped.
 	OnSnapshot func(*Snapshot) error
 	// Metrics, if set, serves the source for as long as it runs.
 	Metrics *Metrics
@@ -47,12 +49,16 @@ type Options struct {
 	OnReload func(error)
 }
 
+// ErrDropped is what OnSnapshot returns when its reader has no room for the snapshot. That is counted, and the run goes on.
+var ErrDropped = errors.New("the report was dropped")
+
 // watcher shares a source between the intervals and the scrapes.
 type watcher struct {
 	mu               sync.Mutex
 	source           Source
 	interval, run    peaks
 	reloads, refused uint64
+	dropped          atomic.Uint64
 }
 
 // Run watches a source until the context, the duration or the source ends, and
@@ -112,7 +118,9 @@ func (w *watcher) follow(ctx context.Context, o Options) error {
 				return err
 			}
 			if s.since(last); o.OnSnapshot != nil && ctx.Err() == nil {
-				if err := o.OnSnapshot(s.news(last)); err != nil {
+				if err := o.OnSnapshot(s.news(last)); errors.Is(err, ErrDropped) {
+					w.dropped.Add(1)
+				} else if err != nil {
 					return err
 				}
 			}
@@ -146,6 +154,9 @@ func (w *watcher) take(span *peaks) (*Snapshot, error) {
 	}
 	s.tidy()
 	s.Emulator.Reloads, s.Emulator.ReloadsRefused = w.reloads, w.refused
+	if s.Emulator.ReportsDropped = w.dropped.Load(); s.Emulator.ReportsDropped > 0 {
+		s.Emulator.Warnings = append(slices.Clip(s.Emulator.Warnings), "some intervals' reports were dropped, since they were not read as fast as they came; frames and counters are not affected")
+	}
 	w.interval.see(s)
 	w.run.see(s)
 	if span != nil {

@@ -57,8 +57,13 @@ func (w *Writer) WriteFirst(iface int, at units.Time, frame []byte, length int) 
 	if at < 0 {
 		return fmt.Errorf("a capture cannot hold a frame at %v, before time zero", at)
 	}
+	return w.WriteAt(iface, Stamp(at.Duration()), frame, length)
+}
+
+// WriteAt is WriteFirst for a time that units.Time could not hold.
+func (w *Writer) WriteAt(iface int, at Stamp, frame []byte, length int) error {
 	return w.ng.WritePacket(gopacket.CaptureInfo{
-		Timestamp:      time.Unix(0, int64(at.Duration())),
+		Timestamp:      time.Unix(0, int64(at)),
 		CaptureLength:  len(frame),
 		Length:         length,
 		InterfaceIndex: iface,

@@ -153,6 +153,7 @@ func (l *Loop) Start() (err error) {
 		runtime.LockOSThread()
 		err := tuneThread(l.options.CPU)
 		l.began = time.Now()
+		l.capture.align(l.began, l.options.Dilate)
 		if started <- err; err == nil {
 			l.err = l.run()
 		}
@@ -246,7 +247,10 @@ func (l *Loop) play(wall time.Duration) (caughtUp bool) {
 	if first != nil {
 		due, l.heard = min(due, max(first.arrived, l.wallAt(l.world.Clock.Now()))), wall
 	}
-	l.skipped += max(wall-due-Allowance, 0)
+	if lost := wall - due - Allowance; lost > 0 {
+		l.skipped += lost
+		l.capture.align(l.began.Add(l.skipped), l.options.Dilate)
+	}
 
 	for ; first != nil && first.arrived <= wall; first = l.earliest() {
 		if !l.advance(l.timeAt(first.arrived)) {

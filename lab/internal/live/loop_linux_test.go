@@ -14,6 +14,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/capture"
 	"rocelab/lab/internal/netdev"
 	"rocelab/lab/watch"
 )
@@ -234,7 +235,7 @@ func TestAStuckCaptureCostsNoFrame(t *testing.T) {
 		}
 	}
 	s, err := r.Snapshot(func(units.Time, *watch.Snapshot) {})
-	if err != nil || s.Emulator.CaptureMissed < frames-blocks*blockBytes/1226 {
+	if err != nil || s.Emulator.CaptureMissed < frames-capture.Backlog/1226 {
 		t.Errorf("%+v, %v", s, err)
 	}
 	d.letGo <- io.ErrShortWrite

@@ -78,15 +78,7 @@ func (l *Loop) report(e *watch.Emulator) {
 	if e.Skipped = result.Nanos(l.skipped); l.skipped > 0 {
 		e.Warnings = append(e.Warnings, fmt.Sprintf("the host fell more than %v behind, and that time was skipped; if it goes on, raise --dilate or lower link.rate", Allowance))
 	}
-	if l.capture == nil {
-		return
-	}
-	if e.CaptureMissed = l.capture.missed; e.CaptureMissed > 0 {
-		e.Warnings = append(e.Warnings, "the capture lacks frames, since it was written more slowly than they came; put it on a faster disk")
-	}
-	if l.capture.failed.Load() {
-		e.Warnings = append(e.Warnings, "the capture can no longer be written; frames still pass")
-	}
+	l.capture.report(e)
 }
 
 func (w *Wire) report(row *watch.Port) {

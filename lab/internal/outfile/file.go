@@ -22,7 +22,9 @@ import (
 // the path is a device or a pipe, which gets each write at once.
 type File struct {
 	path string
+	// Either file or pipe is set.
 	file *os.File
+	pipe *pipe
 	// dir is nil for a device or a pipe.
 	dir     *directory
 	ownsDir bool
@@ -34,6 +36,18 @@ type File struct {
 // Create checks that path can be written, so call it before the work that
 // fills it. Follow it with a deferred Discard. On a named pipe it waits for a reader.
 func Create(path string) (*File, error) {
+	f, err := CreateLive(path)
+	if err == nil && f.pipe != nil {
+		if _, err := f.pipe.await(); err != nil {
+			f.Discard()
+			return nil, cannotWrite(path, err)
+		}
+	}
+	return f, err
+}
+
+// CreateLive is Create, but on a named pipe it is the first Write that waits for a reader.
+func CreateLive(path string) (*File, error) {
 	if fd, ok := descriptor(path); ok {
 		return adopt(path, fd)
 	}
@@ -49,7 +63,14 @@ func Create(path string) (*File, error) {
 	} else if err != nil {
 		return nil, cannotWrite(path, err)
 	}
-	if info, err := dir.stat(name); err == nil && (is(info, unix.S_IFCHR) || is(info, unix.S_IFIFO)) {
+	if info, err := dir.stat(name); err == nil && is(info, unix.S_IFIFO) {
+		p := &pipe{dir: dir, name: name}
+		if _, err := p.try(); err != nil {
+			dir.close()
+			return nil, cannotWrite(path, err)
+		}
+		return &File{path: path, pipe: p}, nil
+	} else if err == nil && is(info, unix.S_IFCHR) {
 		defer dir.close()
 		file, err := dir.open(name, unix.O_WRONLY|unix.O_NOCTTY)
 		if err != nil {
@@ -120,14 +141,29 @@ func temporaryName() string { return ".rocelab-" + rand.Text()[:12] + ".tmp" }
 
 // Write adds to the file. Its error names the path.
 func (f *File) Write(data []byte) (int, error) {
-	n, err := f.file.Write(data)
+	write := f.file.Write
+	if f.pipe != nil {
+		write = f.pipe.write
+	}
+	n, err := write(data)
 	return n, cannotWrite(f.path, err)
+}
+
+// IsStream reports whether it is a pipe, a socket or a device, where a Write may wait for ever.
+// Such a file may be discarded while one does.
+func (f *File) IsStream() bool {
+	info, err := f.file.Stat()
+	return f.pipe != nil || err == nil && !info.Mode().IsRegular()
 }
 
 // IsStdout reports whether the file is also this process's standard output,
 // where anything else that is printed would be mixed into it.
 func (f *File) IsStdout() bool {
-	own, err := f.file.Stat()
+	file := f.file
+	if f.pipe != nil {
+		file, _ = f.pipe.try() // without one, Stat fails
+	}
+	own, err := file.Stat()
 	stdout, err2 := os.Stdout.Stat()
 	return err == nil && err2 == nil && os.SameFile(own, stdout) && own.Mode()&fs.ModeCharDevice == 0
 }
@@ -135,7 +171,9 @@ func (f *File) IsStdout() bool {
 // Commit puts the file in place, over any that was there, and closes it.
 func (f *File) Commit() error {
 	defer f.Discard()
-	if f.dir == nil {
+	if f.pipe != nil {
+		return nil
+	} else if f.dir == nil {
 		return cannotWrite(f.path, f.file.Close())
 	}
 	if err := f.finish(); err != nil {
@@ -168,6 +206,9 @@ func (f *File) publish() error {
 // Discard gives up a file that was not committed. It does nothing otherwise, or on nil.
 func (f *File) Discard() {
 	if f == nil {
+		return
+	} else if f.pipe != nil {
+		f.pipe.close()
 		return
 	}
 	f.file.Close()

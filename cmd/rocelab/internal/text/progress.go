@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/term"
@@ -13,11 +14,15 @@ import (
 // Progress is one line that is drawn again in place. It draws nothing unless it is on a terminal.
 type Progress struct {
 	file  *os.File
+	out   io.Writer
 	shown bool
 }
 
 // NewProgress returns a line on f.
-func NewProgress(f *os.File) *Progress { return &Progress{file: f} }
+func NewProgress(f *os.File) *Progress { return NewProgressThrough(f, f) }
+
+// NewProgressThrough returns a line on f that is written to out, which leads there.
+func NewProgressThrough(out io.Writer, f *os.File) *Progress { return &Progress{file: f, out: out} }
 
 // Show replaces the line, cut to the terminal's width.
 func (p *Progress) Show(line string) {
@@ -29,14 +34,14 @@ func (p *Progress) Show(line string) {
 	if columns > 1 && len(runes) >= columns {
 		runes = runes[:columns-1]
 	}
-	fmt.Fprintf(p.file, "\r%s\x1b[K", string(runes))
+	fmt.Fprintf(p.out, "\r%s\x1b[K", string(runes))
 	p.shown = true
 }
 
 // Clear removes the line.
 func (p *Progress) Clear() {
 	if p.shown {
-		fmt.Fprint(p.file, "\r\x1b[K")
+		fmt.Fprint(p.out, "\r\x1b[K")
 		p.shown = false
 	}
 }
