@@ -31,7 +31,7 @@ struct settings {
 	struct egress ports[2];
 	__u8 dscp[64], pcp[PRIORITIES];
 	__u8 extensions[256]; // the bytes that must follow the BTH, by opcode
-	__u8 trust_pcp, drop_not_ect;
+	__u8 trust_pcp, drop_not_ect, halted;
 };
 
 // A hash, because its entry is replaced whole: no frame sees half of a change.
@@ -201,6 +201,8 @@ int rocelab_mark(struct xdp_md *ctx)
 	const struct settings *s = bpf_map_lookup_elem(&settings, &zero);
 	if (!s)
 		return XDP_ABORTED;
+	if (s->halted)
+		return XDP_DROP;
 	__u32 side = ctx->ingress_ifindex == s->ports[0].ifindex;
 	__u32 ifindex = side ? s->ports[1].ifindex : s->ports[0].ifindex;
 

@@ -190,6 +190,12 @@ func (m *Marker) SetDown(port int, down bool) error {
 	return m.change(func(to *markSettings) { to.Ports[port].Down = uint32(flag(down)) })
 }
 
+// SetHalted stops or resumes the forwarding and the counting. While they are
+// stopped, the counts can be held against the interfaces' own.
+func (m *Marker) SetHalted(halted bool) error {
+	return m.change(func(to *markSettings) { to.Halted = flag(halted) })
+}
+
 func (m *Marker) change(edit func(*markSettings)) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -84,7 +84,8 @@ type markSettings struct {
 	Extensions [256]uint8
 	TrustPcp   uint8
 	DropNotEct uint8
-	_          [6]byte
+	Halted     uint8
+	_          [5]byte
 }
 
 // Names of all BPF objects in the ELF.

@@ -29,7 +29,7 @@ struct flow {
 
 struct orders {
 	__u64 spacing_ns, focus_spacing_ns;
-	__u32 serial, marks;
+	__u32 serial, marks, halted;
 	__u32 ifindex[2];
 	struct flow focus, mark[MARKED_FLOWS];
 };
@@ -177,6 +177,8 @@ int rocelab_probe(struct xdp_md *ctx)
 	const struct orders *o = bpf_map_lookup_elem(&orders, &zero);
 	if (!o)
 		return XDP_ABORTED;
+	if (o->halted)
+		return XDP_DROP;
 	v.port = ctx->ingress_ifindex == o->ifindex[1];
 	__u32 out = v.port ? o->ifindex[0] : o->ifindex[1];
 

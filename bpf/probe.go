@@ -98,6 +98,15 @@ func (p *Probe) Order(o ProbeOrders) error {
 	return nil
 }
 
+// SetHalted stops or resumes the forwarding. While it is stopped, Forwarded can be held against the interfaces' own counts.
+func (p *Probe) SetHalted(halted bool) error {
+	p.orders.Halted = uint32(flag(halted))
+	if err := p.objects.Orders.Put(uint32(0), &p.orders); err != nil {
+		return fmt.Errorf("give the XDP program its orders: %w", err)
+	}
+	return nil
+}
+
 // The layout of struct report.
 const (
 	reportHeader = 40

@@ -26,10 +26,10 @@ type probeOrders struct {
 	FocusSpacingNs uint64
 	Serial         uint32
 	Marks          uint32
+	Halted         uint32
 	Ifindex        [2]uint32
 	Focus          probeFlow
 	Mark           [2]probeFlow
-	_              [4]byte
 }
 
 type probeTally struct {

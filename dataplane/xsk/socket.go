@@ -81,7 +81,7 @@ type Socket struct {
 	pending int
 	down    bool
 
-	txDropped, txDown, txInvalid atomic.Uint64
+	offered, txDropped, txDown, txInvalid atomic.Uint64
 }
 
 // layout divides a socket's memory: the receive chunks, then the transmit chunks.
@@ -114,6 +114,18 @@ func (o Options) layout() (layout, error) {
 	l.rxChunks = (rx+1)*perFrame + int(l.releaseBatch)
 	l.txChunks = tx * divideUp(l.maxFrame, l.chunk)
 	return l, nil
+}
+
+// Memory is the bytes that such a socket locks, or zero if Open would refuse the options.
+func (o Options) Memory() int {
+	l, _ := o.layout()
+	return l.memory()
+}
+
+// memory is the chunks, in whole pages.
+func (l layout) memory() int {
+	page := syscall.Getpagesize()
+	return divideUp((l.rxChunks+l.txChunks)*l.chunk, page) * page
 }
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
@@ -219,10 +231,12 @@ func (s *Socket) join() []byte {
 // whether there was room. A frame that can never leave is counted as lost.
 func (s *Socket) Send(frame []byte) bool {
 	if len(frame) < minFrame || len(frame) > s.maxFrame {
+		s.offered.Add(1)
 		s.txInvalid.Add(1)
 		return true
 	}
 	if s.down && s.kick() != nil {
+		s.offered.Add(1)
 		s.txDown.Add(1)
 		return true
 	}
@@ -242,8 +256,13 @@ func (s *Socket) Send(frame []byte) bool {
 		s.tx.push(d)
 	}
 	s.pending++
+	s.offered.Add(1)
 	return true
 }
+
+// Offered is the frames that Send has taken. A frame is counted here before it can
+// be in Losses, or in the interface's own counters. It may be called from any goroutine.
+func (s *Socket) Offered() uint64 { return s.offered.Load() }
 
 // reclaim takes back the chunks that the kernel has finished sending.
 func (s *Socket) reclaim() {

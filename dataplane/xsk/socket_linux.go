@@ -55,7 +55,7 @@ func (s *Socket) open(address *unix.SockaddrXDP) (err error) {
 		return fmt.Errorf("open an AF_XDP socket: %w", err)
 	}
 	if err := s.registerMemory(); err != nil {
-		return fmt.Errorf("lock %d KiB for an AF_XDP socket: %w", (s.rxChunks+s.txChunks)*s.chunk/1024, err)
+		return fmt.Errorf("lock %d KiB for an AF_XDP socket: %w", s.memory()/1024, err)
 	}
 	if err := s.mapRings(); err != nil {
 		return fmt.Errorf("map an AF_XDP socket's rings: %w", err)
@@ -63,7 +63,7 @@ func (s *Socket) open(address *unix.SockaddrXDP) (err error) {
 	s.stock()
 	if err := unix.Bind(s.fd, address); err != nil {
 		if s.multiBuffer && err == unix.EINVAL {
-			return fmt.Errorf("bind an AF_XDP socket to queue %d (frames of %d bytes need Linux 6.6): %w", address.QueueID, s.maxFrame, err)
+			return tooLong{s.maxFrame}
 		}
 		return fmt.Errorf("bind an AF_XDP socket to queue %d: %w", address.QueueID, err)
 	}
@@ -89,9 +89,17 @@ func (s *Socket) open(address *unix.SockaddrXDP) (err error) {
 	return nil
 }
 
+// tooLong is the refusal of a kernel without multi-buffer AF_XDP. It is an EMSGSIZE, and the kernel's EINVAL.
+type tooLong struct{ frame int }
+
+func (e tooLong) Error() string {
+	return fmt.Sprintf("this kernel's AF_XDP carries no frame above %d bytes, and the MTU allows %d", 4096-packetHeadroom, e.frame)
+}
+
+func (tooLong) Unwrap() []error { return []error{unix.EMSGSIZE, unix.EINVAL} }
+
 func (s *Socket) registerMemory() (err error) {
-	size := (s.rxChunks + s.txChunks) * s.chunk
-	size += -size & (unix.Getpagesize() - 1)
+	size := s.memory()
 	if s.umem, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); err != nil {
 		return err
 	}

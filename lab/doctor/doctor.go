@@ -55,6 +55,7 @@ type Options struct {
 // Its error is for an interface that does not exist or is not Ethernet.
 func Run(ctx context.Context, options Options) (Report, error) {
 	var ofInterfaces []Check
+	var locked int64
 	for i, name := range options.Interfaces {
 		if err := ctx.Err(); err != nil {
 			return Report{}, err
@@ -62,11 +63,11 @@ func Run(ctx context.Context, options Options) (Report, error) {
 		if slices.Contains(options.Interfaces[:i], name) {
 			continue
 		}
-		checks, err := checkInterface(name, options.Force)
+		checks, bytes, err := checkInterface(name, options.Force)
 		if err != nil {
 			return Report{}, err
 		}
-		ofInterfaces = append(ofInterfaces, checks...)
+		ofInterfaces, locked = append(ofInterfaces, checks...), locked+bytes
 	}
-	return Report{Schema: 1, Checks: append(checkHost(len(ofInterfaces) > 0), ofInterfaces...)}, ctx.Err()
+	return Report{Schema: 1, Checks: append(checkHost(len(ofInterfaces) > 0, locked), ofInterfaces...)}, ctx.Err()
 }

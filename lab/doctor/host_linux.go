@@ -1,8 +1,9 @@
 package doctor
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
+	"net/netip"
 	"runtime"
 	"strings"
 
@@ -16,16 +17,17 @@ import (
 const jumboMTU = 4200
 
 // checkHost tries the host. A user who names interfaces can do without namespaces.
-func checkHost(forInterfaces bool) []Check {
+// locked is the memory that ports on those take.
+func checkHost(forInterfaces bool, locked int64) []Check {
 	privileges := netdev.ReadPrivileges()
-	checks := []Check{checkKernel(), checkCapabilities(privileges), checkMemlock(privileges)}
+	checks := []Check{checkKernel(), checkCapabilities(privileges), checkMemlock(privileges, locked)}
 	if len(privileges.Missing) > 0 {
 		checks = append(checks, checkNamespaces(forInterfaces))
-		for _, id := range []string{"af-xdp", "multi-buffer", "mark"} {
+		for _, id := range []string{"af-xdp", "multi-buffer", "nic", "mark", "check-nic"} {
 			checks = append(checks, Check{ID: id, Status: Skip, Got: "not tried without the capabilities"})
 		}
 	} else {
-		checks = append(append(checks, checkFrames(forInterfaces)...), checkMark())
+		checks = append(append(checks, checkFrames(forInterfaces)...), checkPrograms()...)
 	}
 	return append(checks, judgeCPUs(runtime.NumCPU(), cpuQuota()), judgeTimers(measureTimers(), clockSource()))
 }
@@ -56,16 +58,20 @@ func checkCapabilities(p netdev.Privileges) Check {
 	}
 }
 
-func checkMemlock(p netdev.Privileges) Check {
-	// enough is two real-time ports at a RoCE MTU of 4096, or a lab of some 30 hosts.
-	const enough = 128 << 20
+// checkMemlock holds the limit against what ports on the named interfaces lock, or else against two large ones.
+func checkMemlock(p netdev.Privileges, locked int64) Check {
 	if p.LockableBytes < 0 {
 		return Check{ID: "memlock", Status: OK, Got: "no limit on the memory that sockets lock"}
 	}
-	c := Check{ID: "memlock", Status: OK, Got: fmt.Sprintf("sockets may lock %d KiB", p.LockableBytes>>10)}
-	if p.LockableBytes < enough {
-		c.Status, c.Got = Warning, c.Got+", and each queue of a real-time port takes 10 to 60 MiB"
-		c.Fix = "run rocelab with sudo or CAP_IPC_LOCK, or raise 'ulimit -l'"
+	ports := "ports on these interfaces"
+	if locked == 0 {
+		// Most drivers make a queue for each CPU.
+		queues := max(runtime.NumCPU(), 32)
+		locked, ports = 2*netdev.LockedMemory(queues, jumboMTU), fmt.Sprintf("two ports of %d queues at MTU %d", queues, jumboMTU)
+	}
+	c := Check{ID: "memlock", Status: OK, Got: fmt.Sprintf("sockets may lock %d KiB, and %s take %d KiB", p.LockableBytes>>10, ports, locked>>10)}
+	if p.LockableBytes < locked {
+		c.Status, c.Fix = Warning, fmt.Sprintf("run rocelab with sudo or CAP_IPC_LOCK, or after 'ulimit -l %d'", locked>>10)
 	}
 	return c
 }
@@ -97,22 +103,40 @@ func checkFrames(forInterfaces bool) []Check {
 		return []Check{namespaces, plain, {ID: "multi-buffer", Status: Skip, Got: "not tried without AF_XDP"}}
 	}
 	jumbo := tried("multi-buffer", netdev.TryLink(jumboMTU), Warning, "so did a frame for RoCE MTU 4096")
-	if jumbo.Status != OK && jumbo.Fix == "" {
-		jumbo.Fix = "use Linux 6.6 or later, or a RoCE MTU of 2048 or less"
-	}
 	return []Check{namespaces, plain, jumbo}
 }
 
-func checkMark() Check {
+// checkPrograms loads the XDP programs that checkFrames does not. Each is named after its verb.
+func checkPrograms() []Check {
+	steer, err := bpf.NewSteer(bpf.SteerOptions{Only: []netip.Addr{netip.IPv6Unspecified()}})
+	if err == nil {
+		err = steer.Close()
+	}
+	nic := judgeProgram("nic", err, "the filter that leaves the host its own traffic loads")
+
 	marker, err := bpf.NewMarker([2]bpf.MarkPort{}, bpf.MarkSettings{RateBps: 1e9})
 	if err == nil {
-		defer marker.Close()
 		_, err = marker.Counts()
+		err = errors.Join(err, marker.Close())
 	}
-	c := tried("mark", netdev.ExplainLoad(err), Warning, "the in-kernel marker loads and runs")
-	if c.Status != OK {
-		c.Got += " (mark and check-nic need that; switch and nic do not)"
-		c.Fix = cmp.Or(c.Fix, "use Linux 5.18 or later")
+	mark := judgeProgram("mark", err, "the in-kernel marker loads and runs")
+
+	probe, err := bpf.NewProbe([2]int{})
+	if err == nil {
+		err = probe.Close()
+	}
+	return []Check{nic, mark, judgeProgram("check-nic", err, "the probe loads")}
+}
+
+// judgeProgram only warns of a missing privilege, since the other verbs do without it.
+func judgeProgram(verb string, err error, success string) Check {
+	err = netdev.ExplainLoad(err)
+	c := tried(verb, err, Warning, success)
+	if err != nil {
+		c.Got += " (" + verb + " needs that)"
+	}
+	if errors.Is(err, netdev.ErrVerifier) {
+		c.Status = Fail
 	}
 	return c
 }

@@ -12,21 +12,22 @@ import (
 // roceHeaders is what Linux's RDMA stack takes off an MTU before it picks the RoCE MTU.
 const roceHeaders = 96
 
-func checkInterface(name string, force bool) ([]Check, error) {
+// checkInterface also gives the memory that a port on it locks.
+func checkInterface(name string, force bool) (_ []Check, locked int64, _ error) {
 	// Examine sees for itself if another verb has the interface.
 	loan, err := roster.Borrow("doctor", name)
 	if err != nil && !errors.Is(err, roster.ErrTaken) {
-		return nil, err
+		return nil, 0, err
 	}
 	e, err := netdev.Examine(nil, name, force)
 	if err := errors.Join(err, loan.End(nil)); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	checks := judgeInterface(e)
 	for i := range checks {
 		checks[i].Interface = name
 	}
-	return checks, nil
+	return checks, e.Locked, nil
 }
 
 func judgeInterface(e netdev.Examination) []Check {
@@ -84,7 +85,7 @@ func judgeZeroCopy(e netdev.Examination) Check {
 		c.Got = "no, as on every " + e.Driver + ": frames are copied"
 	default:
 		c.Status, c.Got = Warning, "no: frames are copied, which limits the rate"
-		c.Fix = "for more, use 'rocelab mark', or a NIC whose driver has zero-copy at this MTU, such as mlx5, ice or i40e"
+		c.Fix = "for more, use 'rocelab mark', or a NIC whose driver has zero-copy at this MTU, such as " + netdev.GoodDriver
 	}
 	return c
 }

@@ -44,6 +44,7 @@ type Marker struct {
 	// counts is the last reading, with the peaks since the last Snapshot.
 	counts   [2]bpf.MarkCounts
 	links    [2]netdev.Link
+	ledgers  [2]netdev.Ledger
 	advisers [2]adviser
 	warnings []string
 	ended    time.Time
@@ -128,7 +129,33 @@ func (m *Marker) readLinks() error {
 			m.warn(netdev.GoneWarning(claim.Name()))
 		}
 	}
+	if err := m.readCounts(); err != nil {
+		return err
+	}
+	for i, link := range m.links {
+		m.ledgers[i].Enter(time.Now(), link, link.Unsent, forwarded(&m.counts[i]))
+	}
 	return nil
+}
+
+// forwarded is the frames that the program has handed to the kernel for a port.
+func forwarded(c *bpf.MarkCounts) uint64 {
+	frames := c.Pauses + c.Resumes
+	for _, q := range c.Queues {
+		frames += q.SentFrames
+	}
+	return frames
+}
+
+// settle ends the forwarding, and waits until each frame has left or is counted as lost.
+func (m *Marker) settle() error {
+	// Taking the program off would reset many NICs, with frames still in their rings.
+	err := m.program.SetHalted(true)
+	netdev.Settle(func() bool {
+		err = cmp.Or(err, m.readLinks())
+		return err != nil || m.ledgers[0].Balanced() && m.ledgers[1].Balanced()
+	})
+	return err
 }
 
 func (m *Marker) readCounts() error {
@@ -196,8 +223,8 @@ func (m *Marker) Stop() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		// The links are read first, since putting them back may take them down.
-		m.err = cmp.Or(m.err, m.readLinks(), m.ports.Release(), m.advise())
 		m.ended = time.Now()
+		m.err = cmp.Or(m.err, m.settle(), m.ports.Release(), m.advise())
 	})
 	return m.err
 }

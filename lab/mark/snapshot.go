@@ -6,7 +6,9 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
+	"rocelab/dataplane/xsk"
 	"rocelab/lab/internal/live"
+	"rocelab/lab/internal/netdev"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
@@ -34,14 +36,17 @@ func (m *Marker) row(i int) watch.Port {
 	p := watch.Port{
 		Name: m.ports.Claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
 		RxFrames: in.OfferedFrames, RxBytes: units.Bytes(in.OfferedBytes),
-		TxFrames: out.Pauses + out.Resumes, TxBytes: units.Bytes(out.PFCBytes),
+		TxFrames: forwarded(out), TxBytes: units.Bytes(out.PFCBytes),
 		QueueMax:     units.Bytes(out.PeakBytes),
 		Pauses:       result.Pauses{PauseFrames: out.Pauses, PauseFramesReceived: in.Pauses},
 		ResumeFrames: out.Resumes,
 		DropReasons: watch.Counts{
 			link.BufferFull.String(): out.BufferFull, link.NotECT.String(): out.NotECT, link.LinkDown.String(): out.LinkDown,
 		},
-		HostDropReasons: watch.Counts{"rx_driver": state.Missed, "tx_dropped": state.Unsent, "tx_invalid": out.TooLong},
+		HostDropReasons: netdev.Losses{
+			Losses:   xsk.Losses{TxDropped: state.Unsent, TxDown: m.ledgers[i].Down, TxInvalid: out.TooLong},
+			RxDriver: state.Overruns(0), TxUnconfirmed: m.ledgers[i].Unconfirmed,
+		}.ByReason(),
 		MalformedReasons: watch.Counts{
 			"truncated": in.Malformed.Truncated, "ip_header": in.Malformed.IPHeader, "udp_length": in.Malformed.UDPLength, "bth": in.Malformed.BTH,
 		},
@@ -51,7 +56,6 @@ func (m *Marker) row(i int) watch.Port {
 	}
 	for priority, q := range out.Queues {
 		p.Queue += units.Bytes(q.DepthBytes)
-		p.TxFrames += q.SentFrames
 		p.TxBytes += units.Bytes(q.SentBytes)
 		p.CEMarked += q.Marked
 		p.Priorities = append(p.Priorities, watch.Priority{

@@ -106,7 +106,13 @@ func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 		return nil, err
 	}
 	r.Backend, r.Emulator.Dilate, r.Emulator.XDPMode = OnPorts, dilate, k.Mode()
-	return r, nil
+	unconfirmed, err := k.Settle()
+	if e := &r.Emulator; unconfirmed > 0 {
+		e.HostDrops, e.Inconclusive = e.HostDrops+unconfirmed, true
+		e.Warnings = append(e.Warnings, fmt.Sprintf("the ports never counted %d frames as sent, and any check may have missed them; run 'rocelab doctor' on both, or use a slower link", unconfirmed))
+		r.conclude()
+	}
+	return r, err
 }
 
 const (

@@ -31,7 +31,7 @@ func (*fake) Kick() error                  { return nil }
 func (*fake) Pending() int                 { return 0 }
 func (*fake) FDs() []int                   { return nil }
 func (*fake) Mode() netdev.Mode            { return netdev.Mode{} }
-func (*fake) Stats() (netdev.Stats, error) { return netdev.Stats{}, nil }
+func (*fake) Stats() (netdev.Stats, error) { return netdev.Stats{Balanced: true}, nil }
 
 func (f *fake) Waiting() int { return f.waiting }
 

@@ -48,8 +48,8 @@ type WireOptions struct {
 	// Host is set where frames end, as at a NIC. It drops a malformed frame, which
 	// a bridge forwards, and captures all that arrives, not only the pauses.
 	Host bool
-	// SetUp, if set, is told when the interface loses or regains its carrier, which
-	// only a port from netdev.Take can say. Give the SetUp of the switch port or the NIC.
+	// SetUp, if set, is told when the interface loses or regains its carrier.
+	// Give the SetUp of the switch port or the NIC.
 	SetUp func(now units.Time, up bool)
 }
 
@@ -202,16 +202,38 @@ func (w *Wire) setUp(now units.Time, up bool) {
 	w.options.SetUp(now, up)
 }
 
-// followLinks tells the model of carriers. Asking the kernel can block, so the loop does not.
+// followLinks tells the model of carriers, and keeps each device's account of
+// what it sent. Asking the kernel can block, so the loop does not.
 func (l *Loop) followLinks() {
 	l.every(linkCheck, func() {
 		for _, w := range l.wires {
-			if w.options.SetUp == nil {
-				continue
-			}
 			// Snapshot reports the error.
-			if stats, err := w.device.Stats(); err == nil && stats.Link.Up == w.down.Load() {
+			if stats, err := w.device.Stats(); err == nil && w.options.SetUp != nil && stats.Link.Up == w.down.Load() {
 				l.Do(func(now units.Time) { w.setUp(now, stats.Link.Up) })
+			}
+		}
+	})
+	l.settle()
+}
+
+// settle runs once the loop has ended, until each frame that it sent has left or is counted as lost.
+func (l *Loop) settle() {
+	netdev.Settle(func() (balanced bool) {
+		l.Do(func(units.Time) {
+			blocked, err := l.push()
+			balanced = !blocked || err != nil
+		})
+		for _, w := range l.wires {
+			stats, err := w.device.Stats()
+			balanced = balanced && (stats.Balanced || err != nil)
+		}
+		return balanced
+	})
+	l.Do(func(units.Time) {
+		for _, w := range l.wires {
+			for ; w.waiting > 0; w.waiting-- {
+				w.overflowed++
+				l.world.Pool.Put(w.backlog.Pop())
 			}
 		}
 	})

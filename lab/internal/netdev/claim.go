@@ -4,22 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"rocelab/bpf"
 )
-
-// Link is the state of a claimed interface. The counts are since it was claimed.
-type Link struct {
-	// Up is true if frames can pass, and Gone if the interface was deleted or moved.
-	Up, Gone bool
-	// Downs is how often it lost its carrier.
-	Downs uint64
-	// Missed is the frames that a NIC dropped for want of receive buffers.
-	Missed uint64
-	// Unsent is the frames that the driver dropped on their way out.
-	Unsent uint64
-}
 
 // ClaimOptions says what an interface is wanted for.
 type ClaimOptions struct {
@@ -37,27 +24,20 @@ type ClaimOptions struct {
 // The program and promiscuous mode are held by descriptors, and end with the
 // process. Offloads, and a program put aside by Force, come back only on Release.
 type Claim struct {
-	ns         *Namespace
-	name       string
-	index, mtu int
+	gauge
+	name string
+	mtu  int
 	// peer is the index of a veth's other end, if that is in the same namespace.
-	peer int
-	// virtual is set for a veth or tap, whose carrier depends on other software.
-	virtual  bool
+	peer     int
 	options  ClaimOptions
-	start    Link
 	undo     []func() error
 	warnings []Warning
-
-	// last is what Link last saw, so that the counts outlive the interface.
-	mu   sync.Mutex
-	last Link
 }
 
 // NewClaim checks that the interface may be taken, brings it up, makes it
 // promiscuous, and turns off the offloads that would change frames on their way in.
 func NewClaim(ns *Namespace, name string, options ClaimOptions) (*Claim, error) {
-	c := &Claim{ns: ns, name: name, options: options}
+	c := &Claim{gauge: gauge{ns: ns}, name: name, options: options}
 	if err := ns.Do(c.take); err != nil {
 		_ = c.Release()
 		return nil, err
@@ -78,12 +58,17 @@ func (c *Claim) MaxFrame() int { return c.mtu + 14 + 4 }
 type Forwarder interface {
 	Attach(ifindex int) (*bpf.Attachment, error)
 	AttachGeneric(ifindex int) (*bpf.Attachment, error)
+	SetHalted(halted bool) error
 }
 
 // Splice attaches a Forwarder to two claimed interfaces of one namespace, and
 // waits for their carriers. Native XDP silently drops what it redirects to an
 // interface that cannot take it, so unless both can, both run in generic mode.
 func Splice(claims [2]*Claim, program Forwarder) (native bool, err error) {
+	// It forwards nothing until the links' counts have begun.
+	if err := program.SetHalted(true); err != nil {
+		return false, err
+	}
 	var attached [2]*bpf.Attachment
 	attachBoth := func(attach func(int) (*bpf.Attachment, error)) (err error) {
 		for i, c := range claims {
@@ -115,7 +100,7 @@ func Splice(claims [2]*Claim, program Forwarder) (native bool, err error) {
 		// Taking a native program off may reset the link again.
 		return errors.Join(claims[0].settle(nil), claims[1].settle(nil))
 	})
-	return native, err
+	return native, errors.Join(err, program.SetHalted(false))
 }
 
 // Release puts the interface back as it was found. It may be repeated.
@@ -146,12 +131,14 @@ func Take(ns *Namespace, name string, options Options) (*Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Port{name: name, claim: claim}
+	p := &Port{name: name, claim: claim, gauge: &claim.gauge}
 	err = ns.Do(func() error {
 		if err := p.open(options); err != nil {
 			return err
 		}
-		return claim.settle(p.attachment.Generic())
+		err := claim.settle(p.attachment.Generic())
+		p.last = claim.link()
+		return err
 	})
 	if err != nil {
 		_ = p.Close()

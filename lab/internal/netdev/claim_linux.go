@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"rocelab/dataplane/wire"
@@ -70,8 +69,7 @@ func (c *Claim) find() (netlink.Link, error) {
 	if kind := link.Attrs().EncapType; kind != "ether" {
 		return nil, fmt.Errorf("%s is not an Ethernet interface (its type is %s); use a veth, a tap or a NIC", c.name, kind)
 	}
-	c.index, c.mtu = link.Attrs().Index, link.Attrs().MTU
-	c.virtual = link.Type() == "veth" || link.Type() == "tuntap"
+	c.index, c.mtu, c.driver = link.Attrs().Index, link.Attrs().MTU, driverOf(link)
 	return link, nil
 }
 
@@ -117,7 +115,8 @@ func (c *Claim) turnOffOffloads() error {
 	if active, err = activeFeatures(c.index); err != nil {
 		return err
 	}
-	maps.DeleteFunc(off, func(name string, _ bool) bool { return !active[name] })
+	// A VLAN filter that stays on is harmless: a promiscuous port passes every tag, and a shared one the host's own.
+	maps.DeleteFunc(off, func(name string, _ bool) bool { return !active[name] || strings.HasSuffix(name, "-filter") })
 	if len(off) > 0 {
 		c.warn("offload-fixed",
 			"its driver keeps "+strings.Join(slices.Sorted(maps.Keys(off)), ", ")+" on, so VLAN-tagged frames may be changed or lost",
@@ -129,7 +128,7 @@ func (c *Claim) turnOffOffloads() error {
 // settle runs once the program is attached. generic is the driver's refusal of it, if any.
 func (c *Claim) settle(generic error) error {
 	if generic != nil {
-		fix := "it works, at a lower rate; for native XDP use a veth, a tap, or a NIC with a driver such as mlx5, ice or i40e"
+		fix := "it works, at a lower rate; for native XDP use a veth, a tap, or a NIC whose driver has it, such as " + GoodDriver
 		if !errors.Is(generic, unix.EOPNOTSUPP) {
 			fix = fmt.Sprintf("it works, at a lower rate; the driver may take the program with an MTU below %d, or fewer queues", c.mtu)
 		}
@@ -137,15 +136,10 @@ func (c *Claim) settle(generic error) error {
 	}
 	deadline := time.Now().Add(carrierWait)
 	for {
-		link, err := readLink(c.index)
-		if err != nil {
+		if up, err := c.start(); up || err != nil {
 			return c.explain(err)
 		}
-		c.start, c.last.Up = link, link.Up
-		if link.Up {
-			return nil
-		}
-		if c.virtual || time.Now().After(deadline) {
+		if c.driver.virtual || time.Now().After(deadline) {
 			c.warnNoCarrier()
 			return nil
 		}
@@ -155,61 +149,8 @@ func (c *Claim) settle(generic error) error {
 
 func (c *Claim) warnNoCarrier() {
 	fix := "check the cable and the port at its other end"
-	if c.virtual {
+	if c.driver.virtual {
 		fix = "bring its veth peer up, or start the program that opens the tap"
 	}
 	c.warn("no-carrier", "it has no carrier, and passes no frames until it has", fix)
-}
-
-// Link reads the interface's state. It may be called from any goroutine.
-func (c *Claim) Link() (link Link, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	err = c.ns.Do(func() (err error) {
-		link, err = readLink(c.index)
-		return err
-	})
-	if errors.Is(err, unix.ENODEV) {
-		if c.last.Up {
-			c.last.Downs++
-		}
-		c.last.Up, c.last.Gone = false, true
-		return c.last, nil
-	}
-	if err != nil {
-		return c.last, c.explain(err)
-	}
-	// Some drivers zero their counters on a reset.
-	link.Downs -= min(c.start.Downs, link.Downs)
-	link.Missed -= min(c.start.Missed, link.Missed)
-	link.Unsent -= min(c.start.Unsent, link.Unsent)
-	c.last = link
-	return link, nil
-}
-
-// readLink asks by hand, as package netlink leaves out the carrier's counter.
-func readLink(index int) (Link, error) {
-	request := nl.NewNetlinkRequest(unix.RTM_GETLINK, unix.NLM_F_ACK)
-	message := nl.NewIfInfomsg(unix.AF_UNSPEC)
-	message.Index = int32(index)
-	request.AddData(message)
-	replies, err := request.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWLINK)
-	if err != nil {
-		return Link{}, err
-	}
-	if len(replies) == 0 {
-		return Link{}, unix.ENODEV
-	}
-	parsed, err := netlink.LinkDeserialize(nil, replies[0])
-	if err != nil {
-		return Link{}, err
-	}
-	link := Link{
-		Up:    parsed.Attrs().RawFlags&unix.IFF_LOWER_UP != 0,
-		Downs: uint64(parseAttributes(replies[0][unix.SizeofIfInfomsg:]).number(unix.IFLA_CARRIER_DOWN_COUNT)),
-	}
-	if stats := parsed.Attrs().Statistics; stats != nil {
-		link.Missed, link.Unsent = stats.RxMissedErrors, stats.TxDropped
-	}
-	return link, nil
 }

@@ -1,13 +1,15 @@
 package netdev
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
 )
 
 // From linux/netdev.h (Linux 6.3).
@@ -15,15 +17,7 @@ const (
 	netdevGet         = 1
 	netdevIfindex     = 1
 	netdevXDPFeatures = 3
-
-	xdpRedirect    = 1 << 1
-	xdpTransmit    = 1 << 2
-	xdpZeroCopy    = 1 << 3
-	xdpTransmitsSG = 1 << 6
 )
-
-// oneBufferMTU is the largest MTU whose frames fit a 4 KiB page beside XDP's own data.
-const oneBufferMTU = 3498
 
 var netdevFamily = sync.OnceValues(func() (*netlink.GenlFamily, error) { return netlink.GenlFamilyGet("netdev") })
 
@@ -46,32 +40,35 @@ func (c *Claim) takesRedirects() bool {
 	if c.warned("peer-gro") {
 		return false
 	}
-	needed := uint64(xdpTransmit | xdpRedirect)
-	if c.mtu > oneBufferMTU {
-		needed |= xdpTransmitsSG
+	e := egress{name: c.name, mtu: c.mtu, cpus: countCPUs()}
+	e.features, e.featuresKnown = xdpFeatures(c.index)
+	e.queues, e.maxQueues = readQueues(c.index)
+	problem, fix := c.driver.redirectFault(e)
+	if problem != "" {
+		c.warn("generic-mode", problem+", so mark and check-nic use the slower generic XDP on both ports", fix)
 	}
-	switch features, known := xdpFeatures(c.index); {
-	case !known && c.mtu > oneBufferMTU:
-		c.warn("generic-mode", fmt.Sprintf("this kernel cannot redirect frames of MTU %d in native XDP, so both ports use the slower generic XDP", c.mtu),
-			fmt.Sprintf("for native XDP, lower the MTU to %d, or use Linux 6.6 or later", oneBufferMTU))
-	case !known || features&needed == needed:
-		return true
-	case ^features&needed == xdpTransmitsSG:
-		c.warn("generic-mode", fmt.Sprintf("its driver cannot send frames of MTU %d from XDP, so both ports use the slower generic XDP", c.mtu),
-			fmt.Sprintf("for native XDP, lower the MTU to %d", oneBufferMTU))
-	default:
-		c.warn("generic-mode", "its driver cannot send frames from XDP, so both ports use the slower generic XDP",
-			"on a veth, bring the peer up first, with GRO on and as many queues")
-	}
-	return false
+	return problem == ""
 }
 
-func driverOf(link netlink.Link) string {
-	if module, err := os.Readlink(filepath.Join(deviceFolder(link), "driver")); err == nil {
-		return filepath.Base(module)
+// countCPUs is one more than the highest number of a CPU that can receive a frame.
+func countCPUs() int {
+	online, _ := os.ReadFile("/sys/devices/system/cpu/online") // as 0-3,8-11
+	list := strings.TrimSpace(string(online))
+	highest, _ := strconv.Atoi(list[strings.LastIndexAny(list, ",-")+1:])
+	return max(highest+1, runtime.NumCPU())
+}
+
+// driverOf asks the interface itself, since /sys may show another namespace.
+func driverOf(link netlink.Link) driver {
+	name := link.Type()
+	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err == nil {
+		defer unix.Close(fd)
+		if info, err := unix.IoctlGetEthtoolDrvinfo(fd, link.Attrs().Name); err == nil {
+			name = unix.ByteSliceToString(info.Driver[:])
+		}
 	}
 	if link.Type() == "tuntap" {
-		return "tap"
+		name = "tap"
 	}
-	return link.Type()
+	return driverNamed(name)
 }

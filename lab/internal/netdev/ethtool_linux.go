@@ -56,8 +56,11 @@ func askEthtool(command uint8, index int, more ...*nl.RtAttr) (attributes, error
 	if err != nil {
 		return nil, fmt.Errorf("this kernel lacks CONFIG_ETHTOOL_NETLINK: %w", errors.ErrUnsupported)
 	}
-	// Every command's first attribute is its header.
+	// The header is the first attribute of every command but one.
 	header := nest(unix.ETHTOOL_A_FEATURES_HEADER)
+	if command == unix.ETHTOOL_MSG_STATS_GET {
+		header = nest(statsHeader)
+	}
 	header.AddRtAttr(unix.ETHTOOL_A_HEADER_DEV_INDEX, nl.Uint32Attr(uint32(index)))
 	return askGeneric(family, command, append([]*nl.RtAttr{header}, more...)...)
 }
@@ -77,8 +80,43 @@ func askGeneric(family *netlink.GenlFamily, command uint8, attrs ...*nl.RtAttr) 
 
 // countQueues is the number of receive queues in use; one if the driver does not say.
 func countQueues(index int) int {
+	queues, _ := readQueues(index)
+	return queues
+}
+
+// readQueues is countQueues, and the most that the interface can be given.
+func readQueues(index int) (queues, most int) {
 	reply, _ := askEthtool(unix.ETHTOOL_MSG_CHANNELS_GET, index)
-	return max(int(reply.number(unix.ETHTOOL_A_CHANNELS_RX_COUNT)+reply.number(unix.ETHTOOL_A_CHANNELS_COMBINED_COUNT)), 1)
+	queues = max(int(reply.number(unix.ETHTOOL_A_CHANNELS_RX_COUNT)+reply.number(unix.ETHTOOL_A_CHANNELS_COMBINED_COUNT)), 1)
+	return queues, max(int(reply.number(unix.ETHTOOL_A_CHANNELS_RX_MAX)), int(reply.number(unix.ETHTOOL_A_CHANNELS_COMBINED_MAX)), queues)
+}
+
+// From linux/ethtool_netlink.h (Linux 5.13).
+const (
+	statsHeader, statsGroups, statsGroup = 2, 3, 4
+	statsGroupStat                       = 4
+	framesTransmittedOK                  = 0
+)
+
+// askMAC asks for the counters of IEEE 802.3's MAC, as 'ethtool -S IF --groups eth-mac' does.
+func askMAC(index int) (attributes, error) {
+	groups := nest(statsGroups)
+	groups.AddRtAttr(unix.ETHTOOL_A_BITSET_NOMASK, nil)
+	bits, bit := nest(unix.ETHTOOL_A_BITSET_BITS), nest(unix.ETHTOOL_A_BITSET_BITS_BIT)
+	bit.AddRtAttr(unix.ETHTOOL_A_BITSET_BIT_NAME, nl.ZeroTerminated("eth-mac"))
+	bits.AddChild(bit)
+	groups.AddChild(bits)
+	return askEthtool(unix.ETHTOOL_MSG_STATS_GET, index, groups)
+}
+
+// sentByMAC is zero where the driver does not say.
+func sentByMAC(reply attributes) uint64 {
+	for _, stat := range parseAttributes(reply.first(statsGroup))[statsGroupStat] {
+		if value := parseAttributes(stat).first(framesTransmittedOK); len(value) == 8 {
+			return nl.NativeEndian().Uint64(value)
+		}
+	}
+	return 0
 }
 
 // activeFeatures is the set of offloads that are on, under the kernel's names.

@@ -10,6 +10,8 @@ type Examination struct {
 	// Driver is the kernel module of a NIC, or the kind of a virtual interface.
 	Driver string
 	MTU    int
+	// Locked is the memory that a real-time port on it locks.
+	Locked int64
 	// Refusal is why Take would refuse it without Force, or nil.
 	Refusal error
 	// Firm is set where Force would not help.
@@ -29,29 +31,31 @@ type Examination struct {
 // that is in use is only looked at, unless force is set.
 func Examine(ns *Namespace, name string, force bool) (Examination, error) {
 	var e Examination
-	c := &Claim{ns: ns, name: name, options: ClaimOptions{Redirect: true}}
+	c := &Claim{gauge: gauge{ns: ns}, name: name, options: ClaimOptions{Redirect: true}}
 	err := ns.Do(func() error {
 		link, err := c.find()
 		if err != nil {
 			return err
 		}
-		e.Driver, e.MTU, e.Refusal = driverOf(link), c.mtu, c.guard(link)
+		e.Driver, e.MTU, e.Refusal = c.driver.name, c.mtu, c.guard(link)
 		e.Firm = errors.As(e.Refusal, new(firm))
 		features, known := xdpFeatures(c.index)
 		e.Mode = Mode{Native: features&xdpRedirect != 0, ZeroCopy: features&xdpZeroCopy != 0, Queues: countQueues(c.index)}
-		e.ModeKnown = known
+		e.ModeKnown, e.Locked = known, LockedMemory(e.Mode.Queues, c.mtu)
 		c.inspect(link)
 		return nil
 	})
 	if err != nil {
 		return e, err
 	}
-	inUse := !c.virtual && (c.warned("has-address") || c.warned("has-master"))
+	inUse := !c.driver.virtual && (c.warned("has-address") || c.warned("has-master"))
 	if e.Tried = force || e.Refusal == nil && !inUse; e.Tried {
 		// No RoCE packet is for the unspecified address.
 		port, err := Take(ns, name, Options{Frames: RealtimeFrames, Only: []netip.Addr{netip.IPv6Unspecified()}, Force: force})
 		if err == nil {
-			e.Mode, e.ModeKnown = port.Mode(), true
+			if e.Mode, e.ModeKnown = port.Mode(), true; e.Mode.Native {
+				err = ns.Do(func() error { c.takesRedirects(); return nil })
+			}
 			for _, w := range Warnings(port) {
 				c.warn(w.Code, w.Problem, w.Fix)
 			}

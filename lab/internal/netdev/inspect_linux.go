@@ -27,6 +27,9 @@ func (c *Claim) inspect(link netlink.Link) {
 	if link.Type() == "veth" {
 		c.inspectPeer(link)
 	}
+	if problem := c.driver.pauseFault(); problem != "" {
+		c.warn("pfc-filtered", problem, "test ECN alone with --set switch.pfc=off, or use a NIC that passes them")
+	}
 	// A RoCE device has a table of GIDs, which is empty where RoCE is turned off.
 	if gids, _ := filepath.Glob(deviceFolder(link) + "/infiniband/*/ports/*/gids/0"); len(gids) > 0 {
 		c.warn("hardware-roce", "this NIC has a RoCE engine, which may take UDP port 4791 before XDP sees it",

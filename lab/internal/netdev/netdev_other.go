@@ -23,9 +23,10 @@ func (*Port) Wait(time.Duration) bool                   { return false }
 
 func (*Claim) take() error             { return errNotLinux }
 func (*Claim) settle(error) error      { return errNotLinux }
-func (*Claim) Link() (Link, error)     { return Link{}, errNotLinux }
 func (*Claim) explain(err error) error { return err }
 func (*Port) open(Options) error       { return errNotLinux }
+
+func readInterface(int, driver) (reading, error) { return reading{}, errNotLinux }
 
 func (*Claim) takesRedirects() bool { return false }
 func ExplainLoad(err error) error   { return errNotLinux }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"maps"
 	"net/netip"
+	"sync"
+	"time"
 
 	"rocelab/bpf"
 	"rocelab/dataplane/xsk"
@@ -51,8 +53,9 @@ type Stats struct {
 	// Steered frames went to the port's sockets, and Passed to the host's stack.
 	Steered, Passed uint64
 	Lost            Losses
-	// Link is filled in for a port from Take.
-	Link Link
+	Link            Link
+	// Balanced is set once every frame sent has left the interface or is in Lost. See Settle.
+	Balanced bool
 }
 
 // Losses counts the frames that the host lost, by reason.
@@ -62,11 +65,13 @@ type Losses struct {
 	RxNoSocket uint64
 	// RxDriver were dropped by a NIC before XDP saw them.
 	RxDriver uint64
+	// TxUnconfirmed were taken by the kernel, and the interface never counted them as sent.
+	TxUnconfirmed uint64
 }
 
 // Total is the frames lost for any reason.
 func (l Losses) Total() uint64 {
-	return l.RxNoBuffer + l.RxRingFull + l.RxNoSocket + l.RxDriver + l.TxDropped + l.TxDown + l.TxInvalid
+	return l.RxNoBuffer + l.RxRingFull + l.RxNoSocket + l.RxDriver + l.TxDropped + l.TxDown + l.TxInvalid + l.TxUnconfirmed
 }
 
 // ByReason gives the reasons that lost frames, under names fit for JSON and metrics.
@@ -74,6 +79,7 @@ func (l Losses) ByReason() map[string]uint64 {
 	reasons := map[string]uint64{
 		"rx_no_buffer": l.RxNoBuffer, "rx_ring_full": l.RxRingFull, "rx_no_socket": l.RxNoSocket,
 		"rx_driver": l.RxDriver, "tx_dropped": l.TxDropped, "tx_link_down": l.TxDown, "tx_invalid": l.TxInvalid,
+		"tx_unconfirmed": l.TxUnconfirmed,
 	}
 	maps.DeleteFunc(reasons, func(_ string, n uint64) bool { return n == 0 })
 	return reasons
@@ -96,6 +102,14 @@ type Port struct {
 	// early is the frames that arrived before the sockets were bound.
 	early  uint64
 	polled *Poller
+
+	gauge *gauge
+	// books guards the rest, so that readings are entered in the order in which they were taken.
+	books  sync.Mutex
+	ledger Ledger
+	// last is the last reading's Link, dropped its TxDropped, and unplugged those of them that met a link that was down.
+	last               Link
+	dropped, unplugged uint64
 }
 
 // queueTurn is how many frames one queue yields before the next is looked at.
@@ -166,6 +180,8 @@ func (p *Port) FDs() []int {
 
 // Stats reads the counters. It makes system calls, so keep it off the hot path.
 func (p *Port) Stats() (Stats, error) {
+	p.books.Lock()
+	defer p.books.Unlock()
 	counts, err := p.steer.Counts()
 	if err != nil {
 		return Stats{}, err
@@ -182,11 +198,26 @@ func (p *Port) Stats() (Stats, error) {
 		stats.Lost.TxDown += lost.TxDown
 		stats.Lost.TxInvalid += lost.TxInvalid
 	}
-	if p.claim != nil {
-		stats.Link, err = p.claim.Link()
-		stats.Lost.RxDriver = stats.Link.Missed
+	if stats.Link, err = p.gauge.Link(); err != nil {
+		return Stats{}, err
 	}
-	return stats, err
+	stats.Lost.RxDriver = stats.Link.Overruns(stats.Passed)
+	p.reconcile(&stats)
+	return stats, nil
+}
+
+// reconcile holds what the port sent against what its interface did.
+func (p *Port) reconcile(s *Stats) {
+	lost := &s.Lost
+	p.ledger.Enter(time.Now(), s.Link, lost.TxDropped+lost.TxDown+lost.TxInvalid, p.sockets[0].Offered())
+	// The kernel tells of a frame that found no carrier as of any other that the driver dropped.
+	if !s.Link.Up || !p.last.Up || s.Link.Downs != p.last.Downs {
+		p.unplugged += lost.TxDropped - p.dropped
+	}
+	p.last, p.dropped = s.Link, lost.TxDropped
+	lost.TxDropped -= p.unplugged
+	lost.TxDown += p.unplugged + p.ledger.Down
+	lost.TxUnconfirmed, s.Balanced = p.ledger.Unconfirmed, p.ledger.Balanced()
 }
 
 // Close takes the program off, frees the sockets, and puts back what Take

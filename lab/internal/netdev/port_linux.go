@@ -23,8 +23,14 @@ const (
 
 // Open makes a port of an interface as it is, which suits the lab's own veths.
 func Open(ns *Namespace, name string, options Options) (*Port, error) {
-	p := &Port{name: name}
-	if err := ns.Do(func() error { return p.open(options) }); err != nil {
+	p := &Port{name: name, gauge: &gauge{ns: ns}}
+	err := ns.Do(func() (err error) {
+		if err = p.open(options); err == nil {
+			p.last.Up, err = p.gauge.start()
+		}
+		return err
+	})
+	if err != nil {
 		_ = p.Close()
 		return nil, err
 	}
@@ -36,7 +42,7 @@ func (p *Port) open(options Options) error {
 	if err != nil {
 		return err
 	}
-	p.mtu = link.Attrs().MTU
+	p.mtu, p.gauge.index, p.gauge.driver = link.Attrs().MTU, link.Attrs().Index, driverOf(link)
 	copy(p.mac[:], link.Attrs().HardwareAddr)
 	if err := p.bind(link.Attrs().Index, options); err != nil {
 		return explain(fmt.Errorf("%s: %w", p.name, err), capNetAdmin, capNetRaw, capBPF, capPerfmon)
@@ -44,10 +50,32 @@ func (p *Port) open(options Options) error {
 	return nil
 }
 
+// socketSizes has the options of each queue's socket. The first also sends.
+func socketSizes(queues, mtu, frames int) []xsk.Options {
+	sizes := make([]xsk.Options, queues)
+	for received := frames; ; received = max(received*7/8, minQueueFrames) {
+		for queue := range sizes {
+			sizes[queue] = xsk.Options{Queue: queue, MaxFrame: mtu + frameOverhead, RxFrames: received, TxFrames: 1}
+		}
+		sizes[0].TxFrames = min(frames, maxTxFrames)
+		if received <= minQueueFrames || memoryOf(sizes) <= portMemory {
+			return sizes
+		}
+	}
+}
+
+func memoryOf(sizes []xsk.Options) (bytes int64) {
+	for _, s := range sizes {
+		bytes += int64(s.Memory())
+	}
+	return bytes
+}
+
+// LockedMemory is the bytes that a real-time port locks.
+func LockedMemory(queues, mtu int) int64 { return memoryOf(socketSizes(queues, mtu, RealtimeFrames)) }
+
 func (p *Port) bind(index int, options Options) (err error) {
 	queues := countQueues(index)
-	maxFrame := p.mtu + frameOverhead
-	frames := min(options.Frames, max(portMemory/queues/maxFrame, minQueueFrames))
 	if p.steer, err = bpf.NewSteer(bpf.SteerOptions{Queues: queues, Only: options.Only}); err != nil {
 		return err
 	}
@@ -56,14 +84,8 @@ func (p *Port) bind(index int, options Options) (err error) {
 	if p.attachment, err = p.steer.Attach(index); err != nil {
 		return err
 	}
-	for queue := range queues {
-		sizes := xsk.Options{
-			Queue: queue, MaxFrame: maxFrame, RxFrames: frames, TxFrames: 1,
-			Copy: p.attachment.Generic() != nil, BusyPoll: options.BusyPoll,
-		}
-		if queue == 0 {
-			sizes.TxFrames = min(options.Frames, maxTxFrames)
-		}
+	for queue, sizes := range socketSizes(queues, p.mtu, options.Frames) {
+		sizes.Copy, sizes.BusyPoll = p.attachment.Generic() != nil, options.BusyPoll
 		socket, err := xsk.Open(index, sizes)
 		if err != nil {
 			return err

@@ -9,6 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// oldestKernel is the oldest that the tests boot.
+const oldestKernel = "6.1"
+
+// ErrVerifier is in the error for an XDP program that the kernel found unsafe.
+var ErrVerifier = errors.New("this kernel's verifier refused rocelab's XDP program")
+
 // capability is one of root's privileges.
 type capability struct {
 	name string
@@ -44,12 +50,19 @@ func missing(needed ...capability) (names []string) {
 // explain turns a refusal by the kernel into what is missing and how to get
 // it. needed are the capabilities that the failed step takes.
 func explain(err error, needed ...capability) error {
+	// A security module's refusal comes without a log.
+	verifier, _ := errors.AsType[*ebpf.VerifierError](err)
 	switch {
 	case err == nil || errors.As(err, &hostError{}):
 		return err
+	case verifier != nil && len(verifier.Log) > 0 && len(missing(needed...)) == 0:
+		return unsupported(fmt.Errorf("%w: %w", ErrVerifier, verifier),
+			"the fault is rocelab's, not this host's; please report it with the output of 'rocelab doctor'. The oldest kernel tried is Linux "+oldestKernel)
+	case errors.Is(err, unix.EMSGSIZE):
+		return unsupported(err, "use Linux 6.6 or later, or a RoCE MTU of 2048 or less on links of MTU 3400 or less")
 	case errors.Is(err, unix.EPERM), errors.Is(err, unix.EACCES):
 		if names := missing(needed...); len(names) > 0 {
-			if _, ok := errors.AsType[*ebpf.VerifierError](err); ok {
+			if verifier != nil {
 				// Its log would blame the program, when only the rules are stricter without the capability.
 				err = errors.New("the kernel refused the XDP program")
 			}
@@ -63,7 +76,7 @@ func explain(err error, needed ...capability) error {
 	case errors.Is(err, unix.EMFILE):
 		return unsupported(err, "raise the limit on open files, 'ulimit -Hn'")
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, ebpf.ErrNotSupported):
-		return unsupported(err, "it needs Linux 5.9 or later with CONFIG_BPF_SYSCALL")
+		return unsupported(err, "it needs a kernel with CONFIG_BPF_SYSCALL; the oldest tried is Linux "+oldestKernel)
 	}
 	return err
 }

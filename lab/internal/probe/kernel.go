@@ -33,16 +33,21 @@ type Kernel struct {
 	dilate  float64
 	began   time.Duration
 	sleeper *netdev.Poller
-	unsent  uint64
-	waiting []Report // injected since the last Run
-	report  Report
-	scratch [wire.MaxFrame]byte
+	// injected and unsent count our own frames for each port, and looked is when the links were last read.
+	injected, unsent [2]uint64
+	ledgers          [2]netdev.Ledger
+	looked           time.Time
+	waiting          []Report // injected since the last Run
+	report           Report
+	scratch          [wire.MaxFrame]byte
 }
 
 const (
 	// One core reads about two million reports a second. This asks for half of that at most.
 	kernelSpacing = 2 * time.Microsecond
 	kernelSettle  = time.Second
+	// lookEvery is how often the links are read during a long wait.
+	lookEvery = 100 * time.Millisecond
 	// nap is the longest sleep between reads, and spin the time before a deadline in which there is none.
 	nap, spin = time.Millisecond, 80 * time.Microsecond
 )
@@ -114,15 +119,42 @@ func (k *Kernel) Now() units.Time { return k.scale(monotonic() - k.began) }
 
 // Lost implements Probe. A link that went down counts too, since frames went with it.
 func (k *Kernel) Lost() (uint64, error) {
+	k.looked = time.Now()
 	lost, err := k.program.Lost()
-	for _, c := range k.ports.Claims {
+	if err != nil {
+		return 0, err
+	}
+	for i, c := range k.ports.Claims {
 		link, linkErr := c.Link()
 		if link.Gone {
-			linkErr = fmt.Errorf("%s was removed during the run", c.Name())
+			linkErr = fmt.Errorf("%s was deleted or moved during the run; make it again, and start again", c.Name())
 		}
-		lost, err = lost+link.Missed+link.Downs, cmp.Or(err, linkErr)
+		forwarded, err := k.program.Forwarded()
+		if err := cmp.Or(linkErr, err); err != nil {
+			return 0, err
+		}
+		// The driver counts most of the injections that it refuses.
+		dropped := max(link.Unsent, k.unsent[i])
+		k.ledgers[i].Enter(k.looked, link, dropped, forwarded[i]+k.injected[i])
+		lost += link.Overruns(0) + link.Downs + dropped
 	}
-	return lost + k.unsent, err
+	return lost, nil
+}
+
+// Settle ends the forwarding, and counts the frames that a port never sent and no
+// driver reported. They come to light late, so when they were lost is not known.
+func (k *Kernel) Settle() (unconfirmed uint64, err error) {
+	err = k.program.SetHalted(true)
+	netdev.Settle(func() bool {
+		if err == nil {
+			_, err = k.Lost()
+		}
+		return err != nil || k.ledgers[0].Balanced() && k.ledgers[1].Balanced()
+	})
+	for _, l := range k.ledgers {
+		unconfirmed += l.Unconfirmed + l.Down
+	}
+	return unconfirmed, err
 }
 
 // Order implements Probe.
@@ -142,8 +174,8 @@ func (k *Kernel) Inject(port trace.Port, p wire.Packet) error {
 	}
 	frame := append([]byte(nil), k.scratch[:p.Encode(k.scratch[:])]...)
 	r := Report{Event: trace.Event{At: k.Now(), Port: port, Origin: trace.Injected}}
-	if s.send(frame) != nil {
-		k.unsent++
+	if k.injected[port]++; s.send(frame) != nil {
+		k.unsent[port]++
 	}
 	r.Slack = k.Now() - r.At
 	r.decode(frame, len(frame))
@@ -175,6 +207,11 @@ func (k *Kernel) Run(until units.Time, take func(*Report)) error {
 		})
 		if flush(units.Never); err != nil || left <= 0 {
 			return err
+		}
+		if left > nap && time.Since(k.looked) > lookEvery {
+			if _, err := k.Lost(); err != nil {
+				return err
+			}
 		}
 		if left = k.wall(until - k.Now()); left > spin {
 			k.sleeper.Wait(min(left-spin, nap))
