@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func TestDoctorsFixesMendAVeth(t *testing.T) {
 
 	found := JSON[diagnosis](t, n.Rocelab("doctor", "--json", "p0").MustSucceed(t))
 	found.expect(t, map[string]string{
-		"capabilities": "ok", "namespaces": "ok", "af-xdp": "ok", "multi-buffer": "ok", "mark": "ok",
+		"capabilities": "ok", "namespaces": "ok", "af-xdp": "ok", "multi-buffer": "ok", "nic": "ok", "mark": "ok", "check-nic": "ok",
 		"p0 xdp-mode": "ok: native", "p0 zero-copy": "ok: no", "p0 mtu": "ok: RoCE MTU of 1024",
 		"p0 peer-checksum": "warning: tx off", "p0 peer-gro": "warning: gro on", "p0 peer-mtu": "warning: mtu 4200",
 	})
@@ -83,6 +84,16 @@ func TestDoctorNamesWhatIsMissing(t *testing.T) {
 		}
 		JSON[diagnosis](t, result).expect(t, wanted)
 	}
+}
+
+// Each of 32 queues has 513 frames of two 4 KiB chunks, and 32 chunks on their way back. One sends 1,024 frames, and the others 1.
+func TestDoctorCountsLockedMemoryInChunks(t *testing.T) {
+	t.Parallel()
+	Need(t, "setpriv", "prlimit")
+	n := NewNode(t)
+	n.Shell("ip link add p0 mtu 4200 numrxqueues 32 numtxqueues 32 type veth peer name h0 mtu 4200 numrxqueues 32 numtxqueues 32")
+	result := n.Spawn("prlimit", "--memlock=16384", "setpriv", "--inh-caps=-all", "--bounding-set=-ipc_lock", Binary(t), "doctor", "--json", "p0").Wait()
+	JSON[diagnosis](t, result).expect(t, map[string]string{"memlock": fmt.Sprintf("warning: ulimit -l %d'", 4*(32*(513*2+32)+2*(1024+31)))})
 }
 
 func TestDoctorRefusesWhatIsNoPort(t *testing.T) {

@@ -253,7 +253,7 @@ func TestLinkDownIsSurvivedAndCounted(t *testing.T) {
 	for n := range 300 {
 		check(t, send(n))
 	}
-	if s := stats(t, a); s.Lost.TxDropped != 300 || s.Lost.Total() != 300 || s.Link.Up || s.Link.Downs != 1 {
+	if s := stats(t, a); s.Lost.TxDown != 300 || s.Lost.Total() != 300 || s.Link.Up || s.Link.Downs != 1 {
 		t.Errorf("with the peer down: %+v", s)
 	}
 	shell(t, nsB, "ip link set dev b up")
@@ -272,7 +272,7 @@ func TestLinkDownIsSurvivedAndCounted(t *testing.T) {
 	b.Send(numbered(1002, 100))
 	check(t, b.Flush())
 	expect(a, 1002)
-	if s := stats(t, a); s.Lost.ByReason()["tx_link_down"] != 200 || !s.Link.Up || s.Link.Downs != 2 {
+	if s := stats(t, a); s.Lost.ByReason()["tx_link_down"] != 500 || !s.Link.Up || s.Link.Downs != 2 {
 		t.Errorf("up again: %+v", s)
 	}
 

@@ -29,7 +29,7 @@ type driver struct {
 	dropsSentPFC, dropsReceivedPFC bool
 }
 
-// drivers is the table in docs/kernels.md, which a test writes from it.
+// drivers is the table in docs/kernels.md, and a test holds the two together.
 var drivers = []driver{
 	{name: "veth", source: "veth.c", virtual: true, redirects: true},
 	{name: "tap", source: "tun.c", virtual: true, redirects: true},

@@ -125,11 +125,11 @@ func TestFramesCrossUnchangedAndInOrder(t *testing.T) {
 			for range flying {
 				await(b)
 			}
-			if got := stats(t, b); got != (Stats{Steered: uint64(sent)}) {
+			if got := stats(t, b); got != (Stats{Steered: uint64(sent), Link: Link{Up: true}, Balanced: true}) {
 				t.Errorf("receiver: %+v, want %d steered", got, sent)
 			}
-			if got := stats(t, a); got != (Stats{}) {
-				t.Errorf("sender: %+v, want nothing", got)
+			if got := stats(t, a); got != (Stats{Link: Link{Up: true, Sent: uint64(sent)}, Balanced: true}) {
+				t.Errorf("sender: %+v, want %d sent", got, sent)
 			}
 			tx, err := ReadCounters(nsA, "a")
 			check(t, err)
