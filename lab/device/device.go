@@ -37,7 +37,9 @@ type base struct {
 	loop    *live.Loop
 	ports   []*netdev.Port
 	loan    *roster.Loan
+	verb    string
 	link    scenario.Link
+	seed    uint64
 	options live.Options
 	// warnings are about the interfaces. advice is about the settings, and belongs to the loop.
 	warnings, advice []string
@@ -45,7 +47,7 @@ type base struct {
 
 // open takes the interfaces, and leaves the loop for the caller to start.
 func (b *base) open(verb string, s *scenario.Scenario, o Realtime, names []string, adjust func(*netdev.Options)) (err error) {
-	b.link, b.options = s.Link, live.Options(o)
+	b.verb, b.link, b.seed, b.options = verb, s.Link, s.Seed, live.Options(o)
 	b.world = link.NewWorld(s.Link.Rate*units.Rate(len(names)), s.Seed)
 	if b.loop, err = live.New(b.world, live.Endless{Clock: b.world.Clock}, b.options); err != nil {
 		return err
@@ -92,4 +94,13 @@ func (b *base) sameLink(s *scenario.Scenario) error {
 		return fmt.Errorf("link.rate and link.delay are %v and %v for as long as it runs; start again to change them", b.link.Rate, b.link.Delay)
 	}
 	return nil
+}
+
+// passedOver names the keys that have no effect: all but these and the seed, and that too if a reload has changed it.
+func (b *base) passedOver(s *scenario.Scenario, used ...string) []string {
+	warnings := live.PassedOver(s, b.verb, slices.Concat(used, []string{"seed"})...)
+	if s.Seed != b.seed {
+		warnings = append(warnings, fmt.Sprintf("seed is %d for as long as it runs; start again to change it", b.seed))
+	}
+	return warnings
 }

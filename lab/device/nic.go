@@ -130,7 +130,12 @@ func checkMTU(mtu units.Bytes) error {
 }
 
 func (n *NIC) advise(s *scenario.Scenario) {
-	n.advice = live.Advice(s, n.options.Realtime.Dilate, nil)
+	// Where its own are auto, a NIC follows these keys of the switch.
+	used := []string{"link", "nic", "switch.trust", "switch.dscp", "switch.pcp", "switch.ets", "switch.pfc.priorities"}
+	n.advice = append(live.Advice(s, n.options.Realtime.Dilate, nil), n.passedOver(s, used...)...)
+	if from := s.Origin(scenario.PortID{Node: -1}, "nic.data_dscp"); from.Stated && n.Class().DSCP() != s.NIC.DataDSCP {
+		n.advice = append(n.advice, fmt.Sprintf("nic ignores nic.data_dscp (%s), since --tclass is given", from.Place))
+	}
 	if class := n.Class(); class.ECN() == wire.NotECT && n.options.Send != nil {
 		n.advice = append(n.advice, fmt.Sprintf("--tclass %d is Not-ECT, which no switch marks; %d is the same DSCP with ECT(0)", class, class+2))
 	}
@@ -183,10 +188,12 @@ func (n *NIC) Reload(s *scenario.Scenario) error {
 	if err := errors.Join(n.sameLink(s), checkMTU(s.NIC.MTU)); err != nil {
 		return err
 	}
-	n.settings.Store(&s.NIC)
+	old := n.settings.Swap(&s.NIC)
 	n.loop.Do(func(now units.Time) {
 		n.model.Configure(now, plan.NIC(&s.NIC, n.attachment(n.ports[0])))
-		n.advise(s)
+		if n.advise(s); len(n.flows) > 0 && (old.MTU != s.NIC.MTU || old.DataDSCP != s.NIC.DataDSCP) {
+			n.advice = append(n.advice, "the queue pairs that are open keep their nic.mtu and nic.data_dscp; connect again to change those")
+		}
 	})
 	return nil
 }

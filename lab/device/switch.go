@@ -53,7 +53,7 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*S
 }
 
 func (sw *Switch) advise(s *scenario.Scenario) {
-	sw.advice = live.Advice(s, sw.options.Dilate, &sw.model.Ports()[0].Settings().ECN)
+	sw.advice = append(live.Advice(s, sw.options.Dilate, &sw.model.Ports()[0].Settings().ECN), sw.passedOver(s, live.SwitchKeys...)...)
 }
 
 func checkRelay(s *scenario.Scenario, ports int) error {

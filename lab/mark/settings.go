@@ -3,11 +3,13 @@ package mark
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"rocelab/bpf"
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/live"
 	"rocelab/lab/internal/plan"
 	"rocelab/lab/scenario"
 )
@@ -46,8 +48,10 @@ func origin(s *scenario.Scenario, key string) scenario.Origin {
 	return s.Origin(scenario.PortID{Node: -1}, key)
 }
 
-// ignored warns of keys that the user gave and that need a real queue.
+// ignored warns of keys that the user gave and that need a real queue, or are no switch's.
 func ignored(s *scenario.Scenario) (warnings []string) {
+	warnings = live.PassedOver(s, "mark", live.SwitchKeys...)
+	onlyRelays := s.Switch.PFC.Forward && !slices.ContainsFunc(s.Unused("switch.pfc.forward"), func(key string) bool { return strings.HasPrefix(key, "switch.pfc.") })
 	curves := portOf(s).ECN.Curves
 	marks := slices.ContainsFunc(curves[:], func(c dataplane.Curve) bool { return c.On })
 	for _, key := range []struct {
@@ -56,7 +60,7 @@ func ignored(s *scenario.Scenario) (warnings []string) {
 		why     string
 	}{
 		{"link.delay", s.Link.Delay > 0, "it delays nothing"},
-		{"switch.pfc", s.Switch.PFC.Priorities != 0 && !s.Switch.PFC.Forward, "it relays PFC frames, and neither sends nor obeys them"},
+		{"switch.pfc", s.Switch.PFC.Priorities != 0 && !onlyRelays, "it relays PFC frames, and neither sends nor obeys them"},
 		{"switch.lossy", true, "it drops only above switch.buffer"},
 		{"switch.ecn.at", marks && !s.Switch.ECN.AtEnqueue, "it always marks at enqueue"},
 	} {

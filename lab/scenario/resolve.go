@@ -22,7 +22,9 @@ type recipe struct {
 	purpose purpose
 	// source holds what was stated, and filled the same with the defaults.
 	source, filled *value
-	fabric         *fabric
+	// passedOver holds what was stated of a fabric and its traffic, where only settings are wanted.
+	passedOver *value
+	fabric     *fabric
 }
 
 // Resolve lays each layer over those before it, fills in the defaults and
@@ -36,7 +38,7 @@ func ResolveOpen(layers ...*Layer) (*Scenario, error) { return resolve(toStayUp,
 
 // ResolveSettings is Resolve for a device on real interfaces. The Scenario has
 // Link, Switch and NIC, but no nodes, flows, events or expectations. A file's
-// fabric and traffic are passed over; overrides by node are refused.
+// fabric and traffic are passed over, and Unused lists them; overrides by node are refused.
 func ResolveSettings(layers ...*Layer) (*Scenario, error) { return resolve(forSettings, layers) }
 
 // With is s with more layers over it. Defaults that depend on other keys are derived afresh.
@@ -149,6 +151,7 @@ func (b *builder) gather() {
 }
 
 func (b *builder) gatherSettings() {
+	b.recipe.passedOver = newTable(b.top)
 	b.recipe.source = b.stack(func(l *Layer) *value {
 		if l.only != nil {
 			b.add(l.only.at, "there are no named nodes here: give the file alone")
@@ -156,8 +159,12 @@ func (b *builder) gatherSettings() {
 		}
 		passedOver := []string{"topology", "links", "flows", "events", "expect", "warmup"}
 		for name, v := range l.root.entries {
-			if l.argument && slices.Contains(passedOver, name) {
+			switch {
+			case !slices.Contains(passedOver, name):
+			case l.argument:
 				b.add(v.at, "%s does not apply here: only link, switch and nic do", name)
+			default:
+				b.recipe.passedOver.put(name, v)
 			}
 		}
 		return l.root.without(passedOver...)

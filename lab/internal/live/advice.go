@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"rocelab/dataplane"
 	"rocelab/lab/scenario"
@@ -24,4 +25,16 @@ func Advice(s *scenario.Scenario, dilate float64, ecn *dataplane.ECN) (warnings 
 		warnings = append(warnings, "the scenario key duration has no effect here; --duration does")
 	}
 	return warnings
+}
+
+// SwitchKeys are those that make a switch's port. The marks of CNPs say which priority ECN leaves alone.
+var SwitchKeys = []string{"link", "switch", "nic.cnp.dscp", "nic.cnp.pcp"}
+
+// PassedOver names the keys that were given to a verb which has a use only for these. Advice speaks of duration.
+func PassedOver(s *scenario.Scenario, verb string, used ...string) []string {
+	keys := s.Unused(slices.Concat(used, []string{"duration"})...)
+	if keys == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s ignores %s; for a whole scenario, use 'rocelab up' or 'rocelab run'", verb, strings.Join(keys, ", "))}
 }
