@@ -31,6 +31,7 @@ func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 	d.sharing()
 	d.collisions()
 	d.traps()
+	d.withoutRoCE()
 	d.missedEvents(caught)
 	r.Summary, r.Doubts = d.summary(), append([]string{}, d.doubts...)
 	r.Findings = append(r.Findings, d.lint...)
@@ -49,8 +50,9 @@ func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 type diagnosis struct {
 	// Survey is under the settings in force at the end of the run.
 	*survey.Survey
-	r    *result.Result
-	lint []result.Finding
+	r      *result.Result
+	lint   []result.Finding
+	noRoCE bool
 	// ends holds every port that has counters, in the fabric's order.
 	ends   []*end
 	byID   map[scenario.PortID]*end
@@ -77,8 +79,16 @@ type end struct {
 }
 
 func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
-	d := &diagnosis{Survey: survey.Trace(p).Under(p.Nodes), r: r, byID: map[scenario.PortID]*end{}, byName: map[string]*end{}}
-	d.lint = rules.Check(d.Survey)
+	d := &diagnosis{r: r, byID: map[scenario.PortID]*end{}, byName: map[string]*end{}}
+	// A lab's survey expects RoCE from every host, but its programs may have sent none.
+	d.noRoCE = p.Live != nil && !carriedRoCE(r)
+	traffic := survey.Trace(p)
+	for i := range traffic.Turns {
+		traffic.Turns[i].Class.RoCE = traffic.Turns[i].Class.RoCE && !d.noRoCE
+	}
+	if d.Survey = traffic.Under(p.Nodes); !d.noRoCE {
+		d.lint = rules.Check(d.Survey)
+	}
 	if len(p.Changes) > 0 {
 		d.Survey = d.Under(usage.FinalNodes(p.Scenario, r.Duration))
 	}

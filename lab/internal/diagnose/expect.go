@@ -15,7 +15,7 @@ import (
 var codes = []string{
 	"assumed", "assumed-tag", "changes-unchecked", "cnp-behind-data", "dcqcn-off", "deadlock", "ecmp-collision", "ecn-above-buffer", "ecn-above-pause",
 	"ecn-off", "ecn-too-low", "ets-starved", "event-missed", "flows-failed", "headroom-short", "headroom-thin", "hidden-throttling", "long-unmarked-queue",
-	"marked-at-several-hops", "marks-unanswered", "min-rate-too-high", "nic-fault", "not-ect", "pause-cycle", "pause-source",
+	"marked-at-several-hops", "marks-unanswered", "min-rate-too-high", "nic-fault", "no-roce", "not-ect", "pause-cycle", "pause-source",
 	"pause-storm", "pauses-ignored", "peak-elsewhere", "pfc-cycle", "pfc-mismatch", "pfc-unfair", "pmax-too-low", "queue-growing",
 	"roce-lossy", "run-too-short", "slow-cnps", "slow-receiver", "slow-recovery", "stalled", "startup-pauses", "throttled-by-nic",
 	"throttled-by-thresholds", "throttled-elsewhere", "unfair", "unfinished-flows", "victim-flows", "warmup-too-long", "watchdog",

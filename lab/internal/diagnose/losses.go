@@ -48,7 +48,7 @@ func (d *diagnosis) drops() {
 		at := d.pick(func(e *end) bool { return e.link.DropReasons[reason] > 0 })
 		roce := slices.DeleteFunc(slices.Clone(at), func(e *end) bool { return !d.lostRoCE(e, reason) })
 		if len(roce) == 0 {
-			d.add(result.Note, code, names(at), "", "%s dropped %s, none of them RoCE: %s.", advice.List(names(at)), advice.Some(totals[reason], "frame"), dropReasons[reason])
+			d.add(result.Note, code, names(at), "", "%s dropped %s, none of them RoCE: %s.", advice.List(names(at)), advice.Some(totals[reason], "frame"), d.meaning(reason))
 			continue
 		}
 		worst := most(roce, func(e *end) uint64 { return e.link.DropReasons[reason] })
@@ -77,7 +77,7 @@ func (d *diagnosis) lostRoCE(e *end, reason string) bool {
 }
 
 func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
-	why = dropReasons[reason]
+	why = d.meaning(reason)
 	switch reason {
 	case "headroom":
 		return d.whyOverHeadroom(e)

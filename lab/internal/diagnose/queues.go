@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"slices"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/survey"
@@ -50,6 +51,12 @@ func (d *diagnosis) rocePeak(e *end) units.Bytes {
 // leastRoCEPeak is a depth that a port's RoCE queue is known to have reached: the
 // port's peak, less all that its other queues could have held then.
 func (d *diagnosis) leastRoCEPeak(e *end) units.Bytes {
+	// A lab's survey does not know of the other traffic, such as TCP, that real hosts send.
+	if d.Live != nil && slices.ContainsFunc(e.link.Priorities, func(p result.Priority) bool {
+		return p.Queue != nil && p.QueueMean > e.roceMean()
+	}) {
+		return e.roceMean()
+	}
 	peak := e.port.QueueMax
 	for _, q := range e.queues {
 		if q != e.roce() {
