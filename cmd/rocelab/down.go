@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,9 @@ func newDown() *cobra.Command {
 		Short: "Take down a lab of 'rocelab up', or every lab, and clear up after SIGKILL",
 		Long: `Down stops the lab of that name, or every lab, and removes the namespaces that it made,
 even after its process was killed. It also puts back the interfaces of a switch, mark, nic,
-check-nic or doctor that was killed; one that still runs is left alone. It can be repeated.`,
+check-nic or doctor that was killed; one that still runs is left alone. It can be repeated.
+
+What a detached lab had to say, its result included, is printed on standard error.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := cmp.Or(args...)
@@ -34,6 +37,7 @@ check-nic or doctor that was killed; one that still runs is left alone. It can b
 			if asJSON {
 				printErr = printJSON(cmd.OutOrStdout(), removedLabs{labs})
 			} else if err == nil || len(labs) > 0 {
+				fmt.Fprint(cmd.ErrOrStderr(), text.Logs(labs))
 				_, printErr = io.WriteString(cmd.OutOrStdout(), text.Removals(name, labs))
 			}
 			return cmp.Or(err, printErr)

@@ -204,23 +204,30 @@ type detachedLab struct {
 	PID     int       `json:"pid"`
 	Hosts   []up.Host `json:"hosts"`
 	Metrics string    `json:"metrics_url,omitempty"`
+	Log     string    `json:"log"`
 }
 
 // announce says where the hosts are, and lets the process that the user started return.
-func (f *upFlags) announce(w io.Writer, lab *up.Lab) (err error) {
+func (f *upFlags) announce(w io.Writer, lab *up.Lab) error {
+	log, err := lab.Log()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
 	if f.watching.json {
-		document := detachedLab{Name: lab.Name(), PID: os.Getpid(), Hosts: lab.Hosts()}
+		document := detachedLab{Name: lab.Name(), PID: os.Getpid(), Hosts: lab.Hosts(), Log: log.Name()}
 		if f.watching.metrics != nil {
 			document.Metrics = f.watching.metrics.URL()
 		}
 		err = printJSON(w, document)
 	} else {
 		_, err = io.WriteString(w, text.LabHosts(lab.Hosts()))
+		f.watching.note(fmt.Sprintf("process %d; its messages go to %s, and 'rocelab down' prints them", os.Getpid(), log.Name()))
 	}
 	if err := cmp.Or(err, standard.flush()); err != nil {
 		return err
 	}
-	return child.Ready()
+	return child.Ready(log)
 }
 
 // print gives the result and its exit status. To end a lab that stays up is no error, whatever it measured.
@@ -231,7 +238,7 @@ func (f *upFlags) print(cmd *cobra.Command, r *result.Result, final *watch.Snaps
 		}
 		cmd.SetOut(cmd.ErrOrStderr())
 	}
-	err := printResult(cmd, r, f.watching.json)
+	err := printResult(cmd, r, f.watching.json && !f.detach)
 	if c := r.Command; c != nil && r.Ended == result.AtDuration {
 		f.watching.note(fmt.Sprintf("%s was still running when the lab ended, and was sent SIGTERM; its exit status is %d", f.command[0], c.ExitStatus))
 	} else if c != nil && c.ExitStatus != 0 {

@@ -15,6 +15,8 @@ type Removal struct {
 	// Namespaces were removed, and Interfaces put back as they were, after a process that had died.
 	Namespaces []string `json:"namespaces_removed"`
 	Interfaces []string `json:"interfaces_restored"`
+	// Log has the lines of a lab's Log.
+	Log []string `json:"log,omitempty"`
 }
 
 // Down stops the lab of this name, or with none every lab of another process,
@@ -24,7 +26,7 @@ func Down(ctx context.Context, name string) ([]Removal, error) {
 	done, err := roster.Down(ctx, name)
 	removals := []Removal{}
 	for _, r := range done {
-		removals = append(removals, Removal{r.Name, r.Stopped, append([]string{}, r.Namespaces...), append([]string{}, r.Interfaces...)})
+		removals = append(removals, Removal{r.Name, r.Stopped, append([]string{}, r.Namespaces...), append([]string{}, r.Interfaces...), r.Log})
 	}
 	return removals, err
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -129,6 +130,11 @@ func (l *Lab) attach() {
 
 // Name is what Down knows the lab by.
 func (l *Lab) Name() string { return l.name }
+
+// Log makes a file for what a process without a terminal has to say. Down hands
+// its lines over and removes it. So that it misses none, the lab then keeps its
+// name until the process ends, and not only until Close.
+func (l *Lab) Log() (*os.File, error) { return l.entry.Log() }
 
 // Hosts lists the hosts, agents included, in the scenario's order.
 func (l *Lab) Hosts() []Host { return slices.Clone(l.hosts) }

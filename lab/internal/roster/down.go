@@ -26,6 +26,7 @@ type Removal struct {
 	Stopped bool
 	// Namespaces were removed, and Interfaces put back as they were.
 	Namespaces, Interfaces []string
+	Log                    []string
 }
 
 // Down stops the lab of this name, or with none every lab, and removes what it
@@ -81,8 +82,9 @@ func (f *file) downLab(ctx context.Context) (Removal, error) {
 		return Removal{Name: r.Name, Stopped: stopped}, err
 	}
 	done, err := f.clear()
-	done.Stopped = stopped
-	return done, f.end(err)
+	log, logErr := f.takeLog()
+	done.Stopped, done.Log = stopped, log
+	return done, f.end(errors.Join(err, logErr))
 }
 
 // endLoan leaves alone an interface whose borrower still runs.

@@ -20,6 +20,7 @@ import (
 type Entry struct {
 	file *file
 	mark netdev.Mark
+	logs bool
 }
 
 const labSuffix = ".json"
@@ -38,7 +39,8 @@ func Enter(name string, namespaces []string) (*Entry, error) {
 		return nil, explain(err)
 	}
 	e := &Entry{file: f, mark: netdev.NewMark(name)}
-	if err := errors.Join(f.lock(runningByte), f.write(record{Name: name, Mark: e.mark, Namespaces: namespaces})); err != nil {
+	_, stale := f.takeLog()
+	if err := errors.Join(stale, f.lock(runningByte), f.write(record{Name: name, Mark: e.mark, Namespaces: namespaces})); err != nil {
 		return nil, errors.Join(fmt.Errorf("record the lab: %w", err), f.end(nil))
 	}
 	return e, nil
@@ -47,8 +49,11 @@ func Enter(name string, namespaces []string) (*Entry, error) {
 // Mark is what the lab puts on all that it makes.
 func (e *Entry) Mark() netdev.Mark { return e.mark }
 
-// Leave removes what the lab made, and then gives up its name. After an error the record stays, for Down.
+// Leave removes what the lab made, and then gives up its name. After an error, or with a Log, the record stays for Down.
 func (e *Entry) Leave() error {
 	_, err := e.file.clear()
+	if e.logs {
+		return err
+	}
 	return e.file.end(err)
 }

@@ -51,15 +51,16 @@ func Detach(ctx context.Context) (status int, err error) {
 }
 
 // Ready lets go of the streams, so that nobody waits for their end, and lets
-// Detach return. It fails if that has been killed meanwhile.
-func Ready() error {
+// Detach return. It fails if that has been killed meanwhile. All that the process
+// writes from then on goes to log, a crash included.
+func Ready(log *os.File) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
 	defer null.Close()
-	for fd := range 3 {
-		err = errors.Join(err, unix.Dup2(int(null.Fd()), fd))
+	for fd, file := range []*os.File{null, log, log} {
+		err = errors.Join(err, unix.Dup2(int(file.Fd()), fd))
 	}
 	ready := os.NewFile(readyFD, "ready")
 	defer ready.Close()

@@ -80,6 +80,17 @@ func Removals(name string, labs []up.Removal) string {
 	return "no lab is up\n"
 }
 
+// Logs gives what each detached lab said.
+func Logs(labs []up.Removal) string {
+	var b strings.Builder
+	for _, lab := range labs {
+		if len(lab.Log) > 0 {
+			fmt.Fprintf(&b, "rocelab: the log of the lab %q:\n%s\n\n", lab.Name, SafeLines(strings.Join(lab.Log, "\n")))
+		}
+	}
+	return b.String()
+}
+
 // assists says what was done for each real host that has one.
 func assists(r *result.Result) string {
 	rows := [][]string{{"assist", "CE in", "CNPs sent", "handled", "ignored", "rate cuts", "most held", "time paused", "drops"}}
