@@ -10,6 +10,8 @@ type Port struct {
 	Load
 	CEMarked uint64     `json:"ce_marked"`
 	Steady   PortSteady `json:"steady"`
+	// LinkDowns is how often the carrier was lost. It is nil unless the port faces a real host.
+	LinkDowns *uint64 `json:"link_downs,omitempty"`
 }
 
 // PortSteady is a switch port over the steady window.

@@ -50,8 +50,12 @@ type realHost struct {
 	id        scenario.NodeID
 	namespace *netdev.Namespace
 	// ours is set where the lab makes the namespace.
-	ours     bool
-	port     *netdev.Port
+	ours   bool
+	joined *netdev.JoinedHost
+	port   *netdev.Port
+	cable  *cable
+	// gateway is nil in a lab that bridges.
+	gateway  *gateway
 	warnings []string
 	// framesBefore is what its interface had counted when the lab came up.
 	framesBefore uint64
@@ -185,6 +189,7 @@ func (l *Lab) join(h *realHost, mtu int, options netdev.Options) error {
 	if err != nil {
 		return fmt.Errorf("the namespace %s: %w", h.Netns, err)
 	}
+	h.joined = joined
 	if h.Interface, h.warnings = joined.Interface, joined.Warnings; !slices.Contains(joined.Addresses, h.IPv6) {
 		h.IPv6 = netip.Addr{}
 	}

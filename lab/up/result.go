@@ -3,9 +3,7 @@ package up
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"rocelab/dataplane/units"
@@ -39,8 +37,11 @@ func (l *Lab) Result(o Outcome) (*result.Result, error) {
 	if err := l.countFrames(&r.Emulator); err != nil {
 		return nil, err
 	}
-	judgeLosses(&r.Emulator, last)
 	judgePace(&r.Emulator, last)
+	if err := l.judgeLinks(r); err != nil {
+		return nil, err
+	}
+	l.judgeLosses(&r.Emulator, last)
 	if l.reloaded {
 		r.Emulator.Warnings = append(r.Emulator.Warnings, "settings were reloaded on the way; the result holds the scenario as it began")
 	}
@@ -80,24 +81,6 @@ func (l *Lab) kernelFrames(h *realHost) uint64 {
 	}
 	c, _ := netdev.ReadCounters(ns, h.port.Name())
 	return c.RxFrames + c.TxFrames
-}
-
-func judgeLosses(e *result.Emulator, last *watch.Snapshot) {
-	// A frame for an interface that had just lost its carrier is counted, but is no fault of this machine.
-	const unplugged = "tx_link_down"
-	var losses []string
-	for _, p := range last.Ports {
-		for _, why := range slices.Sorted(maps.Keys(p.HostDropReasons)) {
-			n := p.HostDropReasons[why]
-			if e.HostDrops += n; why != unplugged {
-				losses = append(losses, fmt.Sprintf("%d at %s (%s)", n, p.Name, why))
-			}
-		}
-	}
-	if losses != nil {
-		e.Inconclusive = true
-		e.Warnings = append(e.Warnings, "this machine lost frames that the model did not drop: "+strings.Join(losses, ", ")+"; raise --dilate, or have the hosts send less")
-	}
 }
 
 func judgePace(e *result.Emulator, last *watch.Snapshot) {

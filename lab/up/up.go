@@ -46,6 +46,7 @@ type Lab struct {
 	real     []*realHost
 	warnings []string
 	reloaded bool
+	began    time.Time
 	// inside holds our ends of the veths, and goes with the process.
 	inside *netdev.Namespace
 	close  sync.Once
@@ -87,6 +88,7 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 		return nil, err
 	}
 	l.attach()
+	l.began = time.Now()
 	if err := l.loop.Start(); err != nil {
 		return nil, err
 	}
@@ -116,15 +118,18 @@ func (l *Lab) attach() {
 		}
 	}
 	for _, h := range l.real {
-		var device live.Device = h.port
+		h.cable = &cable{Device: h.port, name: h.Interface, far: h.joined}
+		if h.Kind == Namespace {
+			h.cable.name += " of the namespace " + h.Netns
+		}
+		var device live.Device = h.cable
 		if l.plan.Routed {
-			device = newGateway(h.port, l.plan, h.id)
+			h.gateway = newGateway(h.cable, l.plan, h.id)
+			device = h.gateway
 		}
-		var options live.WireOptions
-		if h.Kind == Interface {
-			options.SetUp = func(now units.Time, up bool) { l.fabric.SetCarrier(now, h.id, up) }
-		}
-		l.loop.Attach(l.fabric.Socket(h.id), device, options)
+		l.loop.Attach(l.fabric.Socket(h.id), device, live.WireOptions{
+			SetUp: func(now units.Time, up bool) { l.fabric.SetCarrier(now, h.id, up) },
+		})
 	}
 }
 
@@ -151,7 +156,11 @@ func (l *Lab) Close() (err error) {
 		if l.loop != nil {
 			_ = l.Stop() // that error is Stop's to tell
 		}
-		err = netdev.Each(len(l.real), func(i int) error { return errors.Join(l.real[i].port.Close(), l.real[i].namespace.Close()) })
+		err = netdev.Each(len(l.real), func(i int) error {
+			h := l.real[i]
+			h.joined.Close()
+			return errors.Join(h.port.Close(), h.namespace.Close())
+		})
 		err = errors.Join(l.loan.End(err), l.inside.Close(), l.entry.Leave())
 	})
 	return err

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 )
 
 // Mark tells the namespaces and interfaces of one lab from all others, those
@@ -44,10 +45,24 @@ type Host struct {
 	Ours bool
 }
 
-// JoinedHost is what AddHost made.
+// JoinedHost is what AddHost made. Close it before its namespace.
 type JoinedHost struct {
 	Interface string
 	// Addresses lacks IPv6 where the kernel does.
 	Addresses []netip.Addr
 	Warnings  []string
+
+	namespace *Namespace
+	index     int
+	// cubic has the networks whose routes name that algorithm.
+	cubic []netip.Prefix
+	left  atomic.Bool
+	stop  func()
+}
+
+// Close stops following the interface. It does nothing on a nil JoinedHost.
+func (j *JoinedHost) Close() {
+	if j != nil {
+		j.stop()
+	}
 }

@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// AddHost cables a namespace to a lab, and gives it addresses and routes.
-func AddHost(h Host) (joined JoinedHost, err error) {
-	err = h.Namespace.Do(func() (err error) {
+// AddHost cables a namespace to a lab, and gives it addresses and routes
+// that outlast 'ip link set down' and 'up'.
+func AddHost(h Host) (*JoinedHost, error) {
+	joined := &JoinedHost{namespace: h.Namespace}
+	err := h.Namespace.Do(func() (err error) {
 		if h.Ours {
 			err = h.prepare()
 		} else {
@@ -38,9 +40,15 @@ func AddHost(h Host) (joined JoinedHost, err error) {
 		err = AddVeth(veth)
 	}
 	if err == nil {
-		err = h.Namespace.Do(func() error { return h.address(&joined) })
+		err = h.Namespace.Do(func() error { return h.address(joined) })
 	}
-	return joined, explain(err, capNetAdmin)
+	if err == nil {
+		err = joined.follow()
+	}
+	if err != nil {
+		return nil, explain(err, capNetAdmin)
+	}
+	return joined, nil
 }
 
 func sysctl(name string) (string, error) {
@@ -85,33 +93,49 @@ func (h *Host) address(joined *JoinedHost) error {
 	if ecn, _ := sysctl("ipv4/tcp_ecn"); ecn == "0" || ecn == "2" {
 		joined.Warnings = append(joined.Warnings, "its TCP does not ask for ECN; set net.ipv4.tcp_ecn=1 there")
 	}
-	// BBR ignores CE. A namespace may not make cubic its default unless the host
-	// allows that to everyone, but a route may name it.
-	var algorithm string
-	if current, _ := sysctl("ipv4/tcp_congestion_control"); current == "bbr" {
-		algorithm = "cubic"
-	}
+	joined.index = link.Attrs().Index
 	for _, prefix := range h.Addresses {
-		address := &netlink.Addr{IPNet: ipNet(prefix), Flags: unix.IFA_F_NOPREFIXROUTE | unix.IFA_F_NODAD}
-		err := netlink.AddrAdd(link, address)
+		// The kernel adds the network's route, and does so again whenever the interface comes up.
+		err := netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(prefix), Flags: unix.IFA_F_NODAD})
 		if prefix.Addr().Is6() && (errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EAFNOSUPPORT) || errors.Is(err, unix.EACCES)) {
 			joined.Warnings = append(joined.Warnings, "IPv6 is off there, so it has only an IPv4 address")
 			continue
 		} else if err != nil {
 			return fmt.Errorf("add the address %v: %w", prefix, err)
 		}
-		route := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: ipNet(prefix.Masked()), Scope: netlink.SCOPE_LINK, Congctl: algorithm}
-		if err = netlink.RouteAdd(route); errors.Is(err, unix.EINVAL) && algorithm != "" {
-			joined.Warnings = append(joined.Warnings, "its TCP uses BBR, which ignores CE; try 'modprobe tcp_cubic'")
-			algorithm, route.Congctl = "", ""
-			err = netlink.RouteAdd(route)
-		}
-		if err != nil {
-			return fmt.Errorf("add the route to %v: %w", prefix.Masked(), err)
+		if prefix.Addr().Is6() && setSysctl("ipv6/conf/"+joined.Interface+"/keep_addr_on_down", "1") != nil {
+			joined.Warnings = append(joined.Warnings, fmt.Sprintf("its IPv6 address will go if %s is set down; set net.ipv6.conf.%[1]s.keep_addr_on_down=1 there", joined.Interface))
 		}
 		joined.Addresses = append(joined.Addresses, prefix.Addr())
 	}
-	return nil
+	// BBR ignores CE. A namespace may not make cubic its default unless the host
+	// allows that to everyone, but a route may name it.
+	if current, _ := sysctl("ipv4/tcp_congestion_control"); current != "bbr" {
+		return nil
+	}
+	for _, prefix := range h.Addresses {
+		joined.cubic = append(joined.cubic, prefix.Masked())
+	}
+	if err = joined.selectCubic(); errors.Is(err, unix.EINVAL) {
+		joined.Warnings = append(joined.Warnings, "its TCP uses BBR, which ignores CE; try 'modprobe tcp_cubic'")
+		joined.cubic, err = nil, nil
+	}
+	return err
+}
+
+// selectCubic replaces the kernel's own routes to the lab's networks, in the calling thread's namespace.
+func (j *JoinedHost) selectCubic() error {
+	kernels := &netlink.Route{LinkIndex: j.index, Protocol: unix.RTPROT_KERNEL}
+	routes, err := netlink.RouteListFiltered(netlink.FAMILY_ALL, kernels, netlink.RT_FILTER_OIF|netlink.RT_FILTER_PROTOCOL)
+	for _, route := range routes {
+		if to, _ := netip.ParsePrefix(route.Dst.String()); slices.Contains(j.cubic, to) {
+			route.Protocol, route.Flags, route.Congctl = unix.RTPROT_BOOT, 0, "cubic"
+			if err := netlink.RouteReplace(&route); err != nil {
+				return fmt.Errorf("select cubic on the route to %v: %w", to, err)
+			}
+		}
+	}
+	return complete(err)
 }
 
 func ipNet(p netip.Prefix) *net.IPNet {

@@ -39,6 +39,7 @@ func (*Poller) Wait(time.Duration) bool { return false }
 func OpenNamed(string) (*Namespace, Mark, error) { return nil, "", errNotLinux }
 func (*Namespace) Publish(string, Mark) error    { return errNotLinux }
 func Withdraw(string, Mark) (bool, error)        { return false, errNotLinux }
-func AddHost(Host) (JoinedHost, error)           { return JoinedHost{}, errNotLinux }
+func AddHost(Host) (*JoinedHost, error)          { return nil, errNotLinux }
+func (*JoinedHost) Left() bool                   { return false }
 func ReadOriginal(string) (Original, error)      { return Original{}, errNotLinux }
 func (Original) Restore() (bool, error)          { return false, errNotLinux }
