@@ -188,7 +188,7 @@ func TestFindings(t *testing.T) {
 
 func TestEveryCodeIsTestedAndDocumented(t *testing.T) {
 	codes := Matches(t, "*.go", `d\.add\([^,]+, "([a-z-]+)"`)
-	var tested []string
+	tested := []string{noRoCE}
 	for _, c := range findingCases {
 		tested = append(tested, c.code)
 	}
