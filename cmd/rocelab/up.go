@@ -208,12 +208,16 @@ type detachedLab struct {
 }
 
 // announce says where the hosts are, and lets the process that the user started return.
-func (f *upFlags) announce(w io.Writer, lab *up.Lab) error {
+func (f *upFlags) announce(w io.Writer, lab *up.Lab) (err error) {
 	log, err := lab.Log()
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer func() {
+		if log.Close(); err != nil {
+			_ = os.Remove(log.Name()) // a lab that never detached leaves nothing
+		}
+	}()
 	if f.watching.json {
 		document := detachedLab{Name: lab.Name(), PID: os.Getpid(), Hosts: lab.Hosts(), Log: log.Name()}
 		if f.watching.metrics != nil {

@@ -138,7 +138,7 @@ func (l *Lab) Name() string { return l.name }
 
 // Log makes a file for what a process without a terminal has to say. Down hands
 // its lines over and removes it. So that it misses none, the lab then keeps its
-// name until the process ends, and not only until Close.
+// name until the process ends, and not only until Close, unless the file is removed first.
 func (l *Lab) Log() (*os.File, error) { return l.entry.Log() }
 
 // Hosts lists the hosts, agents included, in the scenario's order.

@@ -17,14 +17,13 @@ const largestLog = 1 << 20
 
 func (f *file) logPath() string { return strings.TrimSuffix(f.Name(), labSuffix) + ".log" }
 
-// Log makes the lab's log. The record then outlasts the process, until Down or
+// Log makes the lab's log. While that exists, the record outlasts the process, until Down or
 // another lab of its name takes it, and the process holds it to its very end.
 func (e *Entry) Log() (*os.File, error) {
 	log, err := os.OpenFile(e.file.logPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND|unix.O_NOFOLLOW, 0o644)
 	if err != nil {
 		return nil, fmt.Errorf("make the lab's log: %w", err)
 	}
-	e.logs = true
 	held.Store(e.file.Name(), e.file) // or the collector would close it, and drop the locks
 	go func() {
 		for range time.Tick(time.Second) {

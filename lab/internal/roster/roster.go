@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"rocelab/lab/internal/netdev"
@@ -20,7 +21,6 @@ import (
 type Entry struct {
 	file *file
 	mark netdev.Mark
-	logs bool
 }
 
 const labSuffix = ".json"
@@ -52,7 +52,7 @@ func (e *Entry) Mark() netdev.Mark { return e.mark }
 // Leave removes what the lab made, and then gives up its name. After an error, or with a Log, the record stays for Down.
 func (e *Entry) Leave() error {
 	_, err := e.file.clear()
-	if e.logs {
+	if _, missing := os.Lstat(e.file.logPath()); missing == nil {
 		return err
 	}
 	return e.file.end(err)
