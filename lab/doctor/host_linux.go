@@ -129,11 +129,11 @@ func checkPrograms() []Check {
 }
 
 // judgeProgram only warns of a missing privilege, since the other verbs do without it.
-func judgeProgram(verb string, err error, success string) Check {
+func judgeProgram(id string, err error, success string) Check {
 	err = netdev.ExplainLoad(err)
-	c := tried(verb, err, Warning, success)
+	c := tried(id, err, Warning, success)
 	if err != nil {
-		c.Got += " (" + verb + " needs that)"
+		c.Got += " (" + id + " needs that)"
 	}
 	if errors.Is(err, netdev.ErrVerifier) {
 		c.Status = Fail
