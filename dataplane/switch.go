@@ -111,10 +111,14 @@ func (p *Port) Configure(now units.Time, c *PortConfig) {
 			q.forgetCurve()
 		}
 	}
+	was := p.config
 	p.config = c
 	p.scheduler.Configure(&c.QoS)
 	p.watchdog.configure(now)
-	p.resumeAll(now)
+	// A look at the resume line out of turn would let a change of anything else move a resume.
+	if was.PFC != c.PFC {
+		p.resumeAll(now)
+	}
 }
 
 // SetUp raises or cuts this end of the link. Cutting it empties its queues.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,13 +62,19 @@ func frames(t *testing.T, file []byte) (list []captured) {
 	return list
 }
 
-// outside runs a program on a capture, which stands in for the argument FILE.
 func TestTsharkAgreesWithTheResult(t *testing.T) {
 	r, file := capture(t, load(t, everyKind), lab.Options{})
+	// The dropped packet is captured as it leaves, and never arrives.
+	list, marked := frames(t, file), r.Total.CEPackets
+	if i := slices.IndexFunc(list, func(f captured) bool {
+		return f.port == "leaf2:h4" && f.Opcode == wire.WriteMiddle && f.PSN == 3 && f.SrcIP[15] == 1
+	}); list[i].Class.ECN() == wire.CE {
+		marked++
+	}
 	for filter, want := range map[string]uint64{
-		"frame": r.Emulator.Frames,
+		"frame": r.Emulator.Frames + 1,
 		"_ws.malformed || _ws.expert.severity == error || ip.checksum.status != 1":                                          0,
-		`frame.interface_name == "leaf2:h4" && infiniband.bth.opcode < 17 && (ip.dsfield.ecn == 3 || ipv6.tclass.ecn == 3)`: r.Total.CEPackets,
+		`frame.interface_name == "leaf2:h4" && infiniband.bth.opcode < 17 && (ip.dsfield.ecn == 3 || ipv6.tclass.ecn == 3)`: marked,
 		`frame.interface_name == "h4:leaf2" && infiniband.bth.opcode == 129`:                                                r.Total.CNPs,
 		"macc.opcode == 0x0101 && macc.cbfc.pause_time.c3 == 65535":                                                         r.Total.PauseFrames,
 		`frame.interface_name == "leaf1:h1" && infiniband.aeth.syndrome == 0x60 && infiniband.bth.psn == 3 && ip.ttl == 61`: 1,

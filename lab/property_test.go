@@ -126,6 +126,8 @@ func TestRandomFabrics(t *testing.T) {
 			text += d.upset(calm.Scenario)
 			upset := runWith(t, load(t, text), lab.Options{})
 			checkLedger(t, upset)
+			checkFigures(t, calm)
+			checkFigures(t, upset)
 			same(t, calm, runWith(t, calm.Scenario, lab.Batched))
 			same(t, upset, runWith(t, upset.Scenario, lab.Batched))
 			if seed < alsoInLockstep {
@@ -163,7 +165,8 @@ func checkLedger(t *testing.T, r *result.Result) {
 	for _, p := range r.Ports {
 		links[p.Name] = p.Link
 		node, _, _ := strings.Cut(p.Name, ":")
-		balance[node] += int64(p.RxFrames+p.PauseFrames+p.ResumeFrames) - int64(p.TxFrames+p.Drops+p.PauseFramesReceived+p.ResumeFramesReceived)
+		// A frame that an event loses on the link has been sent.
+		balance[node] += int64(p.RxFrames+p.PauseFrames+p.ResumeFrames+p.DropReasons["injected"]) - int64(p.TxFrames+p.Drops+p.PauseFramesReceived+p.ResumeFramesReceived)
 	}
 	for node, n := range balance {
 		if n != 0 {
@@ -173,7 +176,7 @@ func checkLedger(t *testing.T, r *result.Result) {
 	for _, n := range r.Scenario.Nodes {
 		for _, p := range n.Ports {
 			here, there := links[p.Name], links[r.Scenario.Nodes[p.Peer.Node].Ports[p.Peer.Port].Name]
-			if here.TxFrames != there.RxFrames || here.TxBytes != there.RxBytes {
+			if lost := here.DropReasons["injected"]; here.TxFrames-lost != there.RxFrames || lost == 0 && here.TxBytes != there.RxBytes {
 				t.Errorf("%s sent %d frames, and its peer received %d", p.Name, here.TxFrames, there.RxFrames)
 			}
 			var reasons uint64

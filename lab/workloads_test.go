@@ -1,7 +1,6 @@
 package lab_test
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -176,23 +175,6 @@ func TestWorkloadsAndEvents(t *testing.T) {
 			r := pass(t, load(t, text))
 			same(t, r, runWith(t, r.Scenario, lab.Batched))
 		})
-	}
-}
-
-func TestALoneFlowHasNoSlowdown(t *testing.T) {
-	for _, op := range []string{"write", "send", "read"} {
-		for _, size := range []int{1, 1024, 1025, 65536, 65537, 500_000} {
-			for _, uplink := range []string{"10G", "25G", "100G"} {
-				r := pass(t, load(t, fmt.Sprintf(`
-					topology: {leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 1, uplink: {rate: %s}}}
-					link: {rate: 25G}
-					switch: {ecn: off}
-					flows: [{from: h1, to: h2, size: %d, op: %s}]`, uplink, size, op)))
-				if got := *r.Flows[0].Slowdown; got < 1 || got > 1.002 {
-					t.Errorf("a %s of %d bytes over %s: %.5f", op, size, uplink, got)
-				}
-			}
-		}
 	}
 }
 

@@ -95,6 +95,10 @@ func New(w *link.World, port link.PortConfig, firstQPN wire.QPN, c Config) *NIC 
 
 // Configure changes the settings. Queue pairs keep their rates.
 func (n *NIC) Configure(now units.Time, c Config) {
+	waiting := n.takePacers()
+	for _, p := range waiting {
+		p.earn(now)
+	}
 	n.config, n.faults = c, newFaultSet(c.Faults)
 	n.scheduler.Configure(&c.QoS)
 	if c.DCQCN != nil {
@@ -102,9 +106,17 @@ func (n *NIC) Configure(now units.Time, c Config) {
 	}
 	pfc := link.PFC{Obey: c.Lossless, Response: c.Response, Quanta: 0xffff, Refresh: 0.5}
 	n.faults.bend(&pfc, &n.reaction)
-	n.reclassify()
-	n.SetPFC(now, pfc)
-	if n.hasPacers != 0 {
+	// Their rates and priorities may have changed.
+	sooner := false
+	for _, p := range waiting {
+		was, prio := p.due, p.prio
+		p.earn(now)
+		p.plan(now)
+		p.due = min(p.due, was) // a turn that comes too early is put off then, as after a CNP
+		p.enqueue()
+		sooner = sooner || p.due < was || p.prio != prio
+	}
+	if n.SetPFC(now, pfc); sooner {
 		n.Wake(now)
 	}
 }
@@ -228,7 +240,7 @@ func (n *NIC) due(now units.Time, paused wire.PrioritySet) (ready wire.PriorityS
 	return ready, first
 }
 
-// take is the next frame of a priority, or nil where a pacer's data has gone.
+// take is the next frame of a priority, or nil where its first pacer turns out to have none.
 func (n *NIC) take(now units.Time, prio wire.Priority) *link.Frame {
 	if !n.hasControl.Has(prio) {
 		return n.paced[prio].entries[0].pacer.send(now)

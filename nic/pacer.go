@@ -1,6 +1,8 @@
 package nic
 
 import (
+	"math"
+
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -16,18 +18,22 @@ type source interface {
 }
 
 // pacer spaces one flow's frames at the lower of its cap and its DCQCN rate.
-// Rates count every byte on the wire, so line rate means back to back.
+// Rates count every byte on the wire, so line rate means back to back. A flow
+// earns its next frame at the rate in force at each instant, so a gap that began
+// at a low rate shrinks as the rate recovers, and one that a cut falls in grows.
 type pacer struct {
 	nic    *NIC
 	source source
 	limit  units.Rate
-	// ideal is when the next frame would go on a link of its own, and due when it may.
+	// ideal is when the next frame would go on a link of its own, if rate held.
+	// due is when the pacer needs its next turn: to send, or for a change of rate.
 	ideal, due units.Time
-	rate       units.Rate // that of the last frame
-	length     uint16     // of the last frame
+	rate       units.Rate
+	length     units.Bytes // of the last frame, on the wire
+	reacts     bool        // the last frame was RoCE
 	offset     units.Time
 	class      class
-	gap        units.Time // that which followed the last frame
+	gap        units.Time // the time for length at rate
 	lastSent   units.Time
 	prio       wire.Priority
 	queued     bool
@@ -79,8 +85,45 @@ func (p *pacer) notify(now units.Time) {
 		return
 	}
 	p.nic.counters.CNPHandled++
+	p.earn(now)
 	point.OnCNP(now)
+	p.earn(now)
 }
+
+// allowed is the rate in force.
+func (p *pacer) allowed(now units.Time) units.Rate {
+	if point := p.point(); point != nil && p.reacts {
+		return min(p.limit, point.Rate(now))
+	}
+	return p.limit
+}
+
+// nextChange is when the rate in force may next change by itself.
+func (p *pacer) nextChange() units.Time {
+	if point := p.point(); point != nil && p.reacts {
+		return point.NextChange()
+	}
+	return units.Never
+}
+
+// earn follows the changes of rate that fall in the gap after the last frame, up to now.
+func (p *pacer) earn(now units.Time) {
+	for at := min(p.nextChange(), now); at < p.ideal && p.rate != 0; at = min(p.nextChange(), now) {
+		if rate := p.allowed(at); rate != p.rate {
+			left := float64(p.ideal-at) * float64(p.rate) / float64(rate)
+			p.ideal, p.rate, p.gap = at+units.Time(min(math.Ceil(left), longestGap)), rate, rate.TimeFor(p.length)
+		}
+		if at == now {
+			return
+		}
+	}
+}
+
+// longestGap keeps a deadline within units.Time.
+const longestGap = float64(units.Never / 4)
+
+// plan sets the time of the next turn.
+func (p *pacer) plan(now units.Time) { p.due = max(min(p.ideal, p.nextChange()), now) }
 
 func (p *pacer) state(now units.Time) dcqcn.State {
 	if point := p.point(); point != nil {
@@ -94,10 +137,12 @@ func (p *pacer) wake(now units.Time) {
 	if p.queued || !p.source.waiting() {
 		return
 	}
-	if p.queued = true; p.due < now || p.rate == 0 {
-		p.due = now + p.offset
+	p.earn(now)
+	if p.ideal = max(p.ideal, p.lastSent); p.ideal < now || p.rate == 0 {
+		p.ideal = now + p.offset
 	}
-	p.ideal = p.due
+	p.queued = true
+	p.plan(now)
 	p.enqueue()
 	p.nic.Wake(now)
 }
@@ -109,46 +154,34 @@ func (p *pacer) enqueue() {
 	n.hasPacers |= p.prio.Set()
 }
 
-// reclassify moves the pacers that have data to the priorities now in force.
-func (n *NIC) reclassify() {
-	var all []*pacer
+// takePacers empties the heaps, and returns the pacers that have data, in order.
+func (n *NIC) takePacers() (all []*pacer) {
 	for prio := range n.paced {
 		for heap := &n.paced[prio]; len(heap.entries) > 0; heap.pop() {
 			all = append(all, heap.entries[0].pacer)
 		}
 	}
 	n.hasPacers = 0
-	for _, p := range all {
-		p.enqueue()
-	}
+	return all
 }
 
-// send runs on the pacer at the top of its heap.
+// send runs on the pacer at the top of its heap. It returns nil if its data has gone, or it has not earned a frame yet.
 func (p *pacer) send(now units.Time) (f *link.Frame) {
-	n, held := p.nic, false
+	n, held, heap := p.nic, false, &p.nic.paced[p.prio]
 	if p.source.waiting() {
+		if p.earn(now); p.ideal > now {
+			p.plan(now)
+			heap.replaceTop(p)
+			return nil
+		}
 		f = p.source.next(now)
-		rate := p.limit
-		if point := p.point(); point != nil && f.Kind == wire.RoCE {
-			rate = min(rate, point.Rate(now))
-			point.OnSent(now, f.OnWire())
-		}
-		// Time lost to a busy link is made up, or flows that share a port would
-		// all fall short. Time lost to a pause, or owed before a cut, is not.
-		if rate != p.rate || f.Length != p.length {
-			p.gap, p.length = rate.TimeFor(f.OnWire()), f.Length
-		}
-		if rate < p.rate || p.ideal < n.lastPauseChange {
-			p.ideal = max(p.ideal, now-p.gap)
-		}
-		p.ideal = max(p.ideal+p.gap, now-n.mostOwed)
-		p.due, p.rate = max(p.ideal, now), rate
+		p.charge(now, f)
 		// On a link that never rests, it is not DCQCN that holds a flow back.
-		held = rate < p.limit && n.lastIdle > p.lastSent
+		held = p.rate < p.limit && n.lastIdle > p.lastSent
 		p.lastSent = now
 	}
-	heap := &n.paced[p.prio]
 	if p.queued = p.source.waiting(); p.queued {
+		p.plan(now)
 		heap.replaceTop(p)
 	} else if held = false; heap.pop() == 0 {
 		n.hasPacers &^= p.prio.Set()
@@ -158,6 +191,25 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 		p.onHeld(now, held)
 	}
 	return f
+}
+
+// charge starts the gap that follows a frame.
+func (p *pacer) charge(now units.Time, f *link.Frame) {
+	n, length := p.nic, f.OnWire()
+	p.reacts = f.Kind == wire.RoCE
+	if point := p.point(); point != nil && p.reacts {
+		point.OnSent(now, length)
+	}
+	rate := p.allowed(now)
+	if rate != p.rate || length != p.length {
+		p.gap, p.length = rate.TimeFor(length), length
+	}
+	// Time lost to a busy link is made up, or flows that share a port would
+	// all fall short. Time lost to a pause, or owed before a cut, is not.
+	if rate < p.rate || p.ideal < n.lastPauseChange {
+		p.ideal = max(p.ideal, now-p.gap)
+	}
+	p.ideal, p.rate = max(p.ideal+p.gap, now-n.mostOwed), rate
 }
 
 // pacerHeap orders the pacers that have data by when they may send. Those due

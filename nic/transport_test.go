@@ -69,7 +69,7 @@ func TestOneNAKForAGapAndGoBackN(t *testing.T) {
 	if len(naks) != 1 || naks[0].PSN != 20 || naks[0].AETH.Syndrome != wire.NakSequence {
 		t.Fatalf("NAKs: %v", packets(naks))
 	}
-	back := slices.IndexFunc(p.sent[0], func(d departure) bool { return d.PSN == 20 })
+	back := 21 + slices.IndexFunc(p.sent[0][21:], func(d departure) bool { return d.PSN == 20 })
 	if p.sent[0][back].Opcode != wire.WriteMiddle || len(p.sent[0])-back != 44 || b.Counters().Delivered != 64*units.KiB {
 		t.Errorf("went back to a %v and sent %d more", p.sent[0][back].Opcode, len(p.sent[0])-back)
 	}

@@ -97,7 +97,7 @@ func (p *Port) Warm() int {
 func (p *Port) SetCable(c Cable) { p.cable, p.watched = c, true }
 
 // SetTamper lets tamper change or lose each frame that the device sends. A
-// lost frame still takes its time on the link.
+// lost frame has been sent: it takes its time, is counted, and passes the tap.
 func (p *Port) SetTamper(tamper func(f *Frame) (keep bool)) { p.tamper, p.watched = tamper, true }
 
 // SetTap shows tap each frame as its first bit leaves.
@@ -220,6 +220,9 @@ func (p *Port) depart(f *Frame) {
 
 func (p *Port) departWatched(now units.Time, f *Frame) {
 	if p.tamper != nil && !isPause(f) && !p.tamper(f) {
+		if p.tx.add(f); p.tap != nil {
+			p.tap(now, f)
+		}
 		p.Drop(f, Injected)
 		return
 	}

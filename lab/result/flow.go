@@ -21,7 +21,7 @@ type Flow struct {
 	Delivered units.Bytes  `json:"delivered_bytes"`
 	// Sent is given for UDP, where what was not delivered is lost or still on its way.
 	Sent *units.Bytes `json:"sent_bytes,omitempty"`
-	// Goodput covers the part of the steady window in which the flow ran, and is nil if there is none.
+	// Goodput covers the part of the steady window in which the flow ran, and is nil if that is too short to tell.
 	Goodput *units.Rate `json:"goodput_bps"`
 	// FCT runs from the start until the requester knows that all has arrived.
 	FCT *Nanos `json:"fct_ns"`
@@ -60,6 +60,12 @@ type Group struct {
 	// Finish is the time from a round's start until its last flow finished, as
 	// for a collective: the mean over whole rounds, or nil if there was none.
 	Finish *Nanos `json:"finish_ns"`
+	// Rounds counts those whole rounds.
+	Rounds int `json:"rounds"`
+	// IdealFinish is the least that Finish could be with the fabric to itself, and
+	// Slowdown is Finish over that. They are nil for flows that are capped or UDP.
+	IdealFinish *Nanos   `json:"ideal_finish_ns"`
+	Slowdown    *float64 `json:"slowdown"`
 	// The percentiles, by nearest rank, cover the finished flows that began in
 	// the steady window, or if there are none, all that finished.
 	FCTP50      *Nanos   `json:"fct_p50_ns"`

@@ -90,6 +90,7 @@ const (
 	AtDuration  Ending = "duration"    // its time was up
 	Finished    Ending = "finished"    // every flow had finished or failed, or the command of a lab had
 	Stalled     Ending = "stalled"     // nothing could ever move again
+	TimeLimit   Ending = "time-limit"  // it was still going at the longest time that a run can last
 	Interrupted Ending = "interrupted" // the user stopped it
 	Stopped     Ending = "stopped"     // a lab that stays up was taken down
 	Spoiled     Ending = "spoiled"     // the host lost a frame

@@ -96,10 +96,18 @@ func (r *ReactionPoint) OnSent(now units.Time, n units.Bytes) {
 
 // Rate is the rate at which the flow may send.
 func (r *ReactionPoint) Rate(now units.Time) units.Rate {
-	if now >= r.nextIncrease || r.cutFlag && now >= r.nextCut {
+	if now >= r.NextChange() {
 		r.advance(now)
 	}
 	return r.rate
+}
+
+// NextChange is the first time at which the rate may change with no further CNP or byte, or units.Never.
+func (r *ReactionPoint) NextChange() units.Time {
+	if r.cutFlag {
+		return min(r.nextIncrease, r.nextCut)
+	}
+	return r.nextIncrease
 }
 
 // Warm reads what Rate and OnSent need, to bring it into the CPU's cache.

@@ -106,6 +106,7 @@ func (f *Fabric) tamper(id scenario.PortID, during span, keep func(*link.Frame) 
 func (e *end) keeps(frame *link.Frame) bool {
 	for _, keep := range e.tampers {
 		if !keep(frame) {
+			e.lost++
 			return false
 		}
 	}

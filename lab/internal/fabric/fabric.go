@@ -60,6 +60,7 @@ type end struct {
 	throttle throttle
 	cuts     int // the link_down events in force
 	tampers  []func(*link.Frame) bool
+	lost     uint64 // to them
 	// The sampler and a live watcher take turns at the port's peak depth, and keep it for each other.
 	peakForSampler, peakForWatcher units.Bytes
 }
@@ -202,16 +203,17 @@ func (f *Fabric) EndOfStep(t units.Time) units.Time { return t - t%f.step + f.st
 // Advance runs the fabric up to limit, or to its end.
 func (f *Fabric) Advance(limit units.Time) {
 	clock := f.World.Clock
-	for !f.Over() && f.sampler.next <= limit {
+	for !f.Over() && f.sampler.next <= min(limit, units.Never-1) {
 		now := f.sampler.next
 		until := now
 		if now == f.Plan.Warmup {
 			until-- // what happens at that instant belongs to the steady window
 		}
-		if clock.RunUntil(until); !f.Over() {
-			f.traffic.settle(now) // or a run that has just finished would last until this sample
-		}
-		if !f.Over() {
+		switch clock.RunUntil(until); {
+		case f.Over():
+		case f.traffic.ending():
+			f.sampler.next = units.Never // or a run that has just finished would last until this sample
+		default:
 			f.look(now)
 		}
 	}
@@ -223,7 +225,7 @@ func (f *Fabric) Advance(limit units.Time) {
 // look runs at each sample, between events.
 func (f *Fabric) look(now units.Time) {
 	p, clock := f.Plan, f.World.Clock
-	untimed := p.Duration == 0 && p.Live == nil
+	untimed := f.traffic.endsWithTraffic()
 	if untimed && clock.Next() == units.Never && !f.stall.blocked() {
 		// Only lost UDP is left, or no flow was drawn.
 		f.finish()
@@ -237,8 +239,10 @@ func (f *Fabric) look(now units.Time) {
 	switch {
 	case now == p.Duration:
 		f.Stop(result.AtDuration)
-	case untimed && f.stall.check(now), now >= longestRun && p.Live == nil:
+	case untimed && f.stall.check(now):
 		f.Stop(result.Stalled)
+	case now >= longestRun && p.Live == nil:
+		f.Stop(result.TimeLimit)
 	}
 }
 

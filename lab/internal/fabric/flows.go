@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/plan"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -17,12 +18,19 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 	groups := make([]group, len(f.Plan.Flows))
 	for i := range f.traffic.transfers {
 		x := &f.traffic.transfers[i]
-		g, path, ideal := &groups[x.Entry], x.path(), f.Plan.Ideal(x.Connection)
+		g, path := &groups[x.Entry], x.path()
+		var alone plan.Alone
+		if len(x.rounds) > 0 {
+			alone = f.Plan.Alone(x.Connection)
+		}
+		if g.alone = append(g.alone, alone); len(g.alone) == 1 {
+			g.first = i
+		}
 		g.steady += x.tally().delivered - x.atWarmup
 		for n := range x.rows() {
 			row, active := x.row(n, warm, end)
-			if row.Path = path; row.FCT != nil && ideal > 0 {
-				row.Slowdown = new(float64(active.to-active.from) / float64(ideal))
+			if row.Path = path; row.FCT != nil && alone.Exact && x.Upstream < 0 {
+				row.Slowdown = new(float64(active.to-active.from) / float64(alone.Done))
 			}
 			if !x.isUDP() && slices.Contains(path, r.Bottleneck) && active.to > active.from {
 				total.add(x.index, row.Delivered.Per(active.to-active.from), active)
@@ -36,10 +44,10 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 	}
 	unplanned := f.outside.addFlows(r, groups, span{warm, end}, &steady, &total)
 	for i := range groups {
-		r.Groups = append(r.Groups, groups[i].result(&f.Plan.Flows[i], end-warm))
+		r.Groups = append(r.Groups, groups[i].result(f.Plan, &f.Plan.Flows[i], end-warm))
 	}
 	if unplanned.flows > 0 {
-		r.Groups = append(r.Groups, unplanned.result(&unplannedFlow, end-warm))
+		r.Groups = append(r.Groups, unplanned.result(f.Plan, &unplannedFlow, end-warm))
 	}
 	r.Steady.Fairness, r.Total.Fairness = steady.index(), total.index()
 }
@@ -108,11 +116,32 @@ func (x *transfer) row(n int, warm, end units.Time) (result.Flow, span) {
 	}
 	row.CEPackets, row.Retransmits, row.Timeouts = to.marked-from.marked, to.retransmits-from.retransmits, new(to.timeouts-from.timeouts)
 	if overlap := active.to - max(active.from, warm); overlap > 0 && x.begun > 0 && !x.onlyItsTail(&row, own(x.atWarmup), warm) {
-		row.Goodput = new((row.Delivered - own(x.atWarmup)).Per(overlap))
-	} else if row.State == result.FlowFailed {
+		row.Goodput = x.goodput(row.Delivered-own(x.atWarmup), overlap, active.from < warm)
+	}
+	if row.Goodput == nil && row.State == result.FlowFailed {
 		row.Goodput = new(units.Rate(0))
 	}
 	return row, active
+}
+
+// goodput is nil where the window is too short to tell. One that opens in mid-flow gets
+// whole the packets that were on their way, which can make any rate of a few.
+func (x *transfer) goodput(delivered units.Bytes, window units.Time, midFlow bool) *units.Rate {
+	p, rate := x.traffic.fabric.Plan, delivered.Per(window)
+	if !midFlow {
+		return &rate
+	}
+	line := min(p.Nodes[x.From].Ports[0].Link.Rate, p.Nodes[x.To].Ports[0].Link.Rate)
+	if len(x.Lanes) == 1 && len(x.detours) == 0 {
+		for _, id := range x.Lanes[0].Path {
+			line = min(line, p.Port(id).Link.Rate)
+		}
+	}
+	const shortest = 10 // packets
+	if rate > line || window < line.TimeFor(shortest*x.MTU) {
+		return nil
+	}
+	return &rate
 }
 
 // onlyItsTail reports whether a flow was all but over when the warm-up ended. A few
@@ -133,6 +162,9 @@ type group struct {
 	times     []result.Nanos
 	slowdowns []float64
 	rounds    []groupRound
+	// alone has an entry for each of its connections, which begin at first in the plan.
+	alone []plan.Alone
+	first int
 }
 
 type groupRound struct {
@@ -162,7 +194,7 @@ func (g *group) add(round int, row *result.Flow, warm bool) {
 	}
 }
 
-func (g *group) result(entry *scenario.Flow, steady units.Time) result.Group {
+func (g *group) result(p *plan.Plan, entry *scenario.Flow, steady units.Time) result.Group {
 	slices.Sort(g.times)
 	slices.Sort(g.slowdowns)
 	r := result.Group{
@@ -178,6 +210,11 @@ func (g *group) result(entry *scenario.Flow, steady units.Time) result.Group {
 	}
 	if whole > 0 && entry.Pattern != scenario.Poisson {
 		r.Finish = new(result.Nanos(math.Round(sum / whole)))
+		if ideal := p.IdealFinish(p.Connections[g.first:][:len(g.alone)], g.alone); ideal > 0 {
+			r.IdealFinish = new(result.NanosOf(ideal))
+			r.Slowdown = new(float64(*r.Finish) / float64(max(*r.IdealFinish, 1)))
+		}
+		r.Rounds = int(whole)
 	}
 	return r
 }

@@ -32,7 +32,7 @@ func (f *Fabric) Result() *result.Result {
 	}
 	bottleneck := -1
 	for i, e := range f.ends {
-		r.Emulator.Frames += end.ends[i].Tx.Frames
+		r.Emulator.Frames += end.ends[i].Tx.Frames - end.ends[i].lost
 		if e.queues == nil {
 			if e.link != nil {
 				r.NICs = append(r.NICs, f.nicRow(i, warm, end))

@@ -19,6 +19,7 @@ type endCounts struct {
 	link.Counters
 	nic                      nic.Counters
 	others                   otherTraffic
+	lost                     uint64 // sent, and lost on the link
 	marked                   uint64
 	sent                     [wire.Priorities]link.Traffic
 	area                     [wire.Priorities]float64 // byte-seconds
@@ -45,7 +46,7 @@ func (f *Fabric) snapshot(now units.Time) *snapshot {
 	for i, e := range f.ends {
 		c := &s.ends[i]
 		if e.link != nil {
-			c.Counters = e.link.Counters(now)
+			c.Counters, c.lost = e.link.Counters(now), e.lost
 		}
 		if c.nic = f.NICCounters(e.id.Node); f.nodes[e.id.Node].host != nil {
 			c.others = f.nodes[e.id.Node].host.others

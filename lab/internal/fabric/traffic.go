@@ -284,18 +284,49 @@ func (t *traffic) settle(now units.Time) {
 		for ; x.tallied < len(x.rounds); x.tallied++ {
 			x.rounds[x.tallied].tally = x.tally()
 		}
-		if !x.over && x.failedAt == 0 && (len(x.rounds) == x.Rounds || x.isUDP()) {
-			x.close(now)
-		}
 	}
-	for _, x := range t.finished {
-		// A ring cannot go on without one of its flows.
-		for at := x.failedAt; at > 0 && x != nil && !x.over; x = x.downstream {
-			x.failedAt = cmp.Or(x.failedAt, at)
-			x.close(now)
-		}
+	for x, failedAt := range t.closing {
+		x.failedAt = failedAt
+		x.close(now)
 	}
 	t.changed, t.finished = t.changed[:0], t.finished[:0]
+}
+
+// closing yields the transfers that the next tick will close, some more than once, each with the time at which it failed, if it did.
+func (t *traffic) closing(yield func(*transfer, units.Time) bool) {
+	complete := func(x *transfer) bool {
+		return x.failedAt == 0 && (len(x.rounds) == x.Rounds || x.isUDP() && len(x.rounds) > 0)
+	}
+	for _, x := range t.finished {
+		if !x.over && complete(x) && !yield(x, 0) {
+			return
+		}
+	}
+	for _, first := range t.finished {
+		// A ring cannot go on without one of its flows.
+		for x, at := first, first.failedAt; at > 0 && x != nil && !x.over && !complete(x); {
+			if !yield(x, cmp.Or(x.failedAt, at)) {
+				return
+			}
+			if x = x.downstream; x == first {
+				break
+			}
+		}
+	}
+}
+
+// endsWithTraffic reports whether the run lasts until its last transfer is over.
+func (t *traffic) endsWithTraffic() bool {
+	return t.fabric.Plan.Duration == 0 && t.fabric.Plan.Live == nil
+}
+
+// ending reports whether the next tick will end the run.
+func (t *traffic) ending() bool {
+	closing := map[*transfer]bool{}
+	for x := range t.closing {
+		closing[x] = true
+	}
+	return t.endsWithTraffic() && t.open > 0 && len(closing) == t.open
 }
 
 // close frees the queue pairs, so that a long run holds only those in use.
@@ -310,7 +341,7 @@ func (x *transfer) close(now units.Time) {
 		}
 	}
 	x.lanes, x.lanesDone = nil, nil
-	if t.open--; t.open == 0 && t.fabric.Plan.Duration == 0 && t.fabric.Plan.Live == nil {
+	if t.open--; t.open == 0 && t.endsWithTraffic() {
 		t.fabric.finish()
 	}
 }

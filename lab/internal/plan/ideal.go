@@ -1,94 +1,221 @@
 package plan
 
 import (
+	"slices"
+
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/scenario"
 )
 
-// Ideal is how long one round of a connection takes alone on its path, at line
-// rate. It is zero where that is no fair measure: for a flow that is capped,
-// endless, UDP or part of a ring, or whose lanes could outrun one path.
-func (p *Plan) Ideal(c *Connection) units.Time {
-	f, path := c.Flow, c.Lanes[0].Path
-	if c.Size == 0 || f.Rate > 0 || f.Op == scenario.UDP || c.Upstream >= 0 {
-		return 0
-	}
-	ends := min(p.Port(path[0]).Link.Rate, p.Port(path[len(path)-1]).Link.Rate)
-	var total units.Time
-	links := make([]units.Rate, len(path))
-	for i, id := range path {
-		l := p.Port(id).Link
-		if links[i] = l.Rate; len(c.Lanes) > 1 && l.Rate < ends {
-			return 0
-		}
-		total += l.Delay
-	}
+// maxReads is how many READs an agent keeps outstanding on a queue pair.
+const maxReads = 16
 
-	t := p.train(c)
-	total += t.through(links)
-	back, _ := p.Follow(p.Routers, c.To, p.Packet(c, 0, true))
-	for _, id := range back {
-		l := p.Port(id).Link
-		total += l.Delay + l.Rate.TimeFor(t.reply)
-	}
-	return total
+// Alone is how one step of a connection would go with the fabric to itself, at
+// line rate, and with buffers that never pause it.
+type Alone struct {
+	// Done is when the requester knows that all has arrived, and Arrived when it has.
+	// Both are zero for a flow that is capped, endless or UDP.
+	Done, Arrived units.Time
+	// Sending is how long its frames, OnWire bytes in all, take on the slowest link.
+	Sending units.Time
+	OnWire  units.Bytes
+	// Exact is false where its queue pairs take paths that differ in rate or delay, or
+	// that could together outrun each one. The times are then no more than the true ones.
+	Exact bool
 }
 
-// train is the frames of a transfer, in bytes on the wire. reply is the one
-// frame in the other direction that its time depends on: the last ACK, or the
-// first READ request.
-type train struct{ first, last, beforeLast, all, reply units.Bytes }
+// Alone plays a connection's frames through its links, one by one.
+func (p *Plan) Alone(c *Connection) (a Alone) {
+	if f := c.Flow; c.Size == 0 || f.Rate > 0 || f.Op == scenario.UDP {
+		return a
+	}
+	out, exactOut := p.chain(c, false)
+	back, exactBack := p.chain(c, true)
+	a.Exact = exactOut && exactBack
+	size, reading := p.frameSizes(c), c.Flow.Op == scenario.Read
+	// A READ is asked for once the one that came maxReads before it has been answered.
+	var answered [][maxReads]units.Time
+	if reading {
+		answered = make([][maxReads]units.Time, len(c.Lanes))
+	}
 
-func (p *Plan) train(c *Connection) train {
+	// The queue pairs take turns, a packet each. The first has the most to send.
+	for message := units.Bytes(0); message*c.Flow.Message < c.Share(0); message++ {
+		for offset := units.Bytes(0); offset < min(c.Flow.Message, c.Share(0)-message*c.Flow.Message); offset += c.MTU {
+			for lane := range c.Lanes {
+				left := min(c.Flow.Message, c.Share(lane)-message*c.Flow.Message) - offset
+				if left <= 0 {
+					break
+				}
+				var ready units.Time
+				if reading && offset == 0 {
+					ready = back.send(answered[lane][message%maxReads], size.reply)
+				}
+				bytes := size.data(offset == 0, left, c.MTU)
+				a.Arrived, a.OnWire = out.send(ready, bytes), a.OnWire+bytes
+				if reading {
+					answered[lane][message%maxReads] = a.Arrived
+				}
+			}
+		}
+	}
+	if a.Done = a.Arrived; !reading {
+		a.Done = back.send(a.Arrived, size.reply)
+	}
+	for _, h := range out {
+		a.Sending = max(a.Sending, h.rate.TimeFor(a.OnWire))
+	}
+	return a
+}
+
+// chain is store-and-forward links in a row.
+type chain []hop
+
+type hop struct {
+	rate        units.Rate
+	delay, free units.Time
+	// took is the time for the last frame, of so many bytes.
+	bytes units.Bytes
+	took  units.Time
+}
+
+// send returns when a frame that is ready to leave has arrived.
+func (c chain) send(at units.Time, bytes units.Bytes) units.Time {
+	for i := range c {
+		h := &c[i]
+		if bytes != h.bytes {
+			h.bytes, h.took = bytes, h.rate.TimeFor(bytes)
+		}
+		h.free = max(at, h.free) + h.took
+		at = h.free + h.delay
+	}
+	return at
+}
+
+// chain stands for the paths of all a connection's lanes, in one direction. Where
+// they part, it has the best of their delays and rates.
+func (p *Plan) chain(c *Connection, back bool) (hops chain, exact bool) {
+	paths := make([][]scenario.PortID, len(c.Lanes))
+	for lane := range paths {
+		if paths[lane] = c.Lanes[lane].Path; back {
+			paths[lane], _ = p.Follow(p.Routers, c.To, p.Packet(c, lane, true))
+		}
+	}
+	first := paths[0]
+	ends := min(p.Port(first[0]).Link.Rate, p.Port(first[len(first)-1]).Link.Rate)
+	exact = true
+	for i, id := range first {
+		l := p.Port(id).Link
+		h, parts := hop{rate: l.Rate, delay: l.Delay}, false
+		for _, path := range paths[1:] {
+			other := path[min(i, len(path)-1)]
+			m := p.Port(other).Link
+			parts, exact = parts || other != id, exact && len(path) == len(first) && m.Rate == l.Rate && m.Delay == l.Delay
+			h.rate, h.delay = max(h.rate, m.Rate), min(h.delay, m.Delay)
+		}
+		// Links that each keep up with the hosts are no faster together.
+		if parts && h.rate < ends {
+			h.rate, exact = min(h.rate*units.Rate(len(paths)), ends), false
+		}
+		hops = append(hops, h)
+	}
+	return hops, exact
+}
+
+// frameSizes has a connection's frames in bytes on the wire, without their payload. reply is
+// the frame in the other direction that its time depends on: an ACK, or a READ request.
+type frameSizes struct{ first, middle, last, only, reply units.Bytes }
+
+func (p *Plan) frameSizes(c *Connection) frameSizes {
 	packet := p.Packet(c, 0, false)
-	onWire := func(op wire.Opcode, payload units.Bytes) units.Bytes {
-		packet.Opcode, packet.Payload = op, uint16(payload)
+	bare := func(op wire.Opcode) units.Bytes {
+		packet.Opcode = op
 		return units.Bytes(packet.Size()) + wire.FCS + wire.Gap
 	}
-	first, middle, last, only, reply := wire.WriteFirst, wire.WriteMiddle, wire.WriteLast, wire.WriteOnly, wire.Acknowledge
 	switch c.Flow.Op {
 	case scenario.Send:
-		first, middle, last, only = wire.SendFirst, wire.SendMiddle, wire.SendLast, wire.SendOnly
+		return frameSizes{bare(wire.SendFirst), bare(wire.SendMiddle), bare(wire.SendLast), bare(wire.SendOnly), bare(wire.Acknowledge)}
 	case scenario.Read:
-		first, middle, last, only, reply = wire.ReadResponseFirst, wire.ReadResponseMiddle, wire.ReadResponseLast, wire.ReadResponseOnly, wire.ReadRequest
+		return frameSizes{bare(wire.ReadResponseFirst), bare(wire.ReadResponseMiddle), bare(wire.ReadResponseLast), bare(wire.ReadResponseOnly), bare(wire.ReadRequest)}
 	}
-	t := train{reply: onWire(reply, 0)}
-	add := func(size, times units.Bytes) {
-		if size == 0 || times == 0 {
-			return
-		}
-		full := (size - 1) / c.MTU
-		head, tail, bytes := onWire(only, min(size, c.MTU)), onWire(only, min(size, c.MTU)), units.Bytes(0)
-		if t.beforeLast = t.last; full > 0 {
-			head, tail = onWire(first, c.MTU), onWire(last, size-full*c.MTU)
-			bytes, t.beforeLast = head+(full-1)*onWire(middle, c.MTU), onWire(middle, c.MTU)
-		}
-		if t.first == 0 {
-			t.first = head
-		}
-		t.last, t.all = tail, t.all+times*(bytes+tail)
-	}
-	add(c.Flow.Message, c.Size/c.Flow.Message)
-	add(c.Size%c.Flow.Message, 1)
-	return t
+	return frameSizes{bare(wire.WriteFirst), bare(wire.WriteMiddle), bare(wire.WriteLast), bare(wire.WriteOnly), bare(wire.Acknowledge)}
 }
 
-// through is the time to pass store-and-forward links: the longest chain of
-// waits. The first frame leads up to some link, all frames cross that one, and
-// a short last frame may then be held up behind the one before it.
-func (t train) through(links []units.Rate) (longest units.Time) {
-	sum := func(links []units.Rate, n units.Bytes) (total units.Time) {
-		for _, rate := range links {
-			total += rate.TimeFor(n)
-		}
-		return total
+// data is the next frame of a message that has so much left. Payload is padded to four bytes.
+func (s *frameSizes) data(first bool, left, mtu units.Bytes) units.Bytes {
+	switch padded := (left + 3) &^ 3; {
+	case first && left <= mtu:
+		return s.only + padded
+	case first:
+		return s.first + mtu
+	case left <= mtu:
+		return s.last + padded
 	}
-	for k := range links {
-		lead := sum(links[:k], t.first) + links[k].TimeFor(t.all-t.last)
-		for j := k; j < len(links); j++ {
-			longest = max(longest, lead+sum(links[k+1:j+1], t.beforeLast)+sum(links[j:], t.last))
+	return s.middle + mtu
+}
+
+// IdealFinish is the least time in which one round of an entry could finish, with the
+// fabric to itself and its load spread evenly over each edge switch's uplinks. connections
+// are all of the entry's, and alone has each one's Alone. It is zero where one has no time.
+func (p *Plan) IdealFinish(connections []Connection, alone []Alone) (finish units.Time) {
+	if len(alone) == 0 || slices.ContainsFunc(alone, func(a Alone) bool { return a.Done == 0 }) {
+		return 0
+	}
+	// A cut is a host's link or an edge switch's uplinks, in one direction.
+	type cut struct {
+		node    scenario.NodeID
+		inwards bool
+	}
+	type load struct {
+		bytes units.Bytes
+		// latency is the least that any of its flows takes beyond sending.
+		latency units.Time
+	}
+	loads := map[cut]load{}
+	for i, a := range alone {
+		c := &connections[i]
+		cuts := []cut{{c.From, false}, {c.To, true}}
+		if from, to := p.Nodes[c.From].Ports[0].Peer.Node, p.Nodes[c.To].Ports[0].Peer.Node; from != to {
+			cuts = append(cuts, cut{from, false}, cut{to, true})
+		}
+		for _, at := range cuts {
+			l, seen := loads[at]
+			if !seen || a.Done-a.Sending < l.latency {
+				l.latency = a.Done - a.Sending
+			}
+			l.bytes += a.OnWire * units.Bytes(c.Steps)
+			loads[at] = l
+		}
+		finish = max(finish, a.Done)
+	}
+	for at, l := range loads {
+		var rate units.Rate
+		for _, port := range p.Nodes[at.node].Ports {
+			if p.Nodes[port.Peer.Node].Host == nil {
+				rate += port.Link.Rate
+			}
+		}
+		finish = max(finish, rate.TimeFor(l.bytes)+l.latency)
+	}
+	if connections[0].Upstream >= 0 {
+		finish = max(finish, idealRing(alone, connections[0].Steps))
+	}
+	return finish
+}
+
+// idealRing is the time for a ring in which each step waits for the one before it upstream.
+func idealRing(alone []Alone, steps int) (finish units.Time) {
+	began, before := make([]units.Time, len(alone)), make([]units.Time, len(alone))
+	for range steps - 1 {
+		copy(before, began)
+		for i := range began {
+			up := (i + len(alone) - 1) % len(alone)
+			began[i] = before[up] + alone[up].Arrived
 		}
 	}
-	return longest
+	for i, a := range alone {
+		finish = max(finish, began[i]+a.Done)
+	}
+	return finish
 }

@@ -27,7 +27,7 @@ func (r run) flows() page.Section {
 	if len(finished) == 0 {
 		return page.Section{Title: "Flows", Blocks: []page.Block{r.flowTable()}}
 	}
-	section := page.Section{Title: "Flows and completion times", Intro: "Slowdown is a flow's time over what it would take alone on its path."}
+	section := page.Section{Title: "Flows and completion times", Intro: "Slowdown is a flow's time over what it would take alone on its path. Flows of one entry share links, so the entry as a whole is also set against its own ideal."}
 	if unfinished > 0 {
 		section.Intro += " The charts and percentiles leave out " + plural(unfinished, "flow", "flows") + " that did not finish, so the true tail is longer."
 	}
@@ -96,15 +96,22 @@ func slowdownChart(finished []result.Flow) page.Block {
 }
 
 func (r run) groupTable() page.Block {
-	table := page.Table{Head: []string{"Entry", "Finished", "Failed", "Goodput", "Time p50", "p95", "p99", "Max", "Slowdown p50", "p99", "All done in"}, Align: "lrrrrrrrrrr"}
+	table := page.Table{Head: []string{"Entry", "Finished", "Failed", "Goodput", "Time p50", "p95", "p99", "Max", "Slowdown p50", "p99", "All done in", "Over its ideal"}, Align: "lrrrrrrrrrrr"}
 	for _, g := range r.Groups {
 		if g.Flows > 1 {
 			table.Rows = append(table.Rows, slices.Concat(page.Cells(g.Name, advice.Count(g.Finished)+" of "+advice.Count(g.Flows)), []page.Cell{tagged(uint64(g.Failed), chart.Red)},
 				page.Cells(g.Goodput.Approx(), or(g.FCTP50, nanos), or(g.FCTP95, nanos), or(g.FCTP99, nanos), or(g.FCTMax, nanos),
-					or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos))))
+					or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos)+perRound(g.Rounds), or(g.Slowdown, times))))
 		}
 	}
 	return firstRows(table, "entries")
+}
+
+func perRound(rounds int) string {
+	if rounds < 2 {
+		return ""
+	}
+	return " a round (mean of " + advice.Count(rounds) + ")"
 }
 
 // flowTable keeps the file's order for a few flows, and puts the worst of many first.

@@ -75,6 +75,8 @@ func (r run) notices() (notices []string) {
 		notices = append(notices, "Interrupted: the figures cover only the first "+nanos(r.Duration)+".")
 	case r.Ended == result.Stalled:
 		notices = append(notices, "Stopped early: flows are unfinished, and nothing could ever move again.")
+	case r.Ended == result.TimeLimit:
+		notices = append(notices, "Stopped early: flows were still moving at the longest time that a run can last.")
 	}
 	if !r.Passed() {
 		notices = append(notices, "The scenario's expectations did not all hold; they are listed below.")

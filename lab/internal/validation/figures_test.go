@@ -36,7 +36,7 @@ func (b *table) near(what, source, format string, ours, outside, share float64) 
 }
 
 func TestFigures(t *testing.T) {
-	parts := []func(*table){fluidGrid, ns3, unfairness, victim, convergence, stability}
+	parts := []func(*table){fluidGrid, ns3, unfairness, victim, convergence, stability, webSearch}
 	tables := make([]table, len(parts))
 	t.Run("measure", func(t *testing.T) {
 		for i, part := range parts {

@@ -41,6 +41,8 @@ func heading(r *result.Result) string {
 		line += "INTERRUPTED: the figures cover only the time so far.\n"
 	case r.Ended == result.Stalled:
 		line += "STOPPED: flows are unfinished, and nothing could ever move again.\n"
+	case r.Ended == result.TimeLimit:
+		line += "STOPPED: flows were still moving at the longest time that a run can last.\n"
 	}
 	return line
 }
@@ -152,16 +154,24 @@ func flows(r *result.Result) string {
 
 // groups gives completion times where an entry has several flows of which some finished.
 func groups(r *result.Result) string {
-	rows := [][]string{{"entry", "finished", "failed", "goodput", "time p50", "p99", "max", "slowdown p50", "p99", "all done in"}}
+	rows := [][]string{{"entry", "finished", "failed", "goodput", "time p50", "p99", "max", "flow slowdown p50", "p99", "all done in", "over its ideal", ""}}
 	for _, g := range r.Groups {
 		if g.Flows > 1 && g.Finished > 0 || len(r.Flows) > 2*mostRows {
 			rows = append(rows, []string{
 				g.Name, Count(g.Finished) + " of " + Count(g.Flows), Count(g.Failed), g.Goodput.Approx(),
 				or(g.FCTP50, nanos), or(g.FCTP99, nanos), or(g.FCTMax, nanos), or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos),
+				or(g.Slowdown, times), meanOf(g.Rounds),
 			})
 		}
 	}
-	return shortTable("lrrrrrrrrr", rows, "entries")
+	return shortTable("lrrrrrrrrrrl", rows, "entries")
+}
+
+func meanOf(rounds int) string {
+	if rounds < 2 {
+		return ""
+	}
+	return "(each round: the mean of " + Count(rounds) + ")"
 }
 
 func times(x float64) string { return fmt.Sprintf("%.2fx", x) }
