@@ -193,6 +193,7 @@ func (p *Partial) add(format *qos.Format, in *qos.Input, ports []*qos.Port, o Op
 		}
 	}
 	p.root.Under = append(nodes, p.root.Under...)
+	p.system = format.Name
 	p.headings = append([]string{heading}, p.headings...)
 	p.warnings = slices.Concat(g.Warnings, warnings, p.warnings)
 	return nil

@@ -14,6 +14,7 @@ import (
 type Partial struct {
 	root               *mapping.Node
 	headings, warnings []string
+	system             string
 }
 
 // Warnings says what was not understood, has no effect, or had to be changed
@@ -111,7 +112,7 @@ func (p *Partial) layers(nodes string) ([]*scenario.Layer, error) {
 		var origins []scenario.Origin
 		for _, l := range root.Lines(false) {
 			fmt.Fprintln(&text, l.Text)
-			origins = append(origins, scenario.Origin{Stated: !l.From.Assumed, Place: cmp.Or(l.From.Place(), l.From.Note)})
+			origins = append(origins, scenario.Origin{Stated: !l.From.Assumed, Place: cmp.Or(l.From.Place(), l.From.Note), System: p.system})
 		}
 		layer, err := scenario.ParseTranslated(cmp.Or(settings.Origin().File, "the import"), text.String(), origins)
 		if err != nil {

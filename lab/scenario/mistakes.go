@@ -17,6 +17,7 @@ type place struct {
 	line, column int
 	// assumed marks a device's default, which a translated file writes but no user did.
 	assumed bool
+	system  string
 }
 
 func (p place) String() string {

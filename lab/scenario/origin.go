@@ -13,6 +13,9 @@ type Origin struct {
 	// Place is where it was stated, as in "leaf1.yaml:7:18" or "--set switch.buffer=12MB".
 	// For a device's default it says whose, and for ours it is empty.
 	Place string
+	// System names the kind of device whose own settings gave the value: a switch's
+	// system, such as "sonic", or "nic". It is empty for a value from anywhere else.
+	System string
 }
 
 // Origin tells where a dotted key such as switch.buffer, switch.pfc.headroom,
@@ -55,7 +58,11 @@ func (s *Scenario) Origin(port PortID, key string) Origin {
 	if v == nil || v.isAuto() {
 		return Origin{}
 	}
-	return Origin{Stated: !v.at.assumed, Place: v.at.String()}
+	origin := Origin{Stated: !v.at.assumed, Place: v.at.String(), System: v.at.system}
+	if origin.System != "" && path[0] == "nic" {
+		origin.System = "nic" // which may have been imported together with its switch
+	}
+	return origin
 }
 
 // assumedPaths lists the keys of filled that source does not state.

@@ -28,7 +28,7 @@ func (r *reader) place(n *yaml.Node) place {
 	}
 	if n.Line > 0 && n.Line <= len(r.origins) {
 		o := r.origins[n.Line-1]
-		return place{source: o.Place, assumed: !o.Stated}
+		return place{source: o.Place, assumed: !o.Stated, system: o.System}
 	}
 	return place{source: r.source, line: n.Line, column: n.Column}
 }
