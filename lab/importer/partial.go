@@ -112,9 +112,9 @@ func (p *Partial) layers(nodes string) ([]*scenario.Layer, error) {
 		var origins []scenario.Origin
 		for _, l := range root.Lines(false) {
 			fmt.Fprintln(&text, l.Text)
-			origins = append(origins, scenario.Origin{Stated: !l.From.Assumed, Place: cmp.Or(l.From.Place(), l.From.Note), System: p.system})
+			origins = append(origins, scenario.Origin{Stated: !l.From.Assumed, Place: cmp.Or(l.From.Place(), l.From.Note)})
 		}
-		layer, err := scenario.ParseTranslated(cmp.Or(settings.Origin().File, "the import"), text.String(), origins)
+		layer, err := scenario.ParseImported(p.system, cmp.Or(settings.Origin().File, "the import"), text.String(), origins)
 		if err != nil {
 			return nil, err
 		}

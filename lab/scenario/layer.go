@@ -65,7 +65,12 @@ func Parse(name string, data []byte) (*Layer, error) {
 // ParseTranslated reads YAML that was made from a file in another format.
 // origins has an entry for each line, which errors and Origin give in its place.
 func ParseTranslated(name, text string, origins []Origin) (*Layer, error) {
-	r := &reader{source: name, hasLines: true, origins: origins}
+	return ParseImported("", name, text, origins)
+}
+
+// ParseImported is ParseTranslated for the settings of a known system, such as "sonic".
+func ParseImported(system, name, text string, origins []Origin) (*Layer, error) {
+	r := &reader{source: name, hasLines: true, origins: origins, system: system}
 	root := r.document(rootKey, "", text)
 	if r.any() {
 		return nil, r.err()

@@ -13,9 +13,6 @@ type Origin struct {
 	// Place is where it was stated, as in "leaf1.yaml:7:18" or "--set switch.buffer=12MB".
 	// For a device's default it says whose, and for ours it is empty.
 	Place string
-	// System names the kind of device whose own settings gave the value: a switch's
-	// system, such as "sonic", or "nic". It is empty for a value from anywhere else.
-	System string
 }
 
 // Origin tells where a dotted key such as switch.buffer, switch.pfc.headroom,
@@ -26,6 +23,18 @@ type Origin struct {
 // override, and for port -1 of a switch, of those before its ports' overrides.
 // The keys under one that is off share its origin.
 func (s *Scenario) Origin(port PortID, key string) Origin {
+	at, ok := s.placeOfKey(port, key)
+	return Origin{Stated: ok && !at.assumed, Place: at.String()}
+}
+
+// System is the system, as given to ParseImported, of the layer from which a key
+// got its value at a port. It is empty for a value from anywhere else.
+func (s *Scenario) System(port PortID, key string) string {
+	at, _ := s.placeOfKey(port, key)
+	return at.system
+}
+
+func (s *Scenario) placeOfKey(port PortID, key string) (_ place, ok bool) {
 	source, f := s.recipe.source, s.recipe.fabric
 	path := strings.Split(key, ".")
 	v := source.get(path[0])
@@ -56,13 +65,9 @@ func (s *Scenario) Origin(port PortID, key string) Origin {
 		}
 	}
 	if v == nil || v.isAuto() {
-		return Origin{}
+		return place{}, false
 	}
-	origin := Origin{Stated: !v.at.assumed, Place: v.at.String(), System: v.at.system}
-	if origin.System != "" && path[0] == "nic" {
-		origin.System = "nic" // which may have been imported together with its switch
-	}
-	return origin
+	return v.at, true
 }
 
 // assumedPaths lists the keys of filled that source does not state.

@@ -15,6 +15,7 @@ type reader struct {
 	hasLines bool
 	// origins replaces the place of each line of a translated file.
 	origins []Origin
+	system  string
 	// dir is where sizes files are found. It is empty where none may be read.
 	dir   string
 	sizes map[string]*value
@@ -28,7 +29,7 @@ func (r *reader) place(n *yaml.Node) place {
 	}
 	if n.Line > 0 && n.Line <= len(r.origins) {
 		o := r.origins[n.Line-1]
-		return place{source: o.Place, assumed: !o.Stated, system: o.System}
+		return place{source: o.Place, assumed: !o.Stated, system: r.system}
 	}
 	return place{source: r.source, line: n.Line, column: n.Column}
 }
