@@ -35,6 +35,27 @@ const (
 // and wraps errors.ErrUnsupported.
 func CheckXDP() error { return netdev.Available() }
 
+// CheckXDPFor is CheckXDP, and also tries the scenario's largest frame: Linux before 6.6 takes no jumbo frame.
+func CheckXDPFor(s *scenario.Scenario) error {
+	if err := CheckXDP(); err != nil {
+		return err
+	}
+	// Settings alone, as check-nic has, stand for hosts that send full packets.
+	const headers = 128
+	largest := s.NIC.MTU + headers
+	if len(s.Nodes) > 0 {
+		p, err := plan.New(s)
+		if err != nil {
+			return err
+		}
+		largest = p.Largest
+	}
+	if largest <= 1500 {
+		return nil
+	}
+	return netdev.TryLink(int(largest))
+}
+
 // Options says how to run. The zero value runs in memory.
 type Options struct {
 	Backend Backend

@@ -101,7 +101,7 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	if f.backend != "auto" {
 		o.Backend = lab.Backend(f.backend)
 	} else if f.self {
-		o.Backend = chooseBackend(stderr, false)
+		o.Backend = chooseBackend(stderr, s, false)
 	}
 	line := text.NewProgressThrough(stderr, os.Stderr)
 	o.OnProgress = line.Show

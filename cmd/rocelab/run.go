@@ -13,6 +13,7 @@ import (
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 	"rocelab/lab/saved"
 )
 
@@ -55,7 +56,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	options, err := f.options(cmd)
+	options, err := f.options(cmd, s)
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	return cmp.Or(err, outcome)
 }
 
-func (f *runFlags) options(cmd *cobra.Command) (lab.Options, error) {
+func (f *runFlags) options(cmd *cobra.Command, s *scenario.Scenario) (lab.Options, error) {
 	o := lab.Options{Backend: lab.Backend(f.backend), CapturePorts: f.pcapPorts}
 	dilated := cmd.Flags().Changed("dilate")
 	if dilated {
@@ -111,7 +112,7 @@ func (f *runFlags) options(cmd *cobra.Command) (lab.Options, error) {
 	}
 	o.Realtime = f.clock == "realtime" || dilated && !cmd.Flags().Changed("clock")
 	if f.backend == "auto" {
-		o.Backend = chooseBackend(cmd.ErrOrStderr(), o.Realtime)
+		o.Backend = chooseBackend(cmd.ErrOrStderr(), s, o.Realtime)
 	}
 	return o, nil
 }
@@ -126,11 +127,11 @@ func checkBackend(name string) error {
 }
 
 // chooseBackend takes xdp where the host allows it, or where nothing else will do, and says why.
-func chooseBackend(w io.Writer, needXDP bool) lab.Backend {
+func chooseBackend(w io.Writer, s *scenario.Scenario, needXDP bool) lab.Backend {
 	if needXDP {
 		return lab.XDP
 	}
-	if err := lab.CheckXDP(); err != nil {
+	if err := lab.CheckXDPFor(s); err != nil {
 		fmt.Fprintf(w, "rocelab: using the sim backend, which gives the same results; xdp is not available: %v\n", err)
 		return lab.Sim
 	}
