@@ -43,9 +43,9 @@ test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/tune -run '^Test(Interrupted|Confirmation)'
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 
-# Boots Soft-RoCE guests in QEMU; needs root and Debian's packages.
+# Boots guests in QEMU, as Soft-RoCE peers and for the matrix of docs/kernels.md; needs root and Debian's packages.
 test-guests:
-	go test -count=1 -timeout 14m $(TESTFLAGS) -p 1 -tags guests -run '^TestGuest' ./...
+	go test -count=1 -timeout 25m $(TESTFLAGS) -p 1 -tags guests -run '^TestGuest' ./...
 
 # Runs the shell script SCRIPT in a guest that has rocelab and the cables of lab/internal/e2e/guest/rig.
 KERNEL ?= 6.1

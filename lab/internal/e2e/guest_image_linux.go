@@ -88,7 +88,10 @@ func rigInitrd(t testing.TB, image, binary string) string {
 	return filepath.Join(cmd.Dir, "initrd.cpio")
 }
 
-// rigCables is QEMU's arguments for four NICs of each model. A hub with two of them is a cable.
+// rigTaps lead from a rig's two ends to hosts outside the guest. QEMU makes them.
+var rigTaps = []string{"west", "east"}
+
+// rigCables is QEMU's arguments for the taps, and for four NICs of each model. A hub with two of them is a cable.
 // rig finds them by the last two bytes of their MACs, which are the model and the end.
 func rigCables() (args []string) {
 	for model, device := range []string{"virtio-net-pci", "e1000"} {
@@ -97,6 +100,11 @@ func rigCables() (args []string) {
 				"-netdev", fmt.Sprintf("hubport,id=n%d%d,hubid=%d", model, end, 2*model+end/2),
 				"-device", fmt.Sprintf("%s,netdev=n%d%d,romfile=,mac=02:00:00:00:%02[2]x:%02[3]x", device, model, end))
 		}
+	}
+	for i, tap := range rigTaps {
+		args = append(args,
+			"-netdev", fmt.Sprintf("tap,id=%s,ifname=%[1]s,script=no,downscript=no,vhost=off,vnet_hdr=off", tap),
+			"-device", fmt.Sprintf("virtio-net-pci,netdev=%s,romfile=,mac=02:00:00:00:ff:%02x", tap, i+1))
 	}
 	return args
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,7 +18,7 @@ import (
 type GuestConfig struct {
 	// Kernel is Linux61 if empty.
 	Kernel Kernel
-	// Rig gives it this binary as rocelab, and the cables that guest/rig describes. It then has no tap.
+	// Rig gives it this binary as rocelab, and the cables and taps that guest/rig describes. Only Kernel then applies.
 	Rig string
 	// Tap is made in the node, unless it is there already. The guest has it as eth0, with Linux's Soft-RoCE as rxe0.
 	Tap string
@@ -36,7 +35,7 @@ type Guest struct {
 	t     testing.TB
 	qemu  *Process
 	input io.Writer
-	jobs  int
+	jobs  *int
 }
 
 // Boot starts the guests together under QEMU's software emulation, and waits for them.
@@ -75,7 +74,8 @@ func (n *Node) boot(c GuestConfig) *Guest {
 		"-accel", "tcg", "-cpu", "qemu64", "-nodefaults", "-display", "none", "-no-reboot",
 		"-kernel", filepath.Join(image, "vmlinuz"), "-serial", "file:"+console, "-serial", "stdio")
 	if c.Rig != "" {
-		cmd.Args = append(cmd.Args, "-m", "1024", "-smp", "2", "-initrd", rigInitrd(n.t, image, c.Rig), "-append", bootLine)
+		// Linux would take a stall for a faulty TSC, and change to a clock that is slow to emulate.
+		cmd.Args = append(cmd.Args, "-m", "1024", "-smp", "2", "-initrd", rigInitrd(n.t, image, c.Rig), "-append", bootLine+" tsc=reliable")
 		cmd.Args = append(cmd.Args, rigCables()...)
 	} else {
 		prefix, err := netip.ParsePrefix(c.IPv4)
@@ -91,7 +91,7 @@ func (n *Node) boot(c GuestConfig) *Guest {
 	}
 	input, err := cmd.StdinPipe()
 	Check(n.t, err)
-	return &Guest{t: n.t, input: input, qemu: n.spawn(cmd)}
+	return &Guest{t: n.t, input: input, jobs: new(0), qemu: n.spawn(cmd)}
 }
 
 // Job is a script running in a guest.
@@ -104,10 +104,10 @@ type Job struct {
 // Start starts a shell script, which is killed after 80 s: rxe retries for ever.
 func (g *Guest) Start(script string) Job {
 	g.t.Helper()
-	g.jobs++
-	_, err := fmt.Fprintln(g.input, g.jobs, base64.StdEncoding.EncodeToString([]byte(script)))
+	*g.jobs++
+	_, err := fmt.Fprintln(g.input, *g.jobs, base64.StdEncoding.EncodeToString([]byte(script)))
 	Check(g.t, err)
-	return Job{g, g.jobs, script}
+	return Job{g, *g.jobs, script}
 }
 
 // Serve starts a server, and waits until the guest listens on this TCP port.
@@ -115,26 +115,33 @@ func (g *Guest) Start(script string) Job {
 func (g *Guest) Serve(port int, script string) Job {
 	g.t.Helper()
 	job := g.Start(script)
-	g.Shell(fmt.Sprintf("until netstat -ltn | grep -q ':%d '; do usleep 50000; done", port))
+	g.awaitListener(port)
 	return job
+}
+
+func (g *Guest) awaitListener(port int) {
+	g.t.Helper()
+	g.Shell(fmt.Sprintf("until netstat -ltn | grep -q ':%d '; do usleep 50000; done", port))
 }
 
 // Wait waits for the script to end. Both of its streams are in Stdout.
 func (j Job) Wait() Result {
 	t, qemu := j.guest.t, j.guest.qemu
 	t.Helper()
-	answer := regexp.MustCompile(fmt.Sprintf(`(?m)^%d (\d+) (\S*) \.$`, j.id))
-	var fields []string
+	var answer string
+	var answered bool
 	Eventually(t, "the guest to run "+j.script, func() bool {
-		fields = answer.FindStringSubmatch(qemu.Stdout())
-		return fields != nil || qemu.Ended()
+		_, answer, _ = strings.Cut(qemu.Stdout(), fmt.Sprintf("\n%d ", j.id))
+		answer, _, answered = strings.Cut(answer, " .\n")
+		return answered || qemu.Ended()
 	})
-	if fields == nil {
+	if !answered {
 		t.Fatalf("the guest ended while running %s\n%v", j.script, qemu.Wait())
 	}
-	status, err := strconv.Atoi(fields[1])
+	digits, encoded, _ := strings.Cut(answer, " ")
+	status, err := strconv.Atoi(digits)
 	Check(t, err)
-	text, err := base64.StdEncoding.DecodeString(fields[2])
+	text, err := base64.StdEncoding.DecodeString(encoded)
 	Check(t, err)
 	return Result{Command: j.script, Stdout: string(text), Status: status}
 }
