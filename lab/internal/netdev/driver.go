@@ -23,6 +23,8 @@ type driver struct {
 	firstBufferOnly bool
 	// xdpUncounted leaves the frames that XDP sends out of tx_packets.
 	xdpUncounted bool
+	// injectedUncounted leaves a socket's frame out of tx_packets if a native redirect frees its buffer.
+	injectedUncounted bool
 	// overrunsInDropped counts receive overruns in rx_dropped, beside or in place of rx_missed_errors.
 	overrunsInDropped bool
 	// dropsSentPFC and dropsReceivedPFC filter pause frames in the card.
@@ -33,7 +35,7 @@ type driver struct {
 var drivers = []driver{
 	{name: "veth", source: "veth.c", virtual: true, redirects: true},
 	{name: "tap", source: "tun.c", virtual: true, redirects: true},
-	{name: "virtio_net", source: "virtio_net.c", redirects: true, spareQueues: true},
+	{name: "virtio_net", source: "virtio_net.c", redirects: true, spareQueues: true, injectedUncounted: true},
 	{name: "e1000", source: "e1000_main.c"},
 	{name: "mlx5_core", source: "en/xdp.c, en_main.c", redirects: true, queuePerCPU: true, xdpUncounted: true, overrunsInDropped: true},
 	{name: "bnxt_en", source: "bnxt_xdp.c, bnxt.c", redirects: true, firstBufferOnly: true, overrunsInDropped: true},

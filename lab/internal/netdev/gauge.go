@@ -101,5 +101,8 @@ func (g *gauge) link() Link {
 	return link
 }
 
+// CountsInjected reports whether Sent has every frame that a packet socket sends beside native redirects.
+func (g *gauge) CountsInjected() bool { return !g.driver.injectedUncounted }
+
 // Overruns is the frames that the NIC lost on their way in, given how many went on to the host's stack.
 func (l Link) Overruns(passed uint64) uint64 { return l.Missed + l.Refused - min(passed, l.Refused) }

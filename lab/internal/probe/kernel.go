@@ -135,7 +135,11 @@ func (k *Kernel) Lost() (uint64, error) {
 		}
 		// The driver counts most of the injections that it refuses.
 		dropped := max(link.Unsent, k.unsent[i])
-		k.ledgers[i].Enter(k.looked, link, dropped, forwarded[i]+k.injected[i])
+		offered := forwarded[i] + k.injected[i]
+		if k.native && !c.CountsInjected() {
+			offered = forwarded[i] + k.unsent[i]
+		}
+		k.ledgers[i].Enter(k.looked, link, dropped, offered)
 		lost += link.Overruns(0) + link.Downs + dropped
 	}
 	return lost, nil
