@@ -94,7 +94,7 @@ func (c cell) fromWest(args ...string) *watch.Snapshot {
 func (c cell) wantMarks(made, seen uint64) {
 	c.t.Helper()
 	if c.t.Log(made, "marks"); made == 0 || made != seen {
-		c.t.Errorf("rocelab counted %d marks, and the far end %d", made, seen)
+		c.t.Errorf("rocelab counted %d marks, and the far end %d; Soft-RoCE has had %d duplicates", made, seen, c.guest.Counter("duplicate_request"))
 	}
 }
 
@@ -109,8 +109,7 @@ func (c cell) testForwarder(verb string) {
 	c.wantMode("mid", 2)
 	before := c.marksSeen()
 	c.writeToSoftRoCE(c.fromWest)
-	out := c.counters(p.stop()).Port("p2")
-	c.wantMarks(out.CEMarked, c.marksSeen()-before)
+	c.wantMarks(c.counters(p.stop()).Port("p2").CEMarked, c.marksSeen()-before)
 }
 
 // The NIC is Soft-RoCE's server and then its client, with 'mark' as the cable.
