@@ -60,6 +60,9 @@ func recognize(name string, data []byte) (file, error) {
 	if err != nil {
 		return file{}, fmt.Errorf("%s: %w", qos.Printable(name), err)
 	}
+	if isLongScenario(text) {
+		return file{File: qos.NewFile(name, "")}, nil
+	}
 	if strings.Count(text, "\n") > maxLines {
 		return file{}, fmt.Errorf("%s: more lines than the limit of %d", qos.Printable(name), maxLines)
 	}

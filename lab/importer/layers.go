@@ -43,13 +43,13 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-var scenarioStart = regexp.MustCompile(`^(?:[\s{\x{feff}]|---|#.*\n)*"?(?:version|name|seed|duration|topology|links?|switch|switches|nic|hosts|flows|events)"?:[\s{\["]`)
+var scenarioStart = regexp.MustCompile(`^(?:[\s{]|---|#.*\n)*"?(?:version|name|seed|duration|topology|links?|switch|switches|nic|hosts|flows|events)"?:[\s{\["]`)
 
 // isLongScenario spares a long scenario the search of every line for the signs
 // of each system, which takes seconds, so that its own limits refuse it at once.
-func isLongScenario(data []byte) bool {
+func isLongScenario(text string) bool {
 	const long = 256 << 10
-	return len(data) > long && scenarioStart.Match(data[:long])
+	return len(text) > long && scenarioStart.MatchString(text[:long])
 }
 
 // devices is the files that are imported together, for the same nodes.
@@ -91,11 +91,9 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 		if err != nil {
 			return nil, nil, err
 		}
-		f := file{File: qos.NewFile(a.path, "")}
-		if !isLongScenario(data) {
-			if f, err = recognize(a.path, data); err != nil {
-				return nil, nil, err
-			}
+		f, err := recognize(a.path, data)
+		if err != nil {
+			return nil, nil, err
 		}
 		if a.forNodes && a.nodes == "" {
 			return nil, nil, fmt.Errorf("%s: name the nodes before the =, or leave it out", arg)

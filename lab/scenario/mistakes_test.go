@@ -167,7 +167,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "BOM": "\ufeff" + clean,
-		"UTF-16LE": wide(0, "\ufeff"+clean), "UTF-16BE": wide(1, "\ufeff"+clean), "UTF-16 unmarked": wide(0, clean),
+		"UTF-16LE": wide(0, "\ufeff"+clean), "UTF-16BE": wide(1, "\ufeff"+clean),
 		"Windows-1252": strings.ReplaceAll(clean, "µ", "\xb5"), "no-break": strings.ReplaceAll(clean, " ", "\u00a0"),
 		"curly":   strings.ReplaceAll(clean, `"x"`, "“x”"),
 		"case":    strings.NewReplacer("switch", "Switch", "pause_at", "PAUSE-AT", "off", "OFF").Replace(clean),

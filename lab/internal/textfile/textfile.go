@@ -3,17 +3,15 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/net/html/charset"
 
 	"rocelab/dataplane/units"
 )
@@ -47,17 +45,21 @@ func plain(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// Decode turns UTF-8, UTF-16 or Windows-1252, with or without a byte-order
-// mark, into UTF-8 whose lines end in \n. No-break spaces, curly quotes and
+// Decode turns UTF-8, Windows-1252, or UTF-16 with its byte-order mark,
+// into UTF-8 whose lines end in \n. No-break spaces, curly quotes and
 // typeset dashes become their ASCII twins, and invisible marks go. Lines keep
 // their numbers. It refuses what is not text.
 func Decode(data []byte) (string, error) {
-	text, err := toUTF8(data)
+	// The library looks at 1024 bytes, less their last character, so it is
+	// given those that follow the leading ASCII, which all encodings share.
+	sample := bytes.TrimLeftFunc(data, func(r rune) bool { return r <= unicode.MaxASCII })
+	encoding, _, _ := charset.DetermineEncoding(slices.Concat(sample, []byte("\n")), "")
+	text, err := encoding.NewDecoder().String(string(data))
 	if err != nil {
 		return "", err
 	}
 	if strings.ContainsRune(text, 0) {
-		return "", errors.New("not a text file: it holds NUL bytes")
+		return "", errors.New("not a text file: it holds NUL bytes; if it is UTF-16 with no byte-order mark, save it as UTF-8")
 	}
 	text = strings.TrimSuffix(text, "\x1a") // the end-of-file mark of DOS
 	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
@@ -91,41 +93,4 @@ func Printable(s string) string {
 		}
 		return unicode.ReplacementChar
 	}, s)
-}
-
-func toUTF8(data []byte) (string, error) {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) >= 4 && data[0] != 0 && data[1] == 0 && data[3] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) >= 4 && data[0] == 0 && data[1] != 0 && data[2] == 0:
-		order = binary.BigEndian
-	case utf8.Valid(data):
-		return string(data), nil
-	default:
-		return repair(data), nil
-	}
-	if len(data)%2 != 0 {
-		return "", errors.New("UTF-16 text that ends in the middle of a character: the file is cut short, or is not text")
-	}
-	words := make([]uint16, len(data)/2)
-	for i := range words {
-		words[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(words)), nil
-}
-
-// repair reads each byte that is not UTF-8 as Windows-1252, so that a file
-// edited in both keeps its µ either way.
-func repair(data []byte) string {
-	var b strings.Builder
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(data[0])
-		}
-		b.WriteRune(r)
-		data = data[size:]
-	}
-	return b.String()
 }

@@ -10,21 +10,23 @@ import (
 )
 
 func TestDecode(t *testing.T) {
+	long := strings.Repeat("# plain\n", 500)
 	for data, want := range map[string]string{
 		"":                                 "",
 		"\ufeffa\r\nb\rc\r\r\n\x1a":        "a\nb\nc\n",
 		"\xff\xfea\x00\xb5\x00":            "aµ",
 		"\xfe\xff\x00a\xd8\x3d\xde\x00":    "a😀",
-		"a\x00b\x00":                       "ab",
-		"\x00a\x00b":                       "ab",
-		"55\xb5s \x93x\x94 µ":              `55µs "x" µ`,
+		"µ":                                "µ",
+		long + "2µs":                       long + "2µs",
+		long + "2\xb5s":                    long + "2µs",
+		"55\xb5s \x93x\x94":                `55µs "x"`,
 		"a\u00a0‘b’\u202f\u2013c\u200b\td": "a 'b' -c\td",
 	} {
 		if got, err := Decode([]byte(data)); err != nil || got != want {
 			t.Errorf("%q: got %q, %v; want %q", data, got, err, want)
 		}
 	}
-	for _, data := range []string{"\xff\xfea\x00b", "\x7fELF\x00\x00"} {
+	for _, data := range []string{"a\x00b\x00", "\x7fELF\x00\x00"} {
 		if got, err := Decode([]byte(data)); err == nil {
 			t.Errorf("%q: got %q, want an error", data, got)
 		}
