@@ -27,12 +27,13 @@ func newImport() *cobra.Command {
 		Use:   "import FILE...",
 		Short: "Turn a switch's or a NIC's own settings into a partial scenario",
 		Long: `Import reads the files of one switch, one NIC or both, and prints a partial
-scenario for --with. Each value has a comment that names its line. What was not
-understood, or has no effect, goes to standard error.
+scenario for --with. Each value has a comment that names its line. Every QoS line
+that gives no value is listed on standard error.
 
 Switches: SONiC, Junos, NVIDIA Cumulus, Aruba AOS-CX, Cisco NX-OS, Arista EOS.
-NICs: the output of mlnx_qos, dcb pfc show, mlxconfig or mstconfig, and
-grep -r . /sys/class/net/IF/ecn.
+NICs: the output of mlnx_qos, mlxconfig or mstconfig; niccli or bnxtqos; nicctl;
+dcb pfc, ets and app; and grep -r . of /sys/class/net/IF/ecn or of
+/sys/kernel/debug/mlx5/PCI/cc_params.
 
 --with and lint take the same files directly, with these flags after commas:
   rocelab run --incast 16 --with leaf1.cfg,port=Ethernet1,segment=208`,

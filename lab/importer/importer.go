@@ -5,13 +5,12 @@ package importer
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/importer/internal/adapter"
 	"rocelab/lab/importer/internal/aoscx"
-	"rocelab/lab/importer/internal/connectx"
 	"rocelab/lab/importer/internal/cumulus"
 	"rocelab/lab/importer/internal/eos"
 	"rocelab/lab/importer/internal/junos"
@@ -29,18 +28,10 @@ const (
 	maxWarnings = 200
 )
 
-var switches = []*qos.Format{&sonic.Format, &junos.Format, &cumulus.Format, &aoscx.Format, &nxos.Format, &eos.Format}
+const systemsRead = "rocelab reads SONiC, Junos, Cumulus, AOS-CX, NX-OS and EOS, and the output of " +
+	"mlnx_qos, mlxconfig, niccli, bnxtqos, nicctl, dcb, and grep -r of a NIC's ecn or cc_params folder"
 
-// refused are the systems that look enough like one of ours to be misread as it.
-var refused = []struct {
-	signs        *regexp.Regexp
-	name, advice string
-}{
-	{regexp.MustCompile(`^(qos (wred-policy|scheduler-policy) |qos[ -]map (dscp-tc|tc-pg|tc-queue) )`),
-		"Dell Enterprise SONiC's command-line dialect", "import the switch's /etc/sonic/config_db.json instead"},
-	{regexp.MustCompile(`^(trust (dscp|dot1p)-map |trust-map (dscp|dot1p) |random-detect color |qos-map traffic-class )`),
-		"Dell OS10", "write its thresholds as a partial scenario"},
-}
+var switches = []*qos.Format{&sonic.Format, &junos.Format, &cumulus.Format, &aoscx.Format, &nxos.Format, &eos.Format}
 
 // file is a user's file, and the formats that it holds: a saved terminal
 // session may show both a switch and a NIC.
@@ -78,7 +69,7 @@ func recognize(name string, data []byte) (file, error) {
 			f.system, best = format, score
 		}
 	}
-	f.hasNIC = connectx.Format.Score(f.File) > 0
+	f.hasNIC = adapter.Format.Score(f.File) > 0
 	return f, nil
 }
 
@@ -95,8 +86,7 @@ func Import(paths []string, o Options) (*Partial, error) {
 			return nil, err
 		}
 		if !f.recognized() {
-			return nil, fmt.Errorf("%s: no QoS settings of a known system are in it; rocelab reads SONiC, Junos, Cumulus, AOS-CX, NX-OS and EOS, "+
-				"and the output of mlnx_qos, dcb pfc show, mlxconfig and grep -r of a NIC's ecn folder", f.Name)
+			return nil, fmt.Errorf("%s: no QoS settings of a known system are in it; %s", f.Name, systemsRead)
 		}
 		files = append(files, f)
 	}
@@ -127,12 +117,12 @@ func importFiles(files []file, o Options) (*Partial, error) {
 	p := &Partial{root: &mapping.Node{}}
 	if ofNIC != nil {
 		in := &qos.Input{Files: ofNIC}
-		ports := connectx.Format.Read(in)
+		ports := adapter.Format.Read(in)
 		i := slices.IndexFunc(o.ports, func(name string) bool { return mapping.Find(ports, name) != nil || system == nil })
 		if i >= 0 {
 			in.Port, o.ports = o.ports[i], slices.Delete(slices.Clone(o.ports), i, i+1)
 		}
-		if err := p.add(&connectx.Format, in, ports, o); err != nil {
+		if err := p.add(&adapter.Format, in, ports, o); err != nil {
 			return nil, err
 		}
 	}
@@ -145,8 +135,12 @@ func importFiles(files []file, o Options) (*Partial, error) {
 			return nil, err
 		}
 	}
-	if len(p.root.Under) == 0 {
-		return nil, fmt.Errorf("%s: it holds no setting that a scenario has%s", files[0].Name, strings.Join(append([]string{""}, p.Warnings()...), "\n"))
+	p.listLeft(files)
+	// With the other device's settings alone, lint would pass a pair of which it has seen half.
+	for _, f := range files {
+		if len(p.root.Under) == 0 || f.system == nil && p.root.Get("nic") == nil || !f.hasNIC && p.root.Get("switch") == nil && p.root.Get("link") == nil {
+			return nil, fmt.Errorf("%s: it holds no setting that a scenario has%s", f.Name, strings.Join(append([]string{""}, p.Warnings()...), "\n"))
+		}
 	}
 	// The scenario's own checks, such as kmin above kmax, name the device's lines.
 	layers, err := p.layers("")
@@ -175,22 +169,32 @@ func (p *Partial) add(format *qos.Format, in *qos.Input, ports []*qos.Port, o Op
 	} else if len(names) > 1 {
 		warnings = append(warnings, strings.Join(names, ", ")+": read as parts of one switch, the later over the earlier")
 	}
-	g, err := mapping.Choose(name, ports, in.Port, func(port *qos.Port) mapping.Result {
+	mapped := func(port *qos.Port) mapping.Result {
 		port.Speed, port.Metres = in.Speed.Or(port.Speed), in.Metres.Or(port.Metres)
 		return mapPort(name, port, o.facts)
-	})
+	}
+	g, err := mapping.Choose(name, ports, in.Port, mapped)
 	if err != nil {
 		return err
 	}
 	if g.Err != nil {
 		return g.Err
 	}
+	link := g.Link(name)
+	p.ledger.Add(in)
+	for _, port := range g.Ports {
+		r := mapped(port)
+		if link.Get("length") != nil {
+			r.Used = append(r.Used, port.Metres.From)
+		}
+		p.ledger.Use(in, port, append(r.Node.Sources(), r.Used...))
+	}
 	heading := format.Title + ", from " + strings.Join(names, ", ")
 	if g.Names() != "" {
 		heading += "; " + g.Names()
 	}
 	var nodes []*mapping.Node
-	for _, n := range []*mapping.Node{g.Link(name), g.Node} {
+	for _, n := range []*mapping.Node{link, g.Node} {
 		if n.Under != nil {
 			nodes = append(nodes, n)
 		}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"rocelab/lab/importer/internal/qos"
@@ -45,6 +46,8 @@ func exists(path string) bool {
 
 var scenarioStart = regexp.MustCompile(`^(?:[\s{]|---|#.*\n)*"?(?:version|name|seed|duration|topology|links?|switch|switches|nic|hosts|flows|events)"?:[\s{\["]`)
 
+var yamlKey = regexp.MustCompile(`^[-{\s]*"?[\w.]+"?:`)
+
 // isLongScenario spares a long scenario the search of every line for the signs
 // of each system, which takes seconds, so that its own limits refuse it at once.
 func isLongScenario(text string) bool {
@@ -75,6 +78,9 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 				return err
 			}
 			layers = append(layers, more...)
+			if link := p.root.Get("link"); link != nil && nodes != "" {
+				warnings = append(warnings, link.Origin().Say("the port's speed and cable are left out, as the file is for some nodes only"))
+			}
 			for _, w := range p.Warnings() {
 				warnings = append(warnings, asOptions(w))
 			}
@@ -114,6 +120,8 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 		layer, err := scenario.Parse(a.path, data)
 		if err == nil {
 			err = flush()
+		} else if !slices.ContainsFunc(f.Lines, func(l qos.Line) bool { return yamlKey.MatchString(l.Text) }) && len(f.Lines) > 0 {
+			err = fmt.Errorf("%w\nif it is a device's own file, it is of no known system; %s", err, systemsRead)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -129,12 +137,12 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 	return layers, warnings, nil
 }
 
-var flag = regexp.MustCompile(` --(port|apply|buffer|queue-buffer|segment|speed|cable)\b( [^\s,;]+)?`)
+var flagName = regexp.MustCompile(` --(port|apply|buffer|queue-buffer|segment|speed|cable)\b( [^\s,;]+)?`)
 
 // asOptions rewords advice that names import's flags, which other verbs lack.
 func asOptions(message string) string {
-	return flag.ReplaceAllStringFunc(message, func(match string) string {
-		m := flag.FindStringSubmatch(match)
+	return flagName.ReplaceAllStringFunc(message, func(match string) string {
+		m := flagName.FindStringSubmatch(match)
 		return " FILE," + m[1] + "=" + strings.TrimSpace(m[2])
 	})
 }

@@ -15,6 +15,9 @@ type Partial struct {
 	root               *mapping.Node
 	headings, warnings []string
 	system             string
+	ledger             qos.Ledger
+	// left lists the QoS lines that are in no value and in no other warning.
+	left []string
 }
 
 // Warnings says what was not understood, has no effect, or had to be changed
@@ -30,7 +33,22 @@ func (p *Partial) Warnings() []string {
 	if more := len(warnings) - maxWarnings; more > 0 {
 		warnings = append(warnings[:maxWarnings], fmt.Sprintf("and %d more", more))
 	}
-	return warnings
+	return append(warnings, p.left...)
+}
+
+// listLeft names the lines that the warnings so far do not.
+func (p *Partial) listLeft(files []file) {
+	named := map[string]bool{}
+	warnings := p.Warnings()
+	for _, f := range files {
+		for _, w := range warnings {
+			if rest, ok := strings.CutPrefix(w, f.Name+":"); ok {
+				line, _, _ := strings.Cut(rest, ":")
+				named[f.Name+":"+line] = true
+			}
+		}
+		p.left = append(p.left, p.ledger.Left(f.File, named)...)
+	}
 }
 
 // YAML is the partial scenario, with each value's source in a comment.

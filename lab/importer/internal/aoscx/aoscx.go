@@ -65,6 +65,7 @@ func (c *config) sort(lines []qos.Line) {
 		ports   []*[]qos.Line
 		profile *[]qos.Line
 		block   qos.Block
+		heading qos.Source
 	)
 	for _, l := range lines {
 		s := c.in.Statement(l)
@@ -76,6 +77,7 @@ func (c *config) sort(lines []qos.Line) {
 			c.in.Hostname(s.Args[0], l.From)
 		case s.Is("qos threshold-profile|queue-profile|schedule-profile _"):
 			kind := s.Words[1]
+			heading = l.From
 			c.in.Define(kind, s.Args[0], l.From)
 			profile, ports, block = c.profiles.At(kind+" "+s.Args[0]), nil, qos.Open(l)
 		case s.Is("interface|int ..."):
@@ -84,11 +86,16 @@ func (c *config) sort(lines []qos.Line) {
 		case s.Is("exit|end"):
 			profile, ports = nil, nil
 		case profile != nil && inProfile.MatchString(l.Text):
+			c.in.Under(heading, l.From)
 			*profile = append(*profile, l)
 		case s.Is("qos dscp-map|cos-map|pool ..."), s.Is("apply qos queue-profile ..."), s.Is("flow-control watchdog timeout ..."),
 			ports == nil && vocabulary.MatchString(l.Text):
+			c.in.Claim(l.From)
 			c.global = append(c.global, l)
-		case vocabulary.MatchString(l.Text), s.Is("lag _"), s.Is("speed ..."), s.Is("shutdown"), s.Is("no shutdown"):
+		case vocabulary.MatchString(l.Text):
+			c.in.Claim(l.From)
+			c.in.Spread(l, ports)
+		case s.Is("lag _"), s.Is("speed ..."), s.Is("shutdown"), s.Is("no shutdown"):
 			c.in.Spread(l, ports)
 		case inProfile.MatchString(l.Text):
 			c.in.Unknown(l)

@@ -30,7 +30,13 @@ func (c *config) port(name string) *qos.Port {
 	}
 	p.Bound = !p.shut && slices.ContainsFunc(lines, func(l qos.Line) bool { return vocabulary.MatchString(l.Text) })
 
-	p.each(queues, p.queueLine)
+	if p.each(queues, p.queueLine) {
+		for class, lines := range p.Routes[:wire.Priorities] {
+			if lines == nil {
+				p.Note(c.in.Absent(""), "the queue profile does not map local priority %d, which is taken to stay in queue %[1]d", class)
+			}
+		}
+	}
 	if !p.each(schedule, p.scheduleLine) && (c.in.Whole || p.applied[schedule].Said()) {
 		for q := range p.Queues {
 			p.Queues[q].Share = qos.Of(qos.Share{Strict: p.applied[schedule].V == "strict", Weight: 1, Relative: true}, qos.Default(system))
@@ -68,10 +74,12 @@ func (p *port) line(s *qos.Statement) {
 		p.Trust, p.untrusted = qos.Of(qos.PCP, s.From), qos.Source{}
 	case s.Is("qos trust none"):
 		p.untrusted = s.From
-	case s.Is("qos dscp-map _ local-priority _ ..."):
+	case s.Take("qos dscp-map _ local-priority _"):
 		p.DSCP[s.Int(0, 0, 63)] = qos.Of(s.Int(1, 0, 7), s.From)
-	case s.Is("qos cos-map _ local-priority _ ..."):
+		restOfMap(s)
+	case s.Take("qos cos-map _ local-priority _"):
 		p.PCP[s.Int(0, 0, 7)] = qos.Of(s.Int(1, 0, 7), s.From)
+		restOfMap(s)
 	case s.Take("apply qos"):
 		for len(s.Words) >= 2 && slices.Contains([]string{thresholds, queues, schedule}, s.Words[0]) && s.Take("_ _") {
 			p.applied[s.Args[0]] = s.Name(1)
@@ -86,9 +94,11 @@ func (p *port) line(s *qos.Statement) {
 	case s.Is("no flow-control priority rxtx _ ..."), s.Is("no flow-control priority _ ...") && s.Args[0][0]-'0' < 10:
 		for _, priority := range s.List(s.Args, 7) {
 			p.PFC.V &^= wire.Priority(priority).Set()
+			p.Keep(s.From)
 		}
 	case s.Is("no flow-control watchdog"):
 		p.watchdogOn = qos.Source{}
+		p.Keep(s.From)
 	case s.Is("flow-control watchdog"):
 		p.watchdogOn = s.From
 	case s.Is("flow-control watchdog timeout _ resume _"):
@@ -101,10 +111,18 @@ func (p *port) line(s *qos.Statement) {
 	}
 }
 
+// restOfMap lists a map's entry that also demotes or rewrites its frames.
+func restOfMap(s *qos.Statement) {
+	s.Take("color green")
+	s.Take("name ...")
+	s.Rest()
+}
+
 // each reads the applied profile of one kind, and reports whether there is one.
 func (p *port) each(kind string, line func(*qos.Statement)) bool {
 	name := p.c.in.Applied(kind, p.applied[kind])
 	key := kind + " " + name.V
+	p.Keep(name.From)
 	if (name.V == "factory-default" || name.V == "strict") && !p.c.profiles.Has(key) || !p.c.in.Use(kind, name) {
 		return false
 	}
@@ -118,7 +136,7 @@ func (p *port) queueLine(s *qos.Statement) {
 	switch {
 	case s.Is("map queue _ local-priority _"):
 		for _, class := range s.List(s.Args[1:], 7) {
-			p.Classes[class].Queue = s.Int(0, 0, qos.Queues-1)
+			p.Route(class, s.Int(0, 0, qos.Queues-1), s.From)
 		}
 	case !s.Is("name queue ..."):
 		p.c.in.Unknown(s.Line)
@@ -185,6 +203,7 @@ func (p *port) classify() {
 		p.FillMaps(qos.Swapped, qos.Default(system))
 	}
 	if p.untrusted.Said() {
+		p.Keep(p.PCP[0].From)
 		p.TrustNothing(p.PCP[0].V, p.untrusted)
 	}
 }

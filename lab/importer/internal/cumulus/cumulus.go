@@ -45,16 +45,27 @@ type config struct {
 	roce, mode      qos.Value[string]
 	watchdog        []qos.Line
 	ports, profiles qos.Table[[]qos.Line]
+	// shown holds the features that the files speak of, if only to leave them off.
+	shown map[string]bool
+	// onlyGroups is set where ECN comes from port groups alone, as before NVUE.
+	onlyGroups bool
 }
 
 // add records a statement that another form stands for.
 func (c *config) add(from qos.Source, format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	c.lines = append(c.lines, qos.Line{From: from, Text: text, Words: strings.Fields(text)})
+	from.Item = len(c.lines) + 1
+	c.record(qos.Line{From: from, Text: c.in.Text(from), Words: strings.Fields(fmt.Sprintf(format, args...))})
+}
+
+func (c *config) record(l qos.Line) {
+	if s := c.in.Statement(l); s.Is("qos ...") || s.Is("interface _ qos ...") {
+		c.in.Claim(l.From)
+	}
+	c.lines = append(c.lines, l)
 }
 
 func read(in *qos.Input) []*qos.Port {
-	c := &config{in: in}
+	c := &config{in: in, shown: map[string]bool{}}
 	for _, f := range in.Files {
 		if f.Count(yamlSigns) > 0 {
 			c.yaml(f)
@@ -86,14 +97,28 @@ func (c *config) commands(f *qos.File) {
 	for _, l := range f.Lines {
 		switch s := c.in.Statement(l.Bare()); {
 		case s.Take("nv set"):
-			c.lines = append(c.lines, s.Line)
+			c.record(s.Line)
 		case s.Take("nv unset"):
 			before := len(c.lines)
 			c.lines = slices.DeleteFunc(c.lines, func(set qos.Line) bool {
 				return len(set.Words) >= len(s.Words) && slices.Equal(set.Words[:len(s.Words)], s.Words)
 			})
-			if len(c.lines) == before && (s.Is("qos ...") || s.Is("interface _ qos ...")) {
+			switch {
+			case s.Is("qos roce"):
+				c.in.Claim(l.From)
+				c.in.Keep(l.From)
+				for _, feature := range features {
+					c.shown[feature] = true
+				}
+			case !s.Is("qos ...") && !s.Is("interface _ qos ..."):
+			case len(c.lines) == before:
 				c.in.Unknown(l)
+			default:
+				c.in.Claim(l.From)
+				c.in.Keep(l.From)
+				for _, feature := range features {
+					c.shown[feature] = c.shown[feature] || s.Has(feature)
+				}
 			}
 		}
 	}
@@ -107,6 +132,7 @@ func (c *config) yaml(f *qos.File) {
 		c.in.Fail(qos.Source{File: f.Name}, "the YAML is broken, or has lost its indentation; `nv config show -o commands` gives a form that needs none")
 		return
 	}
+	var keys []qos.Source
 	var walk func(n *yaml.Node, path []string)
 	walk = func(n *yaml.Node, path []string) {
 		switch {
@@ -114,7 +140,9 @@ func (c *config) yaml(f *qos.File) {
 			c.in.Fail(qos.Source{File: f.Name, Line: n.Line}, "the YAML is nested too deeply")
 		case n.Kind == yaml.MappingNode && len(n.Content) > 0:
 			for i := 0; i+1 < len(n.Content); i += 2 {
+				keys = append(keys, qos.Source{File: f.Name, Line: n.Content[i].Line})
 				walk(n.Content[i+1], append(path, n.Content[i].Value))
+				keys = keys[:len(keys)-1]
 			}
 		case len(n.Content) > 0:
 			for _, item := range n.Content {
@@ -122,6 +150,11 @@ func (c *config) yaml(f *qos.File) {
 			}
 		case len(path) > 1 && path[0] == "set":
 			c.add(qos.Source{File: f.Name, Line: n.Line}, "%s", qos.Printable(strings.Join(path[1:], " ")+" "+n.Value))
+			if slices.Contains(path, "qos") {
+				for _, key := range keys[slices.Index(path, "qos"):] {
+					c.in.Under(key, c.lines[len(c.lines)-1].From)
+				}
+			}
 		}
 	}
 	walk(&root, nil)
@@ -132,17 +165,24 @@ func (c *config) sort(s *qos.Statement) {
 	case s.Is("system hostname _"):
 		c.in.Hostname(s.Args[0], s.From)
 	case s.Is("qos roce"), s.Is("qos roce enable on"), s.Is("qos roce state enabled"):
+		c.in.Keep(s.From, c.mode.From)
 		if c.roce = c.mode; c.mode.V != "lossy" {
 			c.roce = qos.Of("lossless", s.From)
 		}
 	case s.Is("qos roce enable off"), s.Is("qos roce state disabled"):
 		c.roce = qos.Of("off", s.From)
-	case s.Is("qos roce mode lossless|lossy"):
-		if c.mode = qos.Of(s.Words[3], s.From); c.roce.V != "off" {
+		c.in.Keep(s.From)
+	case s.Is("qos roce mode lossless|lossy|lossless-single-ipool"):
+		mode, _, onePool := strings.Cut(s.Words[3], "-")
+		if c.mode = qos.Of(mode, s.From); c.roce.V != "off" {
 			c.roce = c.mode
+			c.in.Keep(s.From)
+		}
+		if onePool {
+			c.in.Warn(s.From, "this mode has the PFC, ECN and ETS of lossless, with one ingress pool for all traffic; --buffer SIZE gives its size")
 		}
 	case s.Is("qos roce mode _"):
-		c.in.Fail(s.From, "the RoCE mode %.40q is not known: rocelab has the profiles of lossless and lossy", s.Args[0])
+		c.in.Fail(s.From, "the RoCE mode %.40q is not known: rocelab has the profiles of lossless, lossless-single-ipool and lossy", s.Args[0])
 	case s.Take("qos pfc-watchdog"):
 		c.watchdog = append(c.watchdog, s.Line)
 	case len(s.Words) > 2 && slices.Contains(features, s.Words[1]) && s.Take("qos _ _"):

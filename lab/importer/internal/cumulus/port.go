@@ -38,6 +38,7 @@ func (c *config) port(name string) *qos.Port {
 			watchdog = l.From
 		case s.Is("qos pfc-watchdog state disable|disabled"):
 			watchdog = qos.Source{}
+			p.Keep(l.From)
 		case (s.Is("qos _ profile _") || s.Is("qos _ _")) && slices.Contains(features, s.Args[0]):
 			p.bound[s.Args[0]] = s.Name(1)
 		default:
@@ -59,13 +60,14 @@ func (c *config) port(name string) *qos.Port {
 func (p *port) profile(feature string) (statements []*qos.Statement, isGlobal, shown bool) {
 	in, kind := p.c.in, feature+" profile"
 	name := in.Applied(kind, p.bound[feature])
+	p.Keep(name.From)
 	if name.V == global || !in.Use(kind, name) {
 		name.V = global
 	}
 	for _, l := range *p.c.profiles.Get(feature + " " + name.V) {
 		statements = append(statements, in.Statement(l))
 	}
-	return statements, name.V == global, statements != nil || in.Whole || p.c.roce.Said() || in.Defines(kind)
+	return statements, name.V == global, statements != nil || in.Whole || p.c.roce.Said() || in.Defines(kind) || p.c.shown[feature]
 }
 
 func (p *port) mapping() {
@@ -74,7 +76,7 @@ func (p *port) mapping() {
 		return
 	}
 	from := qos.Default(system)
-	trust, untrusted := qos.Of("l2", from), 0
+	trust, untrusted := qos.Of("l2", from), qos.Value[int]{}
 	if isGlobal && p.roce.Said() {
 		from, trust = p.roce, qos.Of("both", p.roce)
 	}
@@ -83,7 +85,7 @@ func (p *port) mapping() {
 		case s.Is("trust l2|l3|both|port"):
 			trust = qos.Of(s.Words[1], s.From)
 		case s.Is("port-default-sp _"):
-			untrusted = s.Int(0, 0, 7)
+			untrusted = qos.Of(s.Int(0, 0, 7), s.From)
 		case s.Is("dscp|pcp _ switch-priority _"):
 			codes := p.DSCP[:]
 			if s.Words[0] == "pcp" {
@@ -99,7 +101,8 @@ func (p *port) mapping() {
 	p.FillMaps(qos.InOrder, from)
 	switch trust.V {
 	case "port":
-		p.TrustNothing(untrusted, trust.From)
+		p.TrustNothing(untrusted.V, trust.From)
+		p.Keep(untrusted.From)
 	case "l2":
 		p.Trust = qos.Of(qos.PCP, trust.From)
 	default:
@@ -120,7 +123,7 @@ func (p *port) queueMapping() {
 			continue
 		}
 		for _, priority := range s.List(s.Args[:1], 7) {
-			p.Classes[priority].Queue = s.Int(1, 0, qos.Queues-1)
+			p.Route(priority, s.Int(1, 0, qos.Queues-1), s.From)
 		}
 		p.FillMaps(qos.InOrder, qos.Default(system))
 	}
@@ -133,9 +136,13 @@ func (p *port) pfc() {
 	}
 	p.PFC.From = p.c.in.Absent("no PFC profile of the port names a switch priority")
 	var size, below qos.Value[units.Bytes]
-	var oneWay qos.Source
+	var oneWay, none qos.Source
+	var enabled []qos.Source
 	for _, s := range statements {
 		switch {
+		case s.Is("switch-priority none"):
+			none = s.From
+			p.PFC = qos.Of(wire.PrioritySet(0), none)
 		case s.Is("switch-priority _"):
 			for _, priority := range s.List(s.Args, 7) {
 				p.Lossless(priority, s.From)
@@ -149,15 +156,17 @@ func (p *port) pfc() {
 		case s.Is("tx|rx disable"):
 			oneWay = s.From
 		case s.Is("tx|rx enable"):
+			enabled = append(enabled, s.From)
 		case s.Is("cable-length _"):
 			p.Note(s.From, "the switch sizes its headroom for %dm of cable; rocelab sizes it for the scenario's link", s.Int(0, 0, 1_000_000))
 		default:
 			s.Rest()
 		}
 	}
-	if p.PFC.V == 0 && isGlobal && p.c.roce.V == "lossless" {
+	if p.PFC.V == 0 && isGlobal && p.c.roce.V == "lossless" && !none.Said() {
 		p.Lossless(3, p.roce)
 	}
+	p.Through(p.PFC.From, enabled...)
 	if oneWay.Said() && p.PFC.V != 0 {
 		p.PFC = qos.Of(wire.PrioritySet(0), oneWay)
 		p.Note(oneWay, "PFC in one direction only is not lossless, and is read as off")
@@ -178,6 +187,7 @@ func (p *port) marking() {
 	p.Marking = p.c.in.Absent("no traffic class of the port has ECN")
 	var curves [qos.Queues]*qos.Curve
 	var noECN, red [qos.Queues]bool
+	var flags [qos.Queues][]qos.Source
 	start := func(q int, from qos.Source) *qos.Curve {
 		if curves[q] == nil {
 			curves[q] = &qos.Curve{Min: qos.Of(qos.Depth{Bytes: 150_000}, from), Max: qos.Of(qos.Depth{Bytes: 1_500_000}, from), Percent: qos.Of(100, from)}
@@ -188,12 +198,13 @@ func (p *port) marking() {
 	case isGlobal && p.roce.Said():
 		start(0, p.roce)
 		start(3, p.roce)
-	case isGlobal && statements == nil:
+	case isGlobal && statements == nil && !p.c.onlyGroups:
 		start(0, qos.Default(system))
 	}
 	for _, s := range statements {
 		// "only" is not NVUE: the other forms use it for their full list of classes.
-		if s.Is("only _") {
+		if s.Is("only ...") {
+			p.Keep(s.From)
 			queues := s.List(s.Args, qos.Queues-1)
 			for q := range curves {
 				if start(q, qos.Default(system)); !slices.Contains(queues, q) {
@@ -215,19 +226,21 @@ func (p *port) marking() {
 			case s.Is("probability _"):
 				curve.Percent = s.Percent(0)
 			case s.Is("ecn enable|disable"):
-				noECN[q] = s.Words[1] == "disable"
+				noECN[q], flags[q] = s.Words[1] == "disable", append(flags[q], s.From)
 			case s.Is("red enable|disable"):
-				red[q] = s.Words[1] == "enable"
+				red[q], flags[q] = s.Words[1] == "enable", append(flags[q], s.From)
 			default:
 				s.Rest()
 			}
 		}
 	}
 	for q, curve := range curves {
-		switch {
-		case !noECN[q]:
+		p.Keep(flags[q]...)
+		// With both, the switch marks what it can, and drops the rest early.
+		if !noECN[q] {
 			p.Queues[q].Mark = curve
-		case red[q]:
+		}
+		if red[q] {
 			p.Queues[q].Drop = curve
 		}
 	}
@@ -235,6 +248,7 @@ func (p *port) marking() {
 
 func (p *port) scheduler() {
 	statements, isGlobal, shown := p.profile("egress-scheduler")
+	var modes [qos.Queues]qos.Source
 	switch {
 	case isGlobal && p.roce.Said():
 		p.Queues[0].Share = qos.Of(qos.Share{Weight: 50}, p.roce)
@@ -253,8 +267,13 @@ func (p *port) scheduler() {
 		for _, q := range s.List(s.Args, qos.Queues-1) {
 			switch share := &p.Queues[q].Share; {
 			case s.Is("mode strict|dwrr"):
+				if s.Words[1] == "dwrr" {
+					p.Through(s.From, share.From)
+					modes[q] = s.From
+				}
 				share.V.Strict, share.From = s.Words[1] == "strict", s.From
 			case s.Is("bw-percent _"):
+				p.Through(s.From, modes[q])
 				*share = qos.Of(qos.Share{Weight: float64(s.Percent(0).V)}, s.From)
 			default:
 				s.Rest()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,9 @@ var (
 	// The rows of the two tables may start with a row number.
 	mappingRow  = regexp.MustCompile(`^(?:\d\s+)?(\d)\s+([\d,]+)\s+(\d)$`)
 	scheduleRow = regexp.MustCompile(`^(?:\d\s+)?(\d)\s+(\d)\s+(?:DWRR-(\d+)%|strict-priority)$`)
+	otherPool   = regexp.MustCompile(`^(\d\s+)?\S+-(ingress|egress)\s`)
+	showHeading = regexp.MustCompile(`^(RoCE |(congestion-control|pfc)$|(pcp|switch-prio|name)\s+(dscp|traffic-class|mode)\s)`)
+	twoColumns  = regexp.MustCompile(`^(mode|enable|congestion-mode|enabled-tc|probability|pfc-priority|[rt]x-enabled|trust-mode)\s|^m(in|ax)-threshold(\s+\S+){4}$`)
 	poolRow     = regexp.MustCompile(`roce-reserved-ingress\s+\w+\s+([\d.]+%)`)
 )
 
@@ -34,14 +38,24 @@ func (c *config) show(f *qos.File) {
 			c.add(l.From, "qos roce enable off")
 		case s.Is("mode _ ...") && strings.HasPrefix(s.Args[0], "loss"):
 			c.add(l.From, "qos roce mode %s", s.Args[0])
-		case s.Is("congestion-mode _ ...") && !strings.Contains(strings.ToUpper(s.Args[0]), "ECN"):
-			c.add(l.From, "qos congestion-control %s traffic-class %s ecn disable", global, classes)
+		case s.Is("congestion-mode _ ..."):
+			for _, action := range []string{"ecn", "red"} {
+				state := "disable"
+				if strings.Contains(strings.ToLower(s.Args[0]), action) {
+					state = "enable"
+				}
+				c.add(l.From, "qos congestion-control %s traffic-class %s %s %s", global, classes, action, state)
+			}
 		case s.Is("min-threshold|max-threshold _ _ ..."):
 			c.add(l.From.With("shown as %.20s %.5s", s.Args[0], s.Args[1]), "qos congestion-control %s traffic-class %s %s %d", global, classes, l.Words[0], c.shownBytes(s))
 		case s.Is("probability _ ..."):
 			c.add(l.From, "qos congestion-control %s traffic-class %s probability %s", global, classes, s.Args[0])
-		case s.Is("pfc-priority _ ...") && s.Args[0] != "-":
+		case s.Is("pfc-priority -"), s.Is("pfc-priority - -"), s.Is("pfc-priority"):
+			c.add(l.From, "qos pfc %s switch-priority none", global)
+		case s.Is("pfc-priority _ ..."):
 			c.add(l.From, "qos pfc %s switch-priority %s", global, s.Args[0])
+		case s.Is("rx-enabled|tx-enabled enabled|yes ..."):
+			c.add(l.From, "qos pfc %s %s enable", global, l.Words[0][:2])
 		case s.Is("rx-enabled|tx-enabled disabled|no ..."):
 			c.add(l.From, "qos pfc %s %s disable", global, l.Words[0][:2])
 		case s.Is("trust-mode _ ..."):
@@ -54,6 +68,14 @@ func (c *config) show(f *qos.File) {
 			c.addShare(l.From, global, schedule[2], cmp.Or(schedule[3], "0"))
 		case pool != nil:
 			c.in.Warn(l.From, "the lossless pool is %s of a buffer whose size the file does not give; --buffer SIZE gives the pool's size", pool[1])
+		case s.Is("priority|protocol-id|selector|cable-length _ ..."), otherPool.MatchString(l.Text):
+			c.in.Claim(l.From)
+		case s.Is("enable on ..."), s.Is("enabled-tc ..."), showHeading.MatchString(l.Text):
+			c.in.Claim(l.From)
+			c.in.Keep(l.From)
+		}
+		if half := len(l.Words) / 2; len(l.Words)%2 == 1 && twoColumns.MatchString(l.Text) && !slices.Equal(l.Words[1:1+half], l.Words[1+half:]) {
+			c.in.Warn(l.From, "the applied value differs from the operational one, which is read")
 		}
 	}
 }

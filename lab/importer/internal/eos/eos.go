@@ -59,9 +59,10 @@ func (c *config) sort(lines []qos.Line) {
 		block qos.Block
 		// inQoS is true in a block that holds nothing but QoS.
 		inQoS, inMap bool
+		heading      qos.Source
 	)
 	open := func(l qos.Line, isQoS, isMap bool, blocks ...*[]qos.Line) {
-		into, block, inQoS, inMap = blocks, qos.Open(l), isQoS, isMap
+		into, block, inQoS, inMap, heading = blocks, qos.Open(l), isQoS, isMap, l.From
 	}
 	for _, l := range lines {
 		s := c.in.Statement(l)
@@ -73,6 +74,7 @@ func (c *config) sort(lines []qos.Line) {
 			c.in.Define(profile, s.Args[0], l.From)
 			open(l, true, false, c.profiles.At(s.Args[0]))
 		case s.Is("class-map type qos|quality-of-service match-any _"), s.Is("class-map match-any _"):
+			c.in.Claim(l.From)
 			open(l, true, true, c.classMaps.At(s.Args[0]))
 		case s.Is("policy-map type qos|quality-of-service _"), s.Is("policy-map _"):
 			c.in.Define(policy, s.Args[0], l.From)
@@ -87,10 +89,15 @@ func (c *config) sort(lines []qos.Line) {
 			into = nil
 		case s.Is("qos map|rewrite|random-detect ..."), s.Is("priority-flow-control all off"),
 			s.Is("priority-flow-control pause watchdog default|action|override|hardware ..."):
+			c.in.Claim(l.From)
 			c.global = append(c.global, l)
 		case into != nil && block.Holds(l):
-			if vocabulary.MatchString(l.Text) || inQoS && block.Indents(l) || inMap && s.Is("match|class|set|police ...") ||
-				s.Is("speed|switchport|channel-group|shutdown|exit ...") || s.Is("no switchport|shutdown") {
+			switch {
+			case s.Is("speed|switchport|channel-group|shutdown|exit ..."), s.Is("no switchport|shutdown"):
+				c.in.Spread(l, into)
+			case vocabulary.MatchString(l.Text), inQoS && block.Indents(l), inMap && s.Is("match|class|set|police ..."):
+				c.in.Claim(l.From)
+				c.in.Through(l.From, heading)
 				c.in.Spread(l, into)
 			}
 		default:
@@ -109,6 +116,7 @@ func (c *config) port(name string) *qos.Port {
 	channel := *c.ports.Get("Port-Channel" + c.in.Find(own, "channel-group _ ...").V)
 	bound := c.in.Applied(profile, c.in.Find(own, "service-profile _").Or(c.in.Find(channel, "service-profile _")))
 	if p.profiled = c.in.Use(profile, bound); p.profiled {
+		p.Keep(bound.From)
 		p.block(*c.profiles.Get(bound.V))
 	}
 	p.block(channel)

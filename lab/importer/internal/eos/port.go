@@ -22,6 +22,7 @@ type port struct {
 
 	pfcOn, allOff qos.Source
 	noDrop        qos.Value[wire.PrioritySet]
+	noDropLines   [wire.Priorities]qos.Source
 
 	watchdog, fallback qos.Watchdog
 	watchdogOn         qos.Value[bool]
@@ -37,10 +38,11 @@ func (c *config) newPort(name string) *port { return &port{Port: qos.NewPort(nam
 func (p *port) block(lines []qos.Line) {
 	const none, multicast = -1, -2
 	queue := none
+	var heading qos.Source
 	for _, l := range lines {
 		switch s := p.c.in.Statement(l); {
 		case s.Is("tx-queue|uc-tx-queue _"):
-			queue = s.Int(0, 0, qos.Queues-1)
+			queue, heading = s.Int(0, 0, qos.Queues-1), l.From
 		case s.Is("mc-tx-queue _"):
 			queue = multicast
 		case s.Is("exit"):
@@ -48,6 +50,7 @@ func (p *port) block(lines []qos.Line) {
 		case s.Is("random-detect ecn count"), s.Is("dcbx mode _"), p.portLine(s):
 		case queue == multicast:
 		case queue >= 0:
+			p.Through(l.From, heading)
 			p.queueLine(s, queue)
 		case s.Is("random-detect ecn delay threshold _ _"):
 			for q := range p.Queues {
@@ -90,10 +93,16 @@ func (p *port) portLine(s *qos.Statement) bool {
 		p.pfcOn = s.From
 	case s.Is("no priority-flow-control"), s.Is("no priority-flow-control on"):
 		p.pfcOn = qos.Source{}
+		p.Keep(s.From)
 	case s.Is("priority-flow-control priority _ no-drop"):
 		p.noDrop = qos.Of(p.noDrop.V|wire.Priority(s.Int(0, 0, 7)).Set(), s.From)
+		p.noDropLines[s.Int(0, 0, 7)] = s.From
 	case s.Is("priority-flow-control priority _ drop"), s.Is("no priority-flow-control priority _ ..."):
-		p.noDrop.V &^= wire.Priority(s.Int(0, 0, 7)).Set()
+		if priority := s.Int(0, 0, 7); p.noDropLines[priority].Said() {
+			p.noDrop.V &^= wire.Priority(priority).Set()
+			p.noDropLines[priority] = qos.Source{}
+			p.Keep(s.From)
+		}
 	case s.Is("priority-flow-control pause watchdog"):
 		p.watchdogOn = qos.Of(true, s.From)
 	case s.Is("no priority-flow-control pause watchdog"):
@@ -119,6 +128,7 @@ func (p *port) queueLine(s *qos.Statement, queue int) {
 		p.percent[queue] = s.Percent(0)
 	case s.Is("no random-detect ecn"):
 		p.Queues[queue].Mark = nil
+		p.Keep(s.From)
 	case s.Is("random-detect ecn delay threshold _ _"):
 		p.Queues[queue].Mark = byDelay(s)
 	case s.Take("random-detect ecn"):
@@ -151,7 +161,11 @@ func (p *port) watchdogWords(s *qos.Statement, w *qos.Watchdog) {
 			w.Action = qos.Of("forward", s.From)
 		case s.Take("action notify-only"):
 			w.Action = qos.Of("alert", s.From)
-		case s.Take("timer|default|forced"), s.Take("polling-interval _"):
+		case s.Take("timer|default"):
+		case s.Take("polling-interval _"):
+			p.Note(s.From, "the polling interval is left out: rocelab's watchdog fires at the timeout exactly")
+		case s.Take("forced"):
+			p.Note(s.From, "forced recovery is not told apart from the usual kind")
 		default:
 			s.Rest()
 			return
@@ -173,7 +187,7 @@ func (p *port) global(s *qos.Statement) {
 		}
 	case s.Is("qos map traffic-class ...") && last >= 6 && (s.Words[last-1] == "tx-queue" || s.Words[last-1] == "uc-tx-queue"):
 		for _, class := range s.List(s.Words[3:last-2], 7) {
-			p.Classes[class].Queue = p.c.in.Int(qos.Of(s.Words[last], s.From), 0, qos.Queues-1)
+			p.Route(class, p.c.in.Int(qos.Of(s.Words[last], s.From), 0, qos.Queues-1), s.From)
 		}
 	case s.Is("qos map traffic-class ...") && s.Has("dscp"):
 		p.Note(s.From, "this rewrites the DSCP of frames that leave; it classifies nothing, and is left out")
@@ -200,6 +214,8 @@ func (p *port) finish() {
 		p.PFC.From = p.allOff
 	case p.pfcOn.Said() && p.noDrop.V != 0:
 		p.PFC = p.noDrop
+		p.Keep(p.pfcOn)
+		p.Keep(p.noDropLines[:]...)
 	case p.noDrop.V != 0:
 		p.Note(p.noDrop.From, "a no-drop priority does nothing without priority-flow-control on")
 	}
@@ -216,6 +232,7 @@ func (p *port) finish() {
 		p.Watchdog.From = p.watchdogOn.From
 	case w.Detect.V != 0:
 		p.Watchdog = qos.Of(&w, w.Detect.From)
+		p.Through(w.Detect.From, p.watchdogOn.From)
 		if !w.Action.Said() {
 			p.Note(w.Detect.From, "the watchdog has no action, so EOS shuts the port on a storm, which rocelab does not model")
 		}
@@ -243,6 +260,7 @@ func (p *port) classify() {
 	switch {
 	case p.c.policyMaps.Has(name.V) && in.Use(policy, name):
 		p.FillMaps(qos.Swapped, qos.Default(system))
+		p.Keep(name.From)
 		p.applyPolicy(*p.c.policyMaps.Get(name.V))
 	case name.Said():
 		p.Note(name.From, "policy-map %.60s is not in the file; whatever it classifies is left out", name.V)
@@ -253,7 +271,7 @@ func (p *port) classify() {
 // class. The first class that matches wins.
 func (p *port) applyPolicy(lines []qos.Line) {
 	var (
-		class       string
+		class       qos.Value[string]
 		dscps, pcps = p.DSCP, p.PCP
 		setDSCP     [64]bool
 		setPCP      [wire.Priorities]bool
@@ -261,29 +279,34 @@ func (p *port) applyPolicy(lines []qos.Line) {
 	for _, l := range lines {
 		s := p.c.in.Statement(l)
 		if s.Is("class _") {
-			class = s.Args[0]
+			class = s.Name(0)
 			continue
 		}
-		if !s.Is("set traffic-class _") || !p.c.classMaps.Has(class) {
+		if !s.Is("set traffic-class _") || !p.c.classMaps.Has(class.V) {
 			if !s.Is("exit") {
 				p.c.in.Unknown(l)
 			}
 			continue
 		}
 		to := qos.Of(s.Int(0, 0, 7), l.From)
-		assign := func(codes []int, table []qos.Value[int], set []bool) {
+		p.Through(l.From, class.From)
+		assign := func(match qos.Source, codes []int, table []qos.Value[int], set []bool) {
+			// Each match stands for itself, so that one which loses to an earlier class is not taken as used.
+			to := to
+			to.From.Item = match.Line
+			p.Through(to.From, l.From, match)
 			for _, code := range codes {
 				if !set[code] {
 					table[code], set[code] = to, true
 				}
 			}
 		}
-		for _, l := range *p.c.classMaps.Get(class) {
+		for _, l := range *p.c.classMaps.Get(class.V) {
 			switch m := p.c.in.Statement(l); {
 			case m.Is("match dscp ...") && !m.Has("ecn"):
-				assign(m.List(m.Args, 63), dscps[:], setDSCP[:])
+				assign(l.From, m.List(m.Args, 63), dscps[:], setDSCP[:])
 			case m.Is("match cos ..."):
-				assign(m.List(m.Args, 7), pcps[:], setPCP[:])
+				assign(l.From, m.List(m.Args, 7), pcps[:], setPCP[:])
 			case !m.Is("exit"):
 				p.c.in.Unknown(l)
 			}
@@ -322,6 +345,10 @@ func (p *port) schedule() {
 	}
 	for q := range p.Queues {
 		share := &p.Queues[q].Share
+		if q == top {
+			p.Keep(p.roundRobin[q])
+		}
+		p.Through(p.percent[q].From, p.roundRobin[q])
 		switch {
 		case q > top:
 			*share = share.Or(qos.Of(qos.Share{Strict: true}, qos.Default(system)))

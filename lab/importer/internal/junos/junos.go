@@ -37,7 +37,8 @@ type config struct {
 	ports   qos.Table[[]qos.Line]
 	speeds  map[string]qos.Value[string]
 	classes qos.Table[class]
-	aliases map[string]string
+	aliases map[string]qos.Value[string]
+	dropped map[string]bool
 	buffers []qos.Line
 	// reached holds the drop profiles that some port uses.
 	reached map[string]bool
@@ -48,14 +49,15 @@ type class struct {
 	queue    int
 	noLoss   qos.Source
 	priority qos.Value[int]
+	lines    []qos.Source
 }
 
 func read(in *qos.Input) []*qos.Port {
-	f := flattener{in: in}
+	f := flattener{in: in, dropped: map[string]bool{}}
 	for _, file := range in.Files {
 		f.file(file)
 	}
-	c := &config{in: in, speeds: map[string]qos.Value[string]{}, aliases: map[string]string{}, reached: map[string]bool{}}
+	c := &config{in: in, speeds: map[string]qos.Value[string]{}, aliases: map[string]qos.Value[string]{}, dropped: f.dropped, reached: map[string]bool{}}
 	*c.classes.At("best-effort") = class{queue: 0}
 	*c.classes.At("fcoe") = class{queue: 3, noLoss: qos.Default(system)}
 	*c.classes.At("no-loss") = class{queue: 4, noLoss: qos.Default(system)}
@@ -121,7 +123,7 @@ func (c *config) sort(s *qos.Statement) {
 		class.queue = s.Int(0, 0, 15)
 		c.classWords(s, class)
 	case s.Is("code-point-aliases _ _ _"):
-		c.aliases[s.Args[0]+" "+s.Args[1]] = s.Args[2]
+		c.aliases[s.Args[0]+" "+s.Args[1]] = s.Name(2)
 	case s.Take("shared-buffer"):
 		c.buffers = append(c.buffers, s.Line)
 	case s.Is("forwarding-class-sets ..."), s.Is("rewrite-rules ..."): // reported where a port uses them
@@ -131,6 +133,7 @@ func (c *config) sort(s *qos.Statement) {
 }
 
 func (c *config) classWords(s *qos.Statement, class *class) {
+	class.lines = append(class.lines, s.From)
 	for {
 		switch {
 		case s.Take("queue-num _"):
@@ -147,18 +150,22 @@ func (c *config) classWords(s *qos.Statement, class *class) {
 }
 
 // block returns the statements of a named block, to be read afresh.
-func (c *config) block(kind string, name qos.Value[string]) []*qos.Statement {
+func (p *port) block(kind string, name qos.Value[string]) []*qos.Statement {
+	c := p.c
 	if name.Said() && !c.blocks.Has(kind+" "+name.V) {
 		c.in.Undefined(kind, name)
 	}
 	var statements []*qos.Statement
 	for _, l := range *c.blocks.Get(kind + " " + name.V) {
+		p.Through(l.From, name.From)
 		statements = append(statements, c.in.Statement(l))
 	}
 	return statements
 }
 
-func (c *config) class(name qos.Value[string]) *class {
+func (p *port) class(name qos.Value[string]) *class {
+	c := p.c
+	p.Through(name.From, c.classes.Get(name.V).lines...)
 	if !c.classes.Has(name.V) {
 		c.in.Fail(name.From, "forwarding class %.60s is used but not defined: add the forwarding-classes block", name.V)
 	}

@@ -40,17 +40,19 @@ func (c *config) port(name string) *qos.Port {
 	for _, kind := range []string{byDSCP, byPCP, notification, schedulerMap} {
 		if p.bound[kind] = c.in.Applied(kind, p.bound[kind]); p.bound[kind].V != "default" {
 			c.in.Use(kind, p.bound[kind])
+		} else {
+			p.Keep(p.bound[kind].From)
 		}
 	}
 	shown := c.in.Whole || name != ""
-	pausesByPCP := slices.ContainsFunc(c.block(notification, p.bound[notification]), func(s *qos.Statement) bool { return s.Is("input ieee-802.1 ...") })
-	if c.in.Whole || c.in.Defines(byDSCP) || c.in.Defines(byPCP) || p.bound[byDSCP].Said() || pausesByPCP {
+	pausesByPCP := slices.ContainsFunc(p.block(notification, p.bound[notification]), func(s *qos.Statement) bool { return s.Is("input ieee-802.1 ...") })
+	if c.in.Whole || c.in.Defines(byDSCP) || c.in.Defines(byPCP) || c.dropped["classifiers"] || p.bound[byDSCP].Said() || pausesByPCP {
 		p.classify(pausesByPCP)
 	}
-	if c.in.Whole || c.in.Defines(notification) || shown && p.Trust.Said() {
+	if c.in.Whole || c.in.Defines(notification) || c.dropped[notification] || shown && p.Trust.Said() {
 		p.pfc()
 	}
-	if shown || c.in.Defines(schedulerMap) || slices.ContainsFunc(c.blocks.Names, func(n string) bool { return strings.HasPrefix(n, "drop-profile ") }) {
+	if shown || c.in.Defines(schedulerMap) || c.dropped["drop-profiles"] || c.dropped["explicit-congestion-notification"] || slices.ContainsFunc(c.blocks.Names, func(n string) bool { return strings.HasPrefix(n, "drop-profile ") }) {
 		p.Marking = c.in.Absent("no scheduler of the port has both a drop profile and explicit-congestion-notification")
 	}
 	p.schedule(p.bound[schedulerMap], 100)
@@ -90,7 +92,8 @@ func (p *port) code(word string, bits int, from qos.Source) int {
 		family = "ieee-802.1"
 	}
 	if binary, ok := p.c.aliases[family+" "+word]; ok {
-		word = binary
+		word = binary.V
+		p.Through(from, binary.From)
 	}
 	if n, err := strconv.ParseUint(word, 2, bits); err == nil && len(word) == bits {
 		return int(n)
@@ -135,17 +138,18 @@ func (p *port) classifier(kind string, bits int, queues []qos.Value[int], classe
 	if name.V == "default" {
 		name = qos.Value[string]{}
 	}
-	for _, s := range p.c.block(kind, name) {
+	for _, s := range p.block(kind, name) {
 		switch {
 		case s.Is("forwarding-class _ loss-priority _ code-points|code-point ..."):
 			for _, word := range s.Args[2:] {
-				set(p.code(word, bits, s.From), p.c.class(s.Name(0)), s.From)
+				set(p.code(word, bits, s.From), p.class(s.Name(0)), s.From)
 			}
 			if s.Args[1] != "low" {
 				p.Note(s.From, "these code points have loss priority %.20s, but are given the curve of low", s.Args[1])
 			}
 		case s.Is("import default"):
 			useDefaults = true
+			p.Keep(s.From)
 		default:
 			s.Rest()
 		}
@@ -153,6 +157,9 @@ func (p *port) classifier(kind string, bits int, queues []qos.Value[int], classe
 	for code, class := range defaults {
 		if useDefaults && classes[code] == nil {
 			set(code, p.c.classes.Get(class), qos.Default(system))
+			if bits == 6 == (p.Trust.V == qos.DSCP) {
+				p.Keep(p.c.classes.Get(class).lines...)
+			}
 		}
 	}
 }
@@ -163,9 +170,9 @@ func (p *port) pfc() {
 	p.PFC.From = in.Absent("no congestion-notification-profile of the port pauses a no-loss class")
 	p.Watchdog.From = in.Absent("the port's profile has no pfc-watchdog")
 	var paused [64]bool
-	var watchdog []*qos.Statement
+	var watchdog, obeyed []*qos.Statement
 	var output qos.Source
-	for _, s := range p.c.block(notification, p.bound[notification]) {
+	for _, s := range p.block(notification, p.bound[notification]) {
 		switch {
 		case s.Take("input dscp code-point _ pfc"):
 			dscp := p.code(s.Args[0], 6, s.From)
@@ -178,10 +185,11 @@ func (p *port) pfc() {
 			if p.Trust.V == qos.DSCP && !p.bound[byPCP].Said() {
 				p.Note(s.From, "this pauses by PCP while the port classifies by DSCP; only tagged frames are lossless")
 			}
+			p.Through(s.From, p.PCP[pcp].From)
 			p.pause(s, class, pcp)
 			s.Rest()
 		case s.Is("output ieee-802.1 code-point _ flow-control-queue ..."):
-			output = s.From
+			output, obeyed = s.From, append(obeyed, s)
 		case s.Take("pfc-watchdog"):
 			watchdog = append(watchdog, s)
 		default:
@@ -190,6 +198,16 @@ func (p *port) pfc() {
 	}
 	if p.PFC.V == 0 && output.Said() {
 		p.Note(output, "this profile obeys pauses but sends none, so no class is lossless; rocelab's port will do neither")
+	}
+	for _, s := range obeyed {
+		priority := p.code(s.Args[0], 3, s.From)
+		for _, q := range s.List(s.Args[1:], qos.Classes-1) {
+			if p.Classes[q].Priority == priority {
+				p.Keep(s.From)
+			} else if p.PFC.V.Has(wire.Priority(priority)) {
+				p.Note(s.From, "a pause on priority %d stops queue %d, which holds none of that priority's traffic; rocelab stops the right queue, so it loses less than this switch", priority, q)
+			}
+		}
 	}
 	for dscp, class := range p.dscp {
 		if class != nil && !paused[dscp] && slices.Contains(paused[:], true) && p.Classes[class.queue].Priority != qos.NoPriority {
@@ -218,6 +236,7 @@ func (p *port) pause(s *qos.Statement, class *class, priority int) {
 	}
 	p.Classes[class.queue].Priority = priority
 	p.Lossless(priority, from)
+	p.Keep(s.From, class.noLoss)
 }
 
 func (p *port) watchdog(statements []*qos.Statement) {
@@ -247,6 +266,7 @@ func (p *port) watchdog(statements []*qos.Statement) {
 	if polls.From.Assumed {
 		w.Detect.From = poll.From
 	}
+	p.Through(w.Detect.From, poll.From)
 	p.Watchdog = qos.Of(w, statements[0].From)
 }
 
@@ -272,6 +292,7 @@ func (p *port) buffers() {
 			switch {
 			case s.Take("percent _"):
 				if side == "ingress" {
+					p.Keep(s.From) // the note below gives it
 					shares, first = append(shares, strconv.Itoa(s.Percent(0).V)+"% "+partition), s.From
 				}
 			case side+partition == "ingresslossless" && s.Take("dynamic-threshold _"):

@@ -10,13 +10,14 @@ import (
 func (p *port) control(name qos.Value[string]) {
 	var schedulers qos.Value[string]
 	percent := 100
-	for _, s := range p.c.block("traffic-control-profile", name) {
+	for _, s := range p.block("traffic-control-profile", name) {
 		for more := true; more; {
 			switch {
 			case s.Take("scheduler-map _"):
 				schedulers = s.Name(0)
 			case s.Take("guaranteed-rate percent _"):
 				percent = s.Percent(0).V
+				p.Keep(s.From)
 			default:
 				s.Rest()
 				more = false
@@ -31,12 +32,12 @@ func (p *port) control(name qos.Value[string]) {
 // schedule reads a scheduler map that shares out this percentage of the link.
 func (p *port) schedule(name qos.Value[string], percent int) {
 	var weighted, remainder []int
-	for _, s := range p.c.block(schedulerMap, name) {
+	for _, s := range p.block(schedulerMap, name) {
 		if !s.Is("forwarding-class _ scheduler _") {
 			s.Rest()
 			continue
 		}
-		q := p.c.class(s.Name(0)).queue
+		q := p.class(s.Name(0)).queue
 		if q >= qos.Queues {
 			continue
 		}
@@ -63,7 +64,7 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 	var profile qos.Value[string]
 	var ecn, strict qos.Source
 	queue := &p.Queues[q]
-	for _, s := range p.c.block("scheduler", name) {
+	for _, s := range p.block("scheduler", name) {
 		for more := true; more; {
 			switch {
 			case s.Take("transmit-rate percent _"):
@@ -73,6 +74,8 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 			case s.Take("priority strict-high"):
 				strict = s.From
 			case s.Take("priority low"):
+				strict = qos.Source{}
+				p.Keep(s.From)
 			case s.Take("explicit-congestion-notification"):
 				ecn = s.From
 			case s.Take("drop-profile-map loss-priority low|any protocol any|non-tcp drop-profile _"), s.Take("drop-profile-map loss-priority low|any drop-profile _"):
@@ -98,6 +101,7 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 	switch {
 	case profile.Said() && ecn.Said():
 		queue.Mark = p.curve(profile)
+		p.Through(profile.From, ecn)
 	case profile.Said():
 		queue.Drop = p.curve(profile)
 		p.Note(profile.From, "scheduler %.60s lacks explicit-congestion-notification, so its drop profile marks nothing", name.V)
@@ -111,7 +115,7 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 func (p *port) curve(name qos.Value[string]) *qos.Curve {
 	p.c.reached[name.V] = true
 	var levels, chances []qos.Value[int]
-	for _, s := range p.c.block("drop-profile", name) {
+	for _, s := range p.block("drop-profile", name) {
 		s.Take("interpolate")
 		var list *[]qos.Value[int]
 		for len(s.Words) > 0 {
@@ -142,6 +146,7 @@ func (p *port) curve(name qos.Value[string]) *qos.Curve {
 	if last-first > 1 || first < last && chances[first].V != 0 {
 		p.Note(levels[first].From, "drop profile %.60s is not one straight ramp from 0%%; it is read as the line from its first point, at 0%%, to its last", name.V)
 	}
+	p.Through(levels[first].From, chances[first].From)
 	depth := func(level qos.Value[int]) qos.Value[qos.Depth] {
 		return qos.Of(qos.Depth{Percent: level.V}, level.From)
 	}

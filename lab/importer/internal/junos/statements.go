@@ -35,9 +35,13 @@ type flattener struct {
 	lines []qos.Line
 	// inactive holds the paths named by deactivate.
 	inactive [][]string
+	// dropped holds the words of the statements that are in the files and not in force.
+	dropped map[string]bool
 
 	// blocks holds the heading of each open brace, and words the statement so far.
 	blocks    [][]string
+	headings  []qos.Source
+	items     int
 	words     []string
 	start     qos.Source
 	inComment bool
@@ -83,7 +87,7 @@ func (f *flattener) file(file *qos.File) {
 	if len(f.blocks) > 0 {
 		f.in.Fail(file.Lines[len(file.Lines)-1].From, "the file ends inside a block, so it may be cut short: a } is missing")
 	}
-	f.blocks, f.words, f.inComment = nil, nil, false
+	f.blocks, f.headings, f.words, f.inComment = nil, nil, nil, false
 }
 
 // tokens drops comments, quotes and the brackets of lists.
@@ -116,24 +120,32 @@ func (f *flattener) brace(word string, edit []string, from qos.Source) {
 			f.in.Fail(from, "blocks are nested too deeply")
 			break
 		}
-		f.blocks = append(f.blocks, f.words)
+		f.blocks, f.headings = append(f.blocks, f.words), append(f.headings, f.start)
 	case "}":
 		if len(f.blocks) == 0 {
 			f.in.Fail(from, "this } closes no block, so the start of the file may be missing")
 			break
 		}
-		f.blocks = f.blocks[:len(f.blocks)-1]
+		f.blocks, f.headings = f.blocks[:len(f.blocks)-1], f.headings[:len(f.blocks)-1]
 	case ";":
 		path := slices.Concat(edit, slices.Concat(f.blocks...), f.words)
 		if !slices.Contains(path, "inactive:") {
 			path = slices.DeleteFunc(path, func(w string) bool { return w == "protect:" || w == "replace:" })
-			f.command("set", complete(path), f.start)
-		} else if slices.Contains(path, "class-of-service") {
+			path = complete(path)
+			f.command("set", path, f.start)
+		} else if path = complete(slices.DeleteFunc(path, func(w string) bool { return w == "inactive:" })); slices.Contains(path, "class-of-service") {
 			f.in.Warn(f.start, "this statement is inactive, so it has no effect")
+			f.drop(path)
+		}
+		if slices.Contains(path, "class-of-service") {
+			for _, heading := range f.headings {
+				f.in.Under(heading, f.start)
+			}
 		}
 	default:
 		if len(f.words) == 0 {
-			f.start = from
+			f.items++
+			f.start, f.start.Item = from, f.items
 		}
 		f.words = append(f.words, word)
 		return
@@ -154,11 +166,22 @@ func (f *flattener) command(verb string, path []string, from qos.Source) {
 	if len(path) > 0 && !slices.Contains(wanted, path[0]) {
 		return
 	}
+	if slices.Contains(path, "class-of-service") {
+		f.in.Claim(from)
+		if verb != "set" {
+			f.in.Keep(from)
+		}
+	}
 	switch verb {
 	case "set":
 		f.lines = append(f.lines, qos.Line{From: from, Words: path})
 	case "delete":
-		f.lines = slices.DeleteFunc(f.lines, func(l qos.Line) bool { return under(l.Words, path) })
+		f.lines = slices.DeleteFunc(f.lines, func(l qos.Line) bool {
+			if under(l.Words, path) {
+				f.drop(l.Words)
+			}
+			return under(l.Words, path)
+		})
 	case "deactivate":
 		f.inactive = append(f.inactive, path)
 		if slices.Contains(path, "class-of-service") {
@@ -166,6 +189,14 @@ func (f *flattener) command(verb string, path []string, from qos.Source) {
 		}
 	case "activate":
 		f.inactive = slices.DeleteFunc(f.inactive, func(p []string) bool { return slices.Equal(p, path) })
+	}
+}
+
+func (f *flattener) drop(path []string) {
+	if slices.Contains(path, "class-of-service") {
+		for _, word := range path {
+			f.dropped[word] = true
+		}
 	}
 }
 
@@ -182,8 +213,10 @@ func (f *flattener) statements() []qos.Line {
 	for _, l := range f.lines {
 		switch s := f.in.Statement(l); {
 		case slices.ContainsFunc(f.inactive, func(p []string) bool { return under(l.Words, p) }):
+			f.drop(l.Words)
 		case s.Is("apply-groups ..."), s.Is("class-of-service apply-groups ..."), s.Is("class-of-service interfaces apply-groups ..."):
 			applied = append(applied, s.Args...)
+			f.in.Keep(l.From)
 		case s.Is("groups _ system host-name _"): // each routing engine has its own
 			f.in.Whole = true
 		case s.Take("groups _"):
@@ -199,6 +232,9 @@ func (f *flattener) statements() []qos.Line {
 		*groups.At(name) = nil
 	}
 	for _, name := range groups.Names {
+		for _, l := range *groups.Get(name) {
+			f.drop(l.Words)
+		}
 		if i := slices.IndexFunc(*groups.Get(name), func(l qos.Line) bool { return under(l.Words, []string{"class-of-service"}) }); i >= 0 {
 			f.in.Warn((*groups.Get(name))[i].From, "group %.60s is not applied at the top or under class-of-service, so it is left out", name)
 		}

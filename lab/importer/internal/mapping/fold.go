@@ -51,6 +51,9 @@ func (m *mapper) fold() {
 	}
 	var lossy [qos.Queues][]int
 	for c, class := range m.port.Classes {
+		if m.carries(c) || m.lossless(class.Priority) {
+			m.Used = append(m.Used, m.port.Routes[c]...)
+		}
 		switch {
 		case !m.carries(c):
 		case !m.lossless(class.Priority):

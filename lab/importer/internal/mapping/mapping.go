@@ -25,6 +25,8 @@ type Result struct {
 	// Node holds the keys under switch or nic.
 	Node     *Node
 	Warnings []string
+	// Used holds the lines that shaped Node without being named in it.
+	Used []qos.Source
 	// Err names a fact that is missing. Node is then fit only for comparing.
 	Err error
 }
@@ -163,6 +165,7 @@ func (m *mapper) curves(key string, pick func(qos.Queue, int) *qos.Curve) bool {
 	for p, c := range curves {
 		if c != nil && c.String() == curves[best].String() {
 			same = append(same, p)
+			m.Used = append(m.Used, c.Min.From, c.Max.From, c.Percent.From)
 		}
 	}
 	put(top, "priorities", qos.Of(list(same), curves[best].Min.From.With("")))

@@ -64,6 +64,15 @@ func (n *Node) Origin() qos.Source {
 	return from
 }
 
+// Sources lists where each value at or under n came from.
+func (n *Node) Sources() []qos.Source {
+	sources := []qos.Source{n.From}
+	for _, child := range n.Under {
+		sources = append(sources, child.Sources()...)
+	}
+	return sources
+}
+
 // Line is a line of YAML.
 type Line struct {
 	Text string
@@ -88,7 +97,7 @@ func (n *Node) Lines(runs bool) []Line {
 		}
 		key, from, others := child.Key, child.From, 0
 		for runs && n.Runs && i+1 < len(n.Under) && n.Under[i+1].Value == child.Value && n.Under[i+1].From.Assumed == from.Assumed && n.Under[i+1].From.File == from.File {
-			if i++; n.Under[i].From != n.Under[i-1].From {
+			if i++; n.Under[i].From.Line != n.Under[i-1].From.Line {
 				others++
 			}
 			key = child.Key + ".." + n.Under[i].Key

@@ -57,11 +57,14 @@ func read(in *qos.Input) []*qos.Port {
 
 func (c *config) sort(lines []qos.Line) {
 	var (
-		into  []*[]qos.Line
-		block qos.Block
-		inMap bool
+		into    []*[]qos.Line
+		block   qos.Block
+		inMap   bool
+		heading qos.Source
 	)
-	open := func(l qos.Line, isMap bool, blocks ...*[]qos.Line) { into, block, inMap = blocks, qos.Open(l), isMap }
+	open := func(l qos.Line, isMap bool, blocks ...*[]qos.Line) {
+		into, block, inMap, heading = blocks, qos.Open(l), isMap, l.From
+	}
 	// An untyped class-map or policy-map is of type qos.
 	typeOf := func(s *qos.Statement) string {
 		if s.Take("type _") {
@@ -81,6 +84,7 @@ func (c *config) sort(lines []qos.Line) {
 			s.Take("match-all")
 			class := c.classes.At(t + " " + strings.Join(s.Words, " "))
 			class.matchAll = !matchAny
+			c.in.Claim(l.From)
 			open(l, true, &class.lines)
 		case s.Take("policy-map"):
 			t, name := typeOf(s), strings.Join(s.Words, " ")
@@ -89,6 +93,8 @@ func (c *config) sort(lines []qos.Line) {
 			}
 			open(l, true, c.policies.At(t+" "+name))
 		case s.Is("system qos"):
+			c.in.Claim(l.From)
+			c.in.Keep(l.From)
 			open(l, false, &c.systemQoS)
 		case s.Is("port-profile type _ _"), s.Is("port-profile _"):
 			open(l, false, c.profiles.At(s.Args[len(s.Args)-1]))
@@ -100,14 +106,19 @@ func (c *config) sort(lines []qos.Line) {
 			into = nil
 		case s.Is("exit"):
 		case into != nil && block.Holds(l) && inMap && (block.Indents(l) || inPolicy.MatchString(l.Text)):
+			c.in.Under(heading, l.From)
 			*into[0] = append(*into[0], l)
 		case into != nil && block.Holds(l) && !inMap:
+			if vocabulary.MatchString(l.Text) || s.Is("service-policy ...") {
+				c.in.Claim(l.From)
+			}
 			if vocabulary.MatchString(l.Text) || s.Is("speed|channel-group|shutdown|service-policy ...") || s.Is("no shutdown") || s.Is("inherit port-profile _") || s.Is("state enabled") {
 				c.in.Spread(l, into)
 			}
 		default:
 			into = nil
 			if vocabulary.MatchString(l.Text) {
+				c.in.Claim(l.From)
 				c.global = append(c.global, l)
 			}
 		}

@@ -69,11 +69,15 @@ func (p *port) finishPFC() {
 		if class.Priority == qos.NoPriority {
 			// With no pfc-cos, the class is paused by the CoS that leads to it.
 			class.Priority = slices.IndexFunc(p.PCP[:], func(v qos.Value[int]) bool { return v.Said() && v.V == group })
+			if class.Priority != qos.NoPriority {
+				p.Through(from, p.PCP[class.Priority].From)
+			}
 		}
 		if class.Priority == qos.NoPriority {
 			class.Priority = group
 			p.Note(from, "this class names no pfc-cos and no CoS leads to it; priority %d is assumed", group)
 		}
+		p.Keep(p.mode.From)
 		switch {
 		case p.mode.V == "on":
 		case p.mode.V == "auto":
@@ -118,6 +122,11 @@ func (p *port) finishWatchdog(globally qos.Value[bool]) {
 		p.Note(globally.From, "the watchdog is on globally but not on the port, so it is taken to be off")
 		fallthrough
 	case in.Whole || globally.Said() || p.watchdogOn.Said() && !p.watchdogOn.V:
+		for _, on := range []qos.Value[bool]{globally, p.watchdogOn} {
+			if !on.V {
+				p.Keep(on.From)
+			}
+		}
 		p.Watchdog.From = in.Absent("watch-dog-interval is not on both globally and on the port")
 		return
 	case !p.watchdogOn.V:
@@ -133,5 +142,6 @@ func (p *port) finishWatchdog(globally qos.Value[bool]) {
 		p.Note(w.Restore.From, "a queue that the watchdog shuts is never restored by itself, which rocelab does not model")
 		w.Restore = qos.Value[units.Time]{}
 	}
+	p.Through(p.watchdogOn.From, globally.From, interval.From)
 	p.Watchdog = qos.Of(w, p.watchdogOn.From)
 }

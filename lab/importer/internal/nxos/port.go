@@ -97,6 +97,8 @@ func (p *port) line(s *qos.Statement) {
 		p.policies[classify+"input"] = s.Name(0)
 	case s.Is("priority-flow-control mode _ ..."):
 		p.mode = qos.Of(strings.ToLower(s.Args[0]), s.From)
+	case s.Is("no priority-flow-control mode ..."):
+		p.mode = qos.Of("off", s.From)
 	case s.Is("priority-flow-control watch-dog-interval on|off ..."):
 		p.watchdogOn = qos.Of(s.Words[2] == "on", s.From)
 		s.Words = s.Args
@@ -123,6 +125,7 @@ func (p *port) each(policyType, direction string, line func(class qos.Value[stri
 	if strings.HasPrefix(name.V, "default-") && !p.c.policies.Has(policyType+" "+name.V) || !in.Use(kind(policyType), name) {
 		return false
 	}
+	p.Keep(name.From)
 	var class qos.Value[string]
 	for _, l := range *p.c.policies.Get(policyType + " " + name.V) {
 		switch s := in.Statement(l); {
@@ -131,6 +134,7 @@ func (p *port) each(policyType, direction string, line func(class qos.Value[stri
 		case s.Is("class _"):
 			class = s.Name(0)
 		case class.Said():
+			p.Through(l.From, class.From)
 			line(class, s)
 		default:
 			in.Unknown(l)
@@ -150,6 +154,7 @@ func (p *port) group(policyType string, class qos.Value[string]) int {
 	}
 	for _, l := range p.c.classes.Get(policyType + " " + class.V).lines {
 		if s := p.c.in.Statement(l); s.Is("match qos-group _") {
+			p.Through(class.From, l.From)
 			return s.Int(0, 0, 7)
 		}
 	}
@@ -181,6 +186,7 @@ func (p *port) classifyLine(class qos.Value[string], s *qos.Statement) {
 	}
 	for _, l := range classMap.lines {
 		to := qos.Of(group, l.From)
+		p.Through(l.From, s.From)
 		switch m := p.c.in.Statement(l); {
 		case m.Is("match dscp ..."):
 			p.Trust = qos.Of(qos.DSCP, l.From)
@@ -212,12 +218,16 @@ func (p *port) queueLine(class qos.Value[string], s *qos.Statement) {
 	switch {
 	case s.Is("priority"), s.Is("priority level _"):
 		q.Share = qos.Of(qos.Share{Strict: true}, s.From)
+		if len(s.Args) > 0 && s.Args[0] != "1" {
+			p.Note(s.From, "level %.10s is read as strict; rocelab serves strict priorities by their number, the highest first", s.Args[0])
+		}
 	case s.Is("bandwidth remaining percent _"), s.Is("bandwidth percent _"):
 		if !q.Share.V.Strict {
 			q.Share = qos.Of(qos.Share{Weight: float64(s.Percent(0).V)}, s.From)
 		}
 	case s.Is("no random-detect ..."):
 		q.Mark, q.Drop = nil, nil
+		p.Keep(s.From)
 	case s.Take("random-detect"):
 		// A class has one such line, so a later one replaces it whether it marks or drops.
 		marks := s.Has("ecn")

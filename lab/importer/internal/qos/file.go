@@ -32,6 +32,8 @@ var (
 	pager = regexp.MustCompile(`(?i)(?: ?-{2,3} ?\(?more(?: \d+%)?\)? ?-{2,3}(?:\(\d+%\))?(?:, next page.*?Control-C)?|<--- more --->)(?: ?\x08+ *\x08+)?`)
 	// In turn: user@host:~$, [user@host dir]#, switch(config-if)#, and a bare $.
 	prompt = regexp.MustCompile(`^\s*(?:[\w.-]+@[\w.:~/-]+ ?[$#>%]|\[[\w.-]+@[^\]]*\][$#]|[A-Za-z][\w.-]* ?(?:\([^()]*\))?[#>]|\$ )\s*`)
+	// numbered is a heading such as Broadcom's APP#0:, which looks like a prompt.
+	numbered = regexp.MustCompile(`^\s*\w+#\d+:\s*$`)
 )
 
 // NewFile splits decoded text into lines.
@@ -47,7 +49,7 @@ func NewFile(name, text string) *File {
 		if l.paged = strings.Contains(raw, "--") && pager.MatchString(raw); l.paged {
 			raw = pager.ReplaceAllString(raw, "")
 		}
-		if strings.ContainsAny(raw, "$#>%") {
+		if strings.ContainsAny(raw, "$#>%") && !numbered.MatchString(raw) {
 			l.Prompt = prompt.FindString(raw)
 		}
 		raw = Printable(raw[len(l.Prompt):])

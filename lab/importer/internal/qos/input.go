@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,6 +29,10 @@ type Input struct {
 
 	// expanded counts what ranges of ports stand for, and statements the lines read, again for each port.
 	expanded, statements int
+
+	// Trail holds what is true of every port.
+	Trail
+	claims map[Spot]string
 
 	err      error
 	hostname Value[string]
@@ -59,17 +64,22 @@ func (in *Input) Warn(from Source, format string, args ...any) {
 
 var secret = regexp.MustCompile(`(?i)passw|secret|key|community|token|auth|\$\w+\$`)
 
-// Unknown records a QoS line that was not understood. Its text is shown,
-// unless it looks like a credential that has strayed into a QoS block.
+// quote is a line's text, unless it looks like a credential that has strayed into a QoS block.
+func quote(text string) string {
+	if secret.MatchString(text) {
+		return "(not shown, as it may hold a secret)"
+	}
+	return fmt.Sprintf("%.160s", text)
+}
+
+// Unknown records a QoS line that was not understood.
 func (in *Input) Unknown(l Line) {
 	if in.unknown == nil {
 		in.unknown = map[Source]string{}
 	}
 	if _, ok := in.unknown[l.From]; !ok {
-		if secret.MatchString(l.Text) {
-			l.Text = "(not shown, as it may hold a secret)"
-		}
-		in.unknown[l.From] = l.From.Say("not understood: %.160s", l.Text)
+		in.Claim(l.From)
+		in.unknown[l.From] = l.From.Say("not understood: %s", quote(l.Text))
 	}
 }
 
@@ -77,7 +87,7 @@ func (in *Input) Unknown(l Line) {
 func (in *Input) Hostname(name string, from Source) {
 	in.Whole = true
 	if in.hostname.Said() && in.hostname.V != name {
-		in.Fail(from, "this is another switch than %s: import one at a time, or give each to its own nodes with --with NODES=FILE", in.hostname.From.Place())
+		in.Fail(from, "%.60s is another switch than %s, %.60s: %s", name, in.hostname.From.Place(), in.hostname.V, oneAtATime)
 	}
 	in.hostname = Of(name, from)
 }
@@ -87,6 +97,7 @@ func (in *Input) Absent(why string) Source { return Source{File: in.Files[0].Nam
 
 // Define records a profile that does nothing until it is applied.
 func (in *Input) Define(kind, name string, from Source) {
+	in.Claim(from)
 	if in.byName == nil {
 		in.byName = map[[2]string]*profile{}
 	}
@@ -145,6 +156,7 @@ func (in *Input) Applied(kind string, bound Value[string]) Value[string] {
 
 // Finish returns the warnings, or the first fault.
 func (in *Input) Finish() ([]string, error) {
+	in.oneDevice()
 	var names []string
 	warnings := in.warnings
 	for _, p := range in.profiles {
@@ -162,7 +174,7 @@ func (in *Input) Finish() ([]string, error) {
 		if a.File != b.File {
 			return strings.Compare(a.File, b.File)
 		}
-		return a.Line - b.Line
+		return cmp.Or(a.Line-b.Line, a.Item-b.Item)
 	}) {
 		warnings = append(warnings, in.unknown[from])
 	}

@@ -15,6 +15,8 @@ type Source struct {
 	File string
 	// Line is zero for something that the file shows to be absent.
 	Line int
+	// Item tells apart the statements of one line.
+	Item int
 	// Assumed marks a value that no file states: a system's default.
 	Assumed bool
 	Note    string
@@ -172,6 +174,9 @@ type Port struct {
 	Classes [Classes]Class
 	Queues  [Queues]Queue
 
+	// Routes holds the lines that give each class its queue and priority.
+	Routes [Classes][]Source
+
 	// Marking is said if the files show where ECN would be set, so that a
 	// queue with no curve is known not to mark.
 	Marking Source
@@ -187,6 +192,7 @@ type Port struct {
 
 	// Notes are the warnings that matter only if this port is the one read.
 	Notes []string
+	Trail
 }
 
 // Setting is a scenario key below nic, such as dcqcn.ai, and its value.
@@ -212,11 +218,17 @@ func (p *Port) Note(from Source, format string, args ...any) {
 	p.Notes = append(p.Notes, from.Say(format, args...))
 }
 
+// Route sends a class to a queue.
+func (p *Port) Route(class, queue int, from Source) {
+	p.Classes[class].Queue, p.Routes[class] = queue, []Source{from}
+}
+
 // Lossless turns PFC on for one more priority.
 func (p *Port) Lossless(priority int, from Source) {
 	if p.PFC.V == 0 {
 		p.PFC.From = from
 	}
+	p.Keep(from)
 	p.PFC.V |= wire.Priority(priority).Set()
 }
 
@@ -265,6 +277,7 @@ func (p *Port) PauseByPCP(defaults [wire.Priorities]int) {
 		}
 		if p.PFC.V.Has(wire.Priority(pcp)) {
 			p.Classes[class].Priority = pcp
+			p.Keep(p.PCP[pcp].From)
 		}
 	}
 }

@@ -27,6 +27,7 @@ func (c *config) buffers(p *qos.Port, b *bindings) {
 		p.Headroom.From.Note = "xoff"
 		if size, xon := c.in.Bytes(lossless.get("size")), c.in.Bytes(lossless.get("xon")); size.Said() && xon.Said() {
 			p.Headroom.From = p.Headroom.From.With("xoff, in a profile of size %d with xon %d", size.V, xon.V)
+			p.Through(p.Headroom.From, size.From, xon.From)
 		}
 	}
 	if p.PauseAt = c.in.Bytes(lossless.get("static_th")); !p.PauseAt.Said() {
@@ -37,9 +38,10 @@ func (c *config) buffers(p *qos.Port, b *bindings) {
 		p.ResumeAt = qos.Of(p.PauseAt.V-offset.V, offset.From.With("static_th less xon_offset"))
 	}
 
-	if c.db.Has("BUFFER_POOL") {
+	if len(c.db.Get("BUFFER_POOL").Names) > 0 {
 		name := cmp.Or(lossless.ref("pool").V, "ingress_lossless_pool")
 		pool := c.db.Get("BUFFER_POOL").Get(name)
+		p.Through(pool.get("size").From, lossless.ref("pool").From)
 		if p.Pool = c.in.Bytes(pool.get("size")); p.Pool.V == 0 {
 			p.Pool = qos.Value[units.Bytes]{}
 			p.Note(cmp.Or(pool.from, c.in.Absent("")), "%.60s has no size, which SONiC then works out at run time; give the one from `show buffer_pool` or `mmuconfig -l` with --buffer SIZE", name)
@@ -53,7 +55,7 @@ func (c *config) buffers(p *qos.Port, b *bindings) {
 	// which DSCP 26 would be, or else of the first.
 	for _, q := range append([]int{p.Classes[p.DSCP[qos.RoCEDSCP].V].Queue}, qos.InOrder[:]...) {
 		if b.buffer[q] != nil && !p.PFC.V.Has(wire.Priority(q)) {
-			e := c.follow("BUFFER_PROFILE", b.buffer[q].ref("profile"))
+			e := c.follow(p, "BUFFER_PROFILE", b.buffer[q].ref("profile"))
 			p.LossyAlpha, p.LossyLimit = c.alpha(e.get("dynamic_th")), c.in.Bytes(e.get("static_th"))
 			break
 		}
@@ -71,7 +73,7 @@ func (c *config) boundProfile(p *qos.Port, b *bindings, roce int) (chosen *entry
 		if name.V == "NULL" {
 			continue
 		}
-		switch e := c.follow("BUFFER_PROFILE", name); {
+		switch e := c.follow(p, "BUFFER_PROFILE", name); {
 		case !e.get("xoff").Said() && e.get("headroom_type").V != "dynamic":
 		case chosen == nil:
 			chosen = e
@@ -86,15 +88,20 @@ func (c *config) boundProfile(p *qos.Port, b *bindings, roce int) (chosen *entry
 func (c *config) losslessProfile(p *qos.Port, b *bindings) *entry {
 	roce := p.RoCEClass()
 	if toGroup := cmp.Or(b.maps, new(entry)).ref("tc_to_pg_map"); toGroup.Said() {
-		if group := c.follow("TC_TO_PRIORITY_GROUP_MAP", toGroup).get(strconv.Itoa(roce)); group.Said() {
+		if group := c.follow(p, "TC_TO_PRIORITY_GROUP_MAP", toGroup).get(strconv.Itoa(roce)); group.Said() {
 			roce = c.in.Int(group, 0, 7)
 		}
 	}
 	if e := c.boundProfile(p, b, roce); e != nil {
+		for group, bound := range b.groups {
+			if bound == nil && p.PFC.V.Has(wire.Priority(group)) {
+				p.Note(p.PFC.From, "priority %d is lossless, but BUFFER_PG gives group %[1]d no profile; rocelab gives it the headroom of the others", group)
+			}
+		}
 		return e
 	}
 	if len(c.rows) == 0 {
-		if c.db.Has("BUFFER_PG") && (p.PFC.V != 0 || !p.PFC.Said()) {
+		if len(c.db.Get("BUFFER_PG").Names) > 0 && (p.PFC.V != 0 || !p.PFC.Said()) {
 			p.Note(c.db.Get("BUFFER_PG").Get(c.db.Get("BUFFER_PG").Names[0]).from, "BUFFER_PG has no lossless profile for the port: SONiC makes it at run time from speed and cable; "+
 				"add pg_profile_lookup.ini, or import the output of `show runningconfiguration all`")
 		}

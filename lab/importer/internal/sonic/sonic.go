@@ -50,6 +50,11 @@ var known = map[string][]string{
 	"MAP_PFC_PRIORITY_TO_QUEUE": nil, "PFC_PRIORITY_TO_PRIORITY_GROUP_MAP": nil,
 }
 
+func isQoS(table string) bool {
+	_, isKnown := known[table]
+	return isKnown || table == "CABLE_LENGTH" || aboutQoS.MatchString(table)
+}
+
 func score(f *qos.File) int { return f.Count(signs) + f.Count(lookupRow) }
 
 // bindings holds a port's entries in the tables whose keys name ports.
@@ -116,6 +121,10 @@ func (c *config) bind() {
 				// A chassis puts host and chip before the port.
 				queues, parts = c.in.List(qos.Of(parts[len(parts)-1], e.from), 63), parts[:len(parts)-1]
 			}
+			if len(queues) > 1 && (table == "BUFFER_QUEUE" || table == "BUFFER_PG" && !c.db.Has("PORT_QOS_MAP")) {
+				// The model has one profile for a port, so the range is a part of the line that is never used.
+				c.in.ClaimIn(table, qos.Source{File: e.from.File, Line: e.from.Line})
+			}
 			for name := range strings.SplitSeq(parts[len(parts)-1], ",") {
 				for _, q := range queues {
 					if q < qos.Queues && !strings.EqualFold(name, "global") && name != "CPU" {
@@ -134,7 +143,8 @@ func (c *config) bind() {
 }
 
 // follow returns the entry of a table that a reference names, or an empty one.
-func (c *config) follow(table string, name qos.Value[string]) *entry {
+func (c *config) follow(p *qos.Port, table string, name qos.Value[string]) *entry {
+	p.Through(c.db.Get(table).Get(name.V).from, name.From)
 	if name.Said() && !c.db.Get(table).Has(name.V) {
 		c.in.Fail(name.From, "%s has no entry %.60q: add the file that defines it", table, name.V)
 	}

@@ -90,9 +90,10 @@ func (db *database) object(in *qos.Input, file, text string) int {
 	dec := json.NewDecoder(strings.NewReader(text))
 	dec.UseNumber()
 	here := func() qos.Source {
-		return qos.Source{File: file, Line: 1 + sort.SearchInts(breaks, int(dec.InputOffset()))}
+		return qos.Source{File: file, Line: 1 + sort.SearchInts(breaks, int(dec.InputOffset())), Item: int(dec.InputOffset())}
 	}
 	var list []string
+	var items []qos.Source
 	var walk func(path []string) error
 	walk = func(path []string) error {
 		token, err := dec.Token()
@@ -102,14 +103,22 @@ func (db *database) object(in *qos.Input, file, text string) int {
 		open, nested := token.(json.Delim)
 		if !nested {
 			if len(path) == 3 && token != nil {
-				db.set(path, qos.Printable(fmt.Sprint(token)), here())
+				db.set(in, path, qos.Printable(fmt.Sprint(token)), here())
 			}
 			// A list, as YANG tools write pfc_enable, is CONFIG_DB's text with commas.
 			if len(path) == 4 && path[3] == "" && token != nil {
+				if isQoS(path[0]) {
+					items = append(items, here())
+				}
 				list = append(list, qos.Printable(fmt.Sprint(token)))
 			}
 			return nil
 		}
+		if len(path) == 1 {
+			// An empty table says that there is none of its kind.
+			db.At(path[0])
+		}
+		opened := here()
 		if len(path) > 32 {
 			return errors.New("it is nested too deeply")
 		}
@@ -129,8 +138,12 @@ func (db *database) object(in *qos.Input, file, text string) int {
 			}
 		}
 		if len(path) == 3 && list != nil {
-			db.set(path, strings.Join(list, ","), here())
-			list = nil
+			db.set(in, path, strings.Join(list, ","), opened)
+			for _, item := range items {
+				in.ClaimIn(path[0], item)
+			}
+			in.Through(opened, items...)
+			list, items = nil, nil
 		}
 		_, err = dec.Token()
 		return err
@@ -143,7 +156,14 @@ func (db *database) object(in *qos.Input, file, text string) int {
 	return here().Line
 }
 
-func (db *database) set(path []string, value string, from qos.Source) {
+func (db *database) set(in *qos.Input, path []string, value string, from qos.Source) {
+	if e := db.At(path[0]).At(path[1]); isQoS(path[0]) {
+		in.ClaimIn(path[0], from)
+		in.ClaimIn(path[0], e.from)
+		in.Through(from, e.from)
+	} else if path[2] == "pfc_asym" {
+		in.ClaimIn(path[0], from)
+	}
 	*db.At(path[0]).At(path[1]).fields.At(path[2]) = qos.Of(value, from)
 }
 
@@ -165,8 +185,11 @@ func lookupRows(in *qos.Input, f *qos.File) []row {
 			continue
 		}
 		e := &entry{from: l.From}
-		for i, field := range []string{"size", "xon", "xoff", "dynamic_th"} {
-			*e.fields.At(field) = qos.Of(l.Words[2+i], l.From)
+		for i, field := range []string{"size", "xon", "xoff", "dynamic_th", "xon_offset"}[:len(l.Words)-2] {
+			from := l.From
+			from.Item = i + 1
+			in.Claim(from)
+			*e.fields.At(field) = qos.Of(l.Words[2+i], from)
 		}
 		rows = append(rows, row{in.Int(qos.Of(l.Words[0], l.From), 1, 10_000_000), metres(in, qos.Of(l.Words[1], l.From)).V, e})
 	}
