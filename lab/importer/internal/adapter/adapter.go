@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"rocelab/dataplane/wire"
 	"rocelab/lab/importer/internal/qos"
 )
 
@@ -130,8 +131,10 @@ func (n *nic) finish() {
 	n.shares()
 	mapped := slices.IndexFunc(n.DSCP[:], qos.Value[int].Said)
 	switch {
-	case n.isMLX5 && (mapped >= 0 || n.Trust.V == qos.PCP), n.Trust.V == qos.PCP:
-		n.FillMaps(qos.InOrder, qos.Default("the driver's"))
+	case n.Trust.V == qos.PCP && !n.isMLX5:
+		n.FillMaps(qos.InOrder, qos.Source{Assumed: true, Note: "a PCP is its own priority"})
+	case n.isMLX5 && (mapped >= 0 || n.Trust.V == qos.PCP):
+		n.FillMaps(qos.InOrder, qos.Default("mlx5"))
 	case mapped >= 0 || n.unmapped.Said():
 		rest := n.unmapped.Or(qos.Of(0, qos.Source{Assumed: true, Note: "a DSCP with no entry is in priority 0"}))
 		if mapped >= 0 {
@@ -143,6 +146,11 @@ func (n *nic) finish() {
 	}
 	switch {
 	case !n.byPort.Said():
+		// A map made for another DSCP than 26 would silently leave the flows lossy.
+		lossless := func(v qos.Value[int]) bool { return v.From.Line > 0 && n.PFC.V.Has(wire.Priority(v.V)) }
+		if dscp := slices.IndexFunc(n.DSCP[:], lossless); dscp >= 0 && n.Trust.V != qos.PCP && !n.PFC.V.Has(wire.Priority(n.RoCEClass())) {
+			n.Note(n.DSCP[dscp].From, "DSCP 26, which rocelab's flows use, is in lossy priority %d; if your hosts use DSCP %d, which is lossless, add --set nic.data_dscp=%[2]d", n.RoCEClass(), dscp)
+		}
 	case mapped >= 0 && n.RoCEClass() == n.byPort.V:
 		n.Keep(n.byPort.From)
 	default:

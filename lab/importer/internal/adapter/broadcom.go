@@ -10,6 +10,7 @@ import (
 var (
 	broadcomSigns = regexp.MustCompile(`^(IEEE 8021QAZ |PRIO_MAP:|TSA_MAP:|PFC enabled:|priority:\d\s+dscp:)`)
 	broadcomDSCPs = regexp.MustCompile(`^priority:(\d+) dscp: ?([\d, ]*)$`)
+	queueRow      = regexp.MustCompile(`^\d \d \d+$`)
 	appHeading    = regexp.MustCompile(`(?i)^APP#\d+:$`)
 )
 
@@ -18,7 +19,7 @@ func (n *nic) broadcom(f *qos.File) {
 	if f.Count(broadcomSigns) == 0 {
 		return
 	}
-	var inApp, recommended bool
+	var inApp, inQueues, recommended bool
 	var priority, selector qos.Value[int]
 	// entry takes the last line of an APP entry, whose selector says what kind of number it holds.
 	entry := func(l qos.Line, kind int) qos.Value[int] {
@@ -56,6 +57,10 @@ func (n *nic) broadcom(f *qos.File) {
 			n.setPFC(nil, l.From)
 		case s.Is("PFC enabled: ..."):
 			n.setPFC(s.List(s.Args, 7), l.From)
+		case s.Is("Priority TC Queue ID"):
+			inQueues = true
+		case inQueues && queueRow.MatchString(l.Text), s.Is("Base Queue is ..."): // dump pri2cos, which adds only the hardware's queue
+			n.in.Claim(l.From)
 		case appHeading.MatchString(l.Text):
 			inApp, priority, selector = true, qos.Value[int]{}, qos.Value[int]{}
 		case inApp && s.Is("Priority: _"):
