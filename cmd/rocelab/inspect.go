@@ -16,13 +16,13 @@ func newInspect() *cobra.Command {
 	var rate, interval string
 	cmd := &cobra.Command{
 		Use:   "inspect FILE...",
-		Short: "Explain a capture, or two dumps of a NIC's counters",
+		Short: "Explain a capture, or dumps of a NIC's counters",
 		Long: `Given captures (pcap or pcapng, gzipped or not; - is standard input), inspect
 lists each RoCEv2 flow with its rate, class, marks, CNPs and losses, the time
 paused, and what DCBX advertises. Several captures are merged by time.
 
 Given two dumps of ethtool -S, rdma statistic or hw_counters, the earlier first,
-it reads marks and pauses together.
+it reads marks and pauses together. One dump is read as totals since boot.
 
 Findings do not change the exit status.`,
 		Example: `  rocelab inspect incident.pcapng.gz --rate 100G
@@ -30,7 +30,7 @@ Findings do not change the exit status.`,
   rocelab inspect before.txt after.txt --interval 60s`,
 		RunE: func(cmd *cobra.Command, paths []string) (err error) {
 			if len(paths) == 0 {
-				return errors.New("name a capture, - for standard input, or two dumps of counters; see 'rocelab inspect --help'")
+				return errors.New("name a capture, - for standard input, or dumps of counters; see 'rocelab inspect --help'")
 			}
 			o := inspect.Options{Stdin: cmd.InOrStdin()}
 			if o.LinkRate, err = aboveZero(cmd, "rate", rate, units.ParseRate); err != nil {
@@ -60,7 +60,7 @@ Findings do not change the exit status.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
 	cmd.Flags().BoolVar(&all, "all", false, "list every flow, pause and counter, not only the most telling")
 	cmd.Flags().StringVar(&rate, "rate", "", "the link's `RATE`, such as 100G, which turns pause quanta into time")
-	cmd.Flags().StringVar(&interval, "interval", "", "the `TIME` between two dumps of counters, such as 60s")
+	cmd.Flags().StringVar(&interval, "interval", "", "the `TIME` between two dumps of counters, such as 60s; with one dump, the uptime")
 	return cmd
 }
 

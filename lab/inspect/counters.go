@@ -2,7 +2,7 @@ package inspect
 
 import (
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,8 +10,8 @@ import (
 	"rocelab/lab/result"
 )
 
-// Counters is what changed between two dumps, over all their devices. A figure
-// is nil where the dumps lack its counters, or where one of those was reset.
+// Counters is what changed between two dumps, or what one has counted since boot. The figures add up
+// all devices, and the verdict is that of the worst. A figure is nil where the dumps lack its counters, or where one of those was reset.
 type Counters struct {
 	Schema int `json:"schema"`
 	// Verdict is the first that applies of lossy, pfc-bound, unknown, unanswered, healthy and uncongested.
@@ -19,6 +19,8 @@ type Counters struct {
 	// Summary says why, in a sentence.
 	Summary  string        `json:"summary"`
 	Interval *result.Nanos `json:"interval_ns"`
+	// SinceBoot is set where there was one dump. Each Before is then zero.
+	SinceBoot bool `json:"since_boot"`
 
 	CEPackets      *uint64 `json:"ce_packets"`
 	CNPsSent       *uint64 `json:"cnps_sent"`
@@ -49,121 +51,101 @@ type Change struct {
 	Rise *uint64 `json:"rise"`
 }
 
-func (c Change) label() string { return strings.TrimSpace(c.Device + " " + c.Name) }
-
 // comparison is the working behind Counters.
 type comparison struct {
-	changes  []Change
-	interval units.Time
-	findings findings
-	// lone are the counters that only one dump has.
-	lone []counterID
+	devices   []*device
+	byName    map[string]*device
+	interval  units.Time
+	sinceBoot bool
+	findings  findings
 }
 
+func (c *comparison) device(name string) *device {
+	if c.byName[name] == nil {
+		c.byName[name] = &device{name: name}
+		c.devices = append(c.devices, c.byName[name])
+	}
+	return c.byName[name]
+}
+
+// compare takes a nil before for the moment of boot.
 func compare(before, after *dump, interval units.Time) (*Counters, error) {
-	c := comparison{interval: interval}
-	rose, fell, understood := 0, 0, false
+	c := comparison{interval: interval, sinceBoot: before == nil, byName: map[string]*device{}}
+	if c.sinceBoot {
+		before = after.atBoot()
+	}
+	out := &Counters{Schema: schema, SinceBoot: c.sinceBoot}
+	rose, fell, lone := false, false, false
+	for _, id := range slices.Concat(before.order, after.order) {
+		_, early := before.values[id]
+		_, late := after.values[id]
+		if _, known := counters[id.name]; known && early != late {
+			d := c.device(id.device)
+			d.lone, lone = append(d.lone, id.name), true
+		}
+	}
 	for _, id := range before.order {
 		b := before.values[id]
 		a, both := after.values[id]
-		kind, known := counters[id.name]
-		understood = understood || known
-		switch {
-		case !both && known:
-			c.lone = append(c.lone, id)
-		case both && a > b:
-			rose++
-		case both && a < b:
-			fell++
+		if !both {
+			continue
 		}
-		if both && known {
+		d := c.device(id.device)
+		d.active, rose, fell = d.active || a > b, rose || a > b, fell || a < b
+		if kind, known := counters[id.name]; known {
 			change := Change{Device: id.device, Name: id.name, Meaning: kind.meaning, Before: b, After: a}
 			if a >= b {
 				change.Rise = new(a - b)
 			}
-			c.changes = append(c.changes, change)
-		}
-	}
-	for _, id := range after.order {
-		_, both := before.values[id]
-		if _, known := counters[id.name]; known && !both {
-			c.lone = append(c.lone, id)
+			d.changes, out.Changes = append(d.changes, change), append(out.Changes, change)
+		} else if a > b && ominous(id.name) {
+			d.ominous = append(d.ominous, fmt.Sprintf("%s +%d", d.label(printable(id.name)), a-b))
 		}
 	}
 	switch {
-	case len(c.changes) == 0 && (understood || len(c.lone) > 0):
+	case len(out.Changes) == 0 && lone:
 		return nil, fmt.Errorf("%s and %s have no RoCE or pause counter in common; take both with the same command, on the same device", before.name, after.name)
-	case len(c.changes) == 0:
-		return nil, fmt.Errorf("%s holds no RoCE or pause counter of a driver known here (mlx5, bnxt, ice, irdma, rxe); dump the physical port and its RDMA device", before.name)
-	case fell > 0 && rose == 0:
+	case len(out.Changes) == 0:
+		return nil, fmt.Errorf("%s holds no RoCE or pause counter of a driver known here (%s); dump the physical port and its RDMA device", before.name, strings.Join(slices.Sorted(maps.Keys(driverCounters)), ", "))
+	case fell && !rose:
 		return nil, fmt.Errorf("counters only fall from %s to %s; give the earlier dump first, or if they were reset in between, take a new pair", before.name, after.name)
-	case fell == 0 && rose == 0:
+	case c.sinceBoot:
+		c.findings.add(result.Note, "since-boot", "This is one dump, so its counts are totals since the driver was loaded. What they show may be long past.",
+			"To see what is happening now, take another dump in a minute, and give both.")
+	case !fell && !rose:
 		c.findings.add(result.Note, "nothing-moved", "No counter of any kind moved. The port was idle, or this is the same dump twice.", "")
 	}
 
-	out := &Counters{
-		Schema: schema, Changes: c.changes,
-		CEPackets: c.figure(marks), CNPsSent: c.figure(cnpsSent), CNPsHandled: c.figure(cnpsHandled),
-		PausesReceived: c.figure(pausesReceived), PausesSent: c.figure(pausesSent), NAKs: c.figure(naksReceived),
-	}
+	out.CEPackets, out.CNPsSent, out.CNPsHandled = c.figure(marks), c.figure(cnpsSent), c.figure(cnpsHandled)
+	out.PausesReceived, out.PausesSent, out.NAKs = c.figure(pausesReceived), c.figure(pausesSent), c.figure(naksReceived)
 	if interval != 0 {
 		out.Interval = new(result.NanosOf(interval))
 	}
-	out.Verdict, out.Summary = c.verdict()
+	if out.Verdict, out.Summary = c.verdict(); c.sinceBoot {
+		out.Summary += " These are totals since boot."
+	}
 	c.diagnose()
 	out.Findings = c.findings.sorted()
 	return out, nil
 }
 
-func plus(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
-
-// rise adds up the counters with these meanings, and reports whether that is all of them.
-func (c *comparison) rise(meanings ...Meaning) (total uint64, whole bool) {
-	type group struct {
-		device  string
-		meaning Meaning
-	}
-	parts, overall := map[group]uint64{}, map[group]uint64{}
-	whole = !slices.ContainsFunc(c.lone, func(id counterID) bool { return slices.Contains(meanings, counters[id.name].meaning) })
-	for _, change := range c.changes {
-		kind := counters[change.Name]
-		switch g := (group{change.Device, kind.meaning}); {
-		case !slices.Contains(meanings, kind.meaning):
-		case change.Rise == nil:
-			whole = false
-		case kind.overall:
-			overall[g] = *change.Rise
+// figure adds up the devices that count something.
+func (c *comparison) figure(m Meaning) (total *uint64) {
+	for _, d := range c.devices {
+		switch n, whole := d.rise(m); {
+		case !d.has(m):
+		case !whole:
+			return nil
+		case total == nil:
+			total = &n
 		default:
-			parts[g] = plus(parts[g], *change.Rise)
+			*total = plus(*total, n)
 		}
 	}
-	for g, n := range parts {
-		overall[g] = max(n, overall[g])
-	}
-	for _, n := range overall {
-		total = plus(total, n)
-	}
-	return total, whole && len(overall) > 0
+	return total
 }
 
-func (c *comparison) figure(m Meaning) *uint64 {
-	if n, whole := c.rise(m); whole {
-		return &n
-	}
-	return nil
-}
-
-// moved lists the counters with these meanings that rose, as evidence.
-func (c *comparison) moved(meanings ...Meaning) (where []string) {
-	for _, change := range c.changes {
-		if change.Rise == nil || *change.Rise == 0 || !slices.Contains(meanings, change.Meaning) {
-			continue
-		}
-		text := fmt.Sprintf("%s +%d", change.label(), *change.Rise)
-		if m := change.Meaning; c.interval > 0 && (m == microsPaused || m == microsPausing) {
-			text += fmt.Sprintf(" (%s of the time)", units.Probability(float64(*change.Rise)/1e6/c.interval.Seconds()).Approx())
-		}
-		where = append(where, text)
-	}
-	return where
+// those are the devices that pass a test.
+func (c *comparison) those(test func(*device) bool) []*device {
+	return slices.DeleteFunc(slices.Clone(c.devices), func(d *device) bool { return !test(d) })
 }

@@ -16,8 +16,6 @@ import (
 const (
 	// fewPackets is too few to call "every packet".
 	fewPackets = 8
-	// slowCNP is several round trips of a data centre's fabric.
-	slowCNP = 40 * units.Microsecond
 	// storm is the shortest time after which a SONiC watchdog can fire.
 	storm = 100 * units.Millisecond
 	// missedFrames is how many frames a sender would have sent in the pauses, for its silence to count.
@@ -34,7 +32,9 @@ func (s *scan) diagnose(sum *trace.Summary) []result.Finding {
 	d := diagnosis{s, sum}
 	d.evidence()
 	d.classes()
+	d.unanswered()
 	d.notifications()
+	d.unheeded()
 	d.losses()
 	d.pauses()
 	d.advertisements()
@@ -47,7 +47,7 @@ func (s *scan) diagnose(sum *trace.Summary) []result.Finding {
 // sampling takes back what comes of check-nic's own marks, and of the frames that it left out.
 func (d diagnosis) sampling() {
 	d.findings = slices.DeleteFunc(d.findings, func(f result.Finding) bool {
-		return slices.Contains([]string{"unpaired", "capture-gaps", "cnp-without-ce", "all-ce"}, f.Code)
+		return slices.Contains([]string{"unpaired", "capture-gaps", "cnp-without-ce", "all-ce", "cnp-ignored"}, f.Code)
 	})
 	d.findings.add(result.Note, "sampled", fmt.Sprintf("This is a capture of 'rocelab check-nic'. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
 		advice.Some(d.sum.Injected, "frame")), "")
@@ -187,51 +187,6 @@ func (d diagnosis) classes() {
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(len(f.Classes.DSCPs()) > 1, 1) }); ok {
 		add(result.Warning, "class-changes", fmt.Sprintf("The DSCP changes within %v, the first having %v. Packets of one QP in two queues can overtake each other.", m, m.first.Classes.DSCPs()),
 			"Look for a switch that rewrites DSCP.", m.names...)
-	}
-}
-
-func (d diagnosis) notifications() {
-	add := d.findings.add
-	// CNPs that could not be matched may belong to any flow between those hosts.
-	stray := map[[2]wire.Addr]bool{}
-	for i := range d.sum.Flows {
-		if f := &d.sum.Flows[i]; !f.HasDestQP && f.CNPs > 0 {
-			stray[[2]wire.Addr{f.Src, f.Dst}] = true
-		}
-	}
-	silent := func(f *trace.Flow) bool { return f.Classes.ECN[wire.CE] >= fewPackets && f.CNPs == 0 }
-	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(silent(f) && !stray[[2]wire.Addr{f.Src, f.Dst}], f.CE) }); ok {
-		add(result.Warning, "ce-without-cnp", fmt.Sprintf("%s of %v drew no CNP, so the sender was never told to slow down. Either the receiver sends none, or they bypass this capture.", advice.Some(m.total, "marked packet"), m),
-			"Turn on the receiver's notification point for this priority, and see whether np_cnp_sent rises. Soft-RoCE has none.", m.names...)
-	}
-	if m, ok := d.flows(func(f *trace.Flow) int64 {
-		return when(silent(f) && f.HasSrcQP && stray[[2]wire.Addr{f.Src, f.Dst}], f.CE)
-	}); ok {
-		add(result.Warning, "cnp-wrong-qp", fmt.Sprintf("%s of %v drew no CNP to the sender's QP, though CNPs went to a QP of that host that matches no data here.", advice.Some(m.total, "marked packet"), m),
-			"Test the receiver with rocelab check-nic.", m.names...)
-	}
-	// One can be the answer to a mark from just before the capture.
-	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.Bytes > 0 && f.Unexplained > 1, f.Unexplained) }); ok {
-		add(result.Note, "cnp-without-ce", fmt.Sprintf("%s of %v had neither a mark nor a NAK to explain them. That is normal where the capture is upstream of the switch that marks; next to the receiver it is the NIC's fault.", advice.Some(m.total, "CNP"), m), "", m.names...)
-	}
-	var faults trace.CNPFaults
-	if m, ok := d.flows(func(f *trace.Flow) int64 { faults |= f.Faults; return f.Faulty }); ok {
-		add(result.Warning, "cnp-format", fmt.Sprintf("The format of %s is not a ConnectX's: %v. A sender may ignore them.", advice.Some(m.total, "CNP"), faults),
-			"See whether rp_cnp_handled rises at the sender.", m.names...)
-	}
-	if m, ok := d.flows(func(f *trace.Flow) int64 {
-		return when(f.Data > 0 && dscpOf(f.CNPClasses) == dscpOf(f.Classes), f.CNPs)
-	}); ok {
-		add(result.Warning, "cnp-class", fmt.Sprintf("The CNPs of %v share DSCP %d with the data, so they can be queued and paused with it.", m, dscpOf(m.first.Classes)),
-			"Give CNPs a strict priority of their own, such as DSCP 48.", m.names...)
-	}
-	var slowest units.Time
-	if m, ok := d.flows(func(f *trace.Flow) int64 {
-		slowest = max(slowest, f.Delay.Median)
-		return when(f.Delay.Median >= slowCNP, 1)
-	}); ok {
-		add(result.Note, "cnp-slow", fmt.Sprintf("CNPs of %v follow their mark by %s or more (the highest median is %s), counting the way from here to the receiver and back. Queues grow meanwhile, so a fabric pauses where a simulator would not.", m, slowCNP.Approx(), slowest.Approx()),
-			"To emulate it, set nic.cnp.delay.", m.names...)
 	}
 }
 

@@ -161,7 +161,7 @@ func TestEachCauseIsNamedAndNoOther(t *testing.T) {
 		{"cnp-wrong-qp unpaired", story{twist: on(wire.CNP, func(_ int, p *wire.Packet) { p.DestQP = 20 })}},
 		{"cnp-class", story{twist: on(wire.CNP, func(_ int, p *wire.Packet) { p.Class = 106 })}},
 		{"cnp-format icrc-errors", story{twist: on(wire.CNP, func(_ int, p *wire.Packet) { p.BadICRC = true })}},
-		{"cnp-slow", story{delay: 55}},
+		{"cnp-slow", story{delay: 45}},
 		{"loss", story{twist: nak(wire.NakSequence)}},
 		{"fatal-nak", story{twist: nak(0x62)}},
 		{"receiver-not-ready", story{twist: nak(0x2c)}},

@@ -53,6 +53,15 @@ func readDump(in *input) (*dump, error) {
 	return d, err
 }
 
+// atBoot has the same counters, all at zero.
+func (d *dump) atBoot() *dump {
+	boot := &dump{name: d.name, order: d.order, values: map[counterID]uint64{}}
+	for _, id := range d.order {
+		boot.values[id] = 0
+	}
+	return boot
+}
+
 func (d *dump) readFile(r io.Reader) error {
 	data, err := io.ReadAll(io.LimitReader(r, maxDump+1))
 	if err != nil {

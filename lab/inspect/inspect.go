@@ -1,4 +1,4 @@
-// Package inspect reads what is left after an incident, captures or two dumps
+// Package inspect reads what is left after an incident, captures or dumps
 // of a NIC's counters, and says what they show.
 package inspect
 
@@ -20,7 +20,7 @@ const schema = 1
 type Options struct {
 	// LinkRate turns a capture's pause quanta into time. Zero means that it is not known.
 	LinkRate units.Rate
-	// Interval is the time between two dumps of counters. Zero means that it is not known.
+	// Interval is the time between two dumps of counters, or from boot to one. Zero means that it is not known.
 	Interval units.Time
 	// Stdin is read for the name "-". The default is os.Stdin.
 	Stdin io.Reader
@@ -35,7 +35,7 @@ type Report struct {
 // maxFiles bounds memory, since each has a buffer of its own.
 const maxFiles = 128
 
-// Files reads captures, merged by time, or else two dumps of counters, earlier
+// Files reads captures, merged by time, or else one dump of counters or two, earlier
 // first. If ctx ends, a capture is reported as far as it was read.
 func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 	if len(paths) > maxFiles {
@@ -61,7 +61,7 @@ func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 	}
 	if len(dumps) == 0 && len(captures) > 0 {
 		if o.Interval != 0 {
-			return Report{}, errors.New("--interval is for two dumps of counters; a capture has its own times")
+			return Report{}, errors.New("--interval is for dumps of counters; a capture has its own times")
 		}
 		c, err := readCaptures(ctx, captures, o)
 		return Report{Capture: c}, err
@@ -78,10 +78,13 @@ func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 	switch {
 	case len(captures) > 0:
 		return Report{}, fmt.Errorf("%s is a capture and %s holds counters; inspect them one kind at a time", captures[0].name, dumps[0].name)
-	case len(dumps) != 2:
-		return Report{}, fmt.Errorf("counters run from boot, so it takes two dumps to see what changed, not %d: rocelab inspect BEFORE AFTER", len(dumps))
+	case len(dumps) != 1 && len(dumps) != 2:
+		return Report{}, fmt.Errorf("give one dump of counters or two, not %d, with all of a host's devices in each: rocelab inspect BEFORE AFTER", len(dumps))
 	case o.LinkRate != 0:
 		return Report{}, errors.New("--rate is for a capture; counters give pause times themselves")
+	}
+	if len(parsed) == 1 {
+		parsed = []*dump{nil, parsed[0]}
 	}
 	c, err := compare(parsed[0], parsed[1], o.Interval)
 	return Report{Counters: c}, err

@@ -12,10 +12,17 @@ import (
 	"rocelab/lab/result"
 )
 
+const (
+	// longestCable is the round trip on 100 km of fibre.
+	longestCable = units.Millisecond
+	// fewSpells is too few pauses to tell a pattern from chance.
+	fewSpells = 4
+)
+
 func (d diagnosis) pauses() {
 	var sent int64
 	var paused, used wire.PrioritySet
-	var all, global, storms, ignoring, obeying []string
+	var all, global, storms, ignoring, obeying, spreading []string
 	var longest units.Time
 	for _, p := range d.sum.Pauses {
 		if p.Pauses == 0 {
@@ -31,10 +38,14 @@ func (d diagnosis) pauses() {
 		if p.Longest >= storm {
 			storms, longest = append(storms, name), max(longest, p.Longest)
 		}
+		if p.Bystanders >= fewSpells && 2*p.Bystanders >= p.Spells {
+			spreading = append(spreading, name)
+		}
 		free := d.sum.Last - d.sum.First - p.Judged
 		for _, s := range p.Senders {
 			switch {
-			case s.Facing && s.During >= missedFrames:
+			// On a long cable, a sender that obeys goes on for the first part of each pause. PFC turns 802.3x off.
+			case s.Facing && !p.Global && s.During >= missedFrames && s.Latest >= min(p.Longest*3/4, longestCable):
 				ignoring = append(ignoring, fmt.Sprintf("%v (%s)", s.MAC, advice.Some(s.During, "frame")))
 			case s.During == 0 && p.Judged > 0 && float64(s.Between)*p.Judged.Seconds() >= missedFrames*free.Seconds():
 				obeying = append(obeying, fmt.Sprintf("%v (silent for %s)", s.MAC, p.Judged.Approx()))
@@ -67,6 +78,10 @@ func (d diagnosis) pauses() {
 	if len(ignoring) > 0 {
 		add(result.Error, "pause-ignored", "A sender went on sending in a priority that had been paused for over "+trace.PauseGrace.Approx()+".",
 			"Turn PFC on for that priority at the sender, and check that it maps this DSCP to it.", ignoring...)
+	}
+	if len(spreading) > 0 {
+		add(result.Warning, "pause-all", "Frames of a priority that was not paused stopped for each pause of another. The sender pauses all its priorities together, or maps their DSCP to the paused one.",
+			"Check the sender's map from DSCP to priority, and test it with rocelab check-nic.", spreading...)
 	}
 	if len(obeying) > 0 {
 		add(result.Note, "pause-obeyed", "A sender that was otherwise busy sent nothing while it was paused.", "", obeying...)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"rocelab/lab/internal/advice"
@@ -49,9 +50,11 @@ type scan struct {
 	frame    capture.Frame
 	event    trace.Event
 	findings findings
+	linkRate units.Rate
 
 	ports     map[place]trace.Port
 	portNames []string
+	named     map[string]trace.Port
 	lastPlace place
 	busy      []bool
 
@@ -69,7 +72,7 @@ type scan struct {
 }
 
 func readCaptures(ctx context.Context, inputs []*input, o Options) (*Capture, error) {
-	s := &scan{analyzer: trace.New(trace.Options{LinkRate: o.LinkRate}), ports: map[place]trace.Port{}, busy: make([]bool, len(inputs))}
+	s := &scan{linkRate: o.LinkRate, analyzer: trace.New(trace.Options{LinkRate: o.LinkRate}), ports: map[place]trace.Port{}, named: map[string]trace.Port{}, busy: make([]bool, len(inputs))}
 	var live []*source
 	for _, in := range inputs {
 		r, err := capture.NewReader(in.data)
@@ -180,7 +183,25 @@ func (s *scan) port(src *source) trace.Port {
 		port = trace.Port(len(s.ports))
 		s.ports[at] = port
 		s.portNames = append(s.portNames, printable(src.reader.InterfaceName(at.iface)))
+		name := s.portNames[port]
+		if other, seen := s.named[opposite(name)]; seen && opposite(name) != name {
+			s.analyzer.Join(port, other)
+		}
+		s.named[name] = port
 	}
 	s.lastPlace = at
 	return port
+}
+
+// opposite names the other direction of a link in a capture of 'rocelab run', where s1:h2/2 faces h2:s1/2.
+func opposite(name string) string {
+	ends, number, parallel := strings.Cut(name, "/")
+	from, to, ok := strings.Cut(ends, ":")
+	switch {
+	case !ok:
+		return name
+	case parallel:
+		return to + ":" + from + "/" + number
+	}
+	return to + ":" + from
 }

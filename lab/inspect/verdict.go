@@ -1,9 +1,11 @@
 package inspect
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
+	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/trace"
 	"rocelab/lab/result"
 )
 
@@ -13,110 +15,130 @@ var (
 	losses  = []Meaning{outOfSequence, naksReceived, timeouts, givenUp}
 )
 
-func (c *comparison) verdict() (_ result.Verdict, why string) {
-	marked, haveMarks := c.rise(signals...)
-	paused, havePauses := c.rise(pauses...)
-	lost, haveLosses := c.rise(losses...)
-	sent, haveSent := c.rise(cnpsSent)
-	lossesSpoilt := !haveLosses && slices.ContainsFunc(c.changes, func(n Change) bool { return slices.Contains(losses, n.Meaning) })
-	switch {
-	case lost > 0:
-		return result.Lossy, "RoCE packets went missing or came out of order."
-	case paused > 0:
-		return result.PFCBound, "Pauses climbed, which is a tuning problem whatever the marks did."
-	case !havePauses && marked > 0:
-		return Unknown, "Marks or CNPs rose, but the dumps do not show whether pauses did."
-	case !havePauses:
-		return Unknown, "The dumps do not show whether pauses rose."
-	case lossesSpoilt:
-		return Unknown, "Pauses stayed flat, but the dumps do not show whether packets were lost."
-	case !haveLosses && c.moved(discards, corrupt) != nil:
-		return Unknown, "Pauses stayed flat, but the port dropped frames, and the dumps do not show whether RoCE packets were among them."
-	case c.moved(cnpsIgnored) != nil || c.moved(marks) != nil && haveSent && sent == 0:
-		return Unanswered, "Pauses stayed flat, but marks drew no CNP or CNPs were ignored, so DCQCN is not at work."
-	case marked > 0:
-		return result.Healthy, "Marks or CNPs rose and pauses stayed flat: congestion was met by DCQCN, as it should be."
-	case !haveMarks:
-		return Unknown, "Pauses stayed flat, but the dumps do not show whether marks rose."
-	}
-	return result.Uncongested, "Neither marks nor pauses rose."
+func (c *comparison) paused(d *device) weight {
+	return d.weigh(pausesReceived, microsPaused, c.interval)
 }
 
-func (c *comparison) diagnose() {
-	tell := func(severity result.Severity, code, message, fix string, meanings ...Meaning) {
-		if where := c.moved(meanings...); where != nil {
-			c.findings.add(severity, code, message, fix, where...)
-		}
-	}
-	marked, haveMarks := c.rise(signals...)
-	paused, havePauses := c.rise(pauses...)
+func (c *comparison) pausing(d *device) weight { return d.weigh(pausesSent, microsPausing, c.interval) }
 
-	switch timedOut := c.moved(timeouts, givenUp); {
-	case timedOut != nil && c.moved(outOfSequence, naksReceived) == nil && paused == 0 && marked == 0:
-		tell(result.Error, "no-response", "Requests timed out with no NAK, and no sign of congestion in these dumps. Perhaps nothing arrives at all.",
-			"Check the route, VLAN, MTU and GID index before tuning anything.", losses...)
-	case paused > 0:
-		tell(result.Error, "loss", "Packets were lost or reordered although PFC is at work.",
-			"Check the headroom for the speed and cable, the watchdog's drops, and that RoCE is in the priority that pauses.", losses...)
+func (c *comparison) stalled(d *device) bool { return d.rose(stalls) || c.pausing(d).stalled() }
+
+func (c *comparison) heavilyPaused(d *device) bool {
+	return c.paused(d).heavy() || c.pausing(d).heavy()
+}
+
+// mute is a device that took marks and sent no CNP. A dump is not of one instant, so a few may be ahead of theirs.
+func mute(d *device) bool {
+	marked, _ := d.rise(marks)
+	return marked >= trace.FewMarks && d.flat(cnpsSent)
+}
+
+// unread is a device at work, none of whose counters means anything to us.
+func unread(d *device) bool { return d.active && len(d.changes) == 0 }
+
+func having(meanings ...Meaning) func(*device) bool {
+	return func(d *device) bool { return d.has(meanings...) }
+}
+
+func rising(meanings ...Meaning) func(*device) bool {
+	return func(d *device) bool { return d.rose(meanings...) }
+}
+
+// spoilt is a device whose counters of these meanings were reset, or are in one dump only.
+func spoilt(meanings ...Meaning) func(*device) bool {
+	return func(d *device) bool {
+		_, whole := d.rise(meanings...)
+		return d.has(meanings...) && !whole
+	}
+}
+
+// shown reports whether some device has these counters, and all that have them are whole.
+func (c *comparison) shown(meanings ...Meaning) bool {
+	return slices.ContainsFunc(c.devices, having(meanings...)) && !slices.ContainsFunc(c.devices, spoilt(meanings...))
+}
+
+// blindToLoss is a device that met congestion, and does not show whether it lost packets. A dump
+// without headings may have its RDMA counters under the port's name or none, so those are taken together.
+func (c *comparison) blindToLoss(d *device) bool {
+	return d.rose(signals...) && !d.has(losses...) && (isRDMA(d.name) || !slices.ContainsFunc(c.devices, having(losses...)))
+}
+
+// verdict is that of the first rule that any device meets. Trouble comes first, then what keeps a device from being cleared.
+func (c *comparison) verdict() (_ result.Verdict, why string) {
+	count := func(d *device, m Meaning, noun string) string {
+		n, _ := d.rise(m)
+		return advice.Some(n, noun)
+	}
+	var d *device
+	some := func(test func(*device) bool) bool {
+		i := slices.IndexFunc(c.devices, test)
+		if i >= 0 {
+			d = c.devices[i]
+		}
+		return i >= 0
+	}
+	congested := c.those(rising(signals...))
+	switch {
+	case some(rising(losses...)):
+		return result.Lossy, fmt.Sprintf("RoCE packets went missing or came out of order at %s.", d.who())
+	case some(rising(corrupt)):
+		why = fmt.Sprintf("%s came to %s with a bad CRC", count(d, corrupt, "frame"), d.who())
+		if d.rose(discards) {
+			why += fmt.Sprintf(", and it dropped %s for want of buffer", count(d, discards, "frame"))
+		}
+		return result.Lossy, why + "."
+	case some(func(d *device) bool { return c.stalled(d) && c.pausing(d).some() }):
+		return result.PFCBound, fmt.Sprintf("The host has stalled: %s paused the switch %v. No switch setting mends that.", d.who(), c.pausing(d))
+	case some(c.stalled):
+		return result.PFCBound, fmt.Sprintf("The host has stalled: %s counted %s. No switch setting mends that.", d.who(), count(d, stalls, "pause storm"))
+	case some(func(d *device) bool { return c.pausing(d).heavy() && c.pausing(d).seconds >= c.paused(d).seconds }):
+		return result.PFCBound, fmt.Sprintf("The host could not take data as fast as it came: %s paused the switch %v.", d.who(), c.pausing(d))
+	case some(c.heavilyPaused):
+		return result.PFCBound, fmt.Sprintf("The switch paused %s %v, where DCQCN should have slowed it first.", d.who(), c.paused(d))
+	case some(mute):
+		return Unanswered, fmt.Sprintf("DCQCN is not at work: %s took %s and sent no CNP.", d.who(), count(d, marks, "mark"))
+	case some(rising(cnpsIgnored)):
+		return Unanswered, fmt.Sprintf("DCQCN is not at work: %s ignored %s.", d.who(), count(d, cnpsIgnored, "CNP"))
+
+	case some(unread):
+		return Unknown, fmt.Sprintf("No counter of %s is known here, so nothing can be said of it.", d.who())
+	case some(func(d *device) bool { return d.ominous != nil }):
+		return Unknown, fmt.Sprintf("A counter that is not known here rose, and may mean a loss or a pause: %s.", d.ominous[0])
+	case !c.shown(pauses...) && len(congested) > 0:
+		return Unknown, "Marks or CNPs rose, but the dumps do not show whether pauses did."
+	case !c.shown(pauses...):
+		return Unknown, "The dumps do not show whether pauses rose."
+	case some(rising(discards)) && !c.shown(outOfSequence):
+		return Unknown, fmt.Sprintf("%s were dropped at %s, and the dumps do not show whether RoCE packets were among them.", count(d, discards, "frame"), d.who())
+	case some(spoilt(losses...)), some(c.blindToLoss):
+		return Unknown, fmt.Sprintf("The dumps do not show whether %s lost packets.", d.who())
+	case c.portsMissing(congested):
+		return Unknown, "More RDMA devices met congestion than the dumps have ports, so the pauses of some are not shown."
+	case len(congested) == 0 && !c.shown(signals...):
+		return Unknown, "The dumps do not show whether marks rose."
+	case !c.shown(losses...):
+		return Unknown, "The dumps do not show whether packets were lost."
+	}
+
+	verdict, why := result.Uncongested, "No mark came and no packet was lost"
+	if len(congested) > 0 {
+		verdict, why = result.Healthy, "Marks or CNPs rose and no packet was lost: congestion was met by DCQCN, as it should be"
+	}
+	switch {
+	case some(func(d *device) bool { return c.paused(d).some() }):
+		why += fmt.Sprintf(". The switch paused %s %v, which is too slight to matter.", d.who(), c.paused(d))
+	case some(func(d *device) bool { return c.pausing(d).some() }):
+		why += fmt.Sprintf(". The switch was paused by %s %v, which is too slight to matter.", d.who(), c.pausing(d))
 	default:
-		tell(result.Error, "loss", "Packets were lost or reordered.",
-			"If the fabric is meant to be lossless, check that every switch maps this DSCP to a priority with PFC.", losses...)
+		why += ". Nothing paused."
 	}
-	if haveMarks && marked == 0 {
-		tell(result.Warning, "pause-without-ecn", "Pauses climbed with no mark or CNP. ECN is off for the queue, kmin lies above the pause line, or the bottleneck is a host and not a switch.",
-			"Check that the lossless queue has a marking profile, that it is enabled, and that kmax is below the pause line.", pauses...)
+	if some(rising(discards)) {
+		why += fmt.Sprintf(" But %s dropped %s of other traffic.", d.who(), count(d, discards, "frame"))
 	}
-	tell(result.Warning, "pauses", "The switch paused this host. On a tuned fabric DCQCN slows senders before that.",
-		"Lower kmin and kmax, or raise the pause line; 'rocelab tune' searches for values.", pausesReceived, microsPaused)
-	tell(result.Warning, "slow-receiver", "This host paused the switch, so it could not take data as fast as it came.",
-		"Check the PCIe link's width and speed, NUMA placement, and the NIC's receive buffer.", pausesSent, microsPausing)
-	tell(result.Error, "pause-storm", "The NIC was stalled, and paused the switch, for long enough to count a storm.", "Look for a hung host or PCIe errors.", stalls)
-	tell(result.Warning, "discards", "The port dropped frames for want of buffer. The counters do not say whether they were RoCE.",
-		"In a lossless priority, set the cable length and buffer with mlnx_qos.", discards)
-	tell(result.Error, "corrupt-frames", "Frames came with a bad CRC or ICRC.", "Check the cable and optics; for the ICRC alone, look for NAT.", corrupt)
-	tell(result.Warning, "cnp-ignored", "CNPs came and were ignored, so this sender did not slow down.", "Turn on the reaction point for this priority.", cnpsIgnored)
-	tell(result.Warning, "receiver-not-ready", "A receiver had no buffer posted. The application is slow, not the network.", "", notReady)
-	tell(result.Note, "duplicates", "Requests came twice, so a peer is retransmitting.", "", duplicates)
-	if sent, whole := c.rise(cnpsSent); whole && sent == 0 {
-		tell(result.Warning, "ce-without-cnp", "Marked packets came and no CNP was sent, so their senders were never told to slow down.",
-			"Turn on the notification point for this priority.", marks)
-	}
+	return verdict, why
+}
 
-	var global, reset, lone []string
-	var inZero, elsewhere uint64
-	for _, change := range c.changes {
-		switch m := change.Meaning; {
-		case change.Rise == nil:
-			reset = append(reset, change.label())
-		case change.Name == "tx_prio0_bytes":
-			inZero = plus(inZero, *change.Rise)
-		case m == priorityBytes:
-			elsewhere = plus(elsewhere, *change.Rise)
-		case *change.Rise > 0 && (m == pausesSent || m == pausesReceived) && !counters[change.Name].overall && !strings.ContainsAny(change.Name, "01234567"):
-			global = append(global, change.label())
-		}
-	}
-	if rdma, _ := c.rise(rdmaBytes); rdma > 0 && inZero > rdma/2 && elsewhere < rdma/2 {
-		tell(result.Warning, "priority-zero", "Most RDMA traffic left in priority 0, where PFC and ECN seldom apply.",
-			"Set the application's traffic class (106 for DSCP 26), and have the NIC trust DSCP.", rdmaBytes, priorityBytes)
-	}
-	if global != nil {
-		c.findings.add(result.Warning, "global-pause", "These are 802.3x pauses, which stop every priority at once, CNPs too.",
-			"Turn link-level flow control off at both ends (ethtool -A IF rx off tx off), and use PFC.", global...)
-	}
-	if reset != nil {
-		c.findings.add(result.Warning, "counter-reset", "Some counters fell, so they were reset or wrapped, and how far they rose is unknown. After a reset the others understate too.", "Take a new pair of dumps.", reset...)
-	}
-	for _, id := range c.lone {
-		lone = append(lone, Change{Device: id.device, Name: id.name}.label())
-	}
-	if lone != nil {
-		c.findings.add(result.Warning, "counter-missing", "Some counters are in only one of the dumps, and are left out.", "Take both dumps with the same commands.", lone...)
-	}
-	if !havePauses && paused == 0 {
-		c.findings.add(result.Note, "no-pause-counters", "Marks mean little without the pauses beside them.", "Add the output of 'ethtool -S IF' to both dumps.")
-	}
-	if !haveMarks && marked == 0 {
-		c.findings.add(result.Note, "no-mark-counters", "The dumps do not show marks or CNPs.", "Add the output of 'rdma statistic show' to both dumps.")
-	}
+// portsMissing reports whether some RDMA devices can have no port in the dumps.
+func (c *comparison) portsMissing(rdma []*device) bool {
+	return len(slices.DeleteFunc(slices.Clone(rdma), func(d *device) bool { return !isRDMA(d.name) })) > max(len(c.those(having(pauses...))), 1)
 }

@@ -96,6 +96,9 @@ func against(old, now *Report, skip []string) (checks []Check) {
 			c.Status = Fail
 		case !a.resolved() && !b.resolved():
 			c.Status, c.Note = Skip, "both lie below the resolution"
+		case 4*a.off > a.value && b.value+b.off < 4*(a.value+a.off):
+			// Not even the same run again could be compared with it.
+			c.Status, c.Note = Skip, "both lie near the resolution"
 		case a.off+b.off > max(a.value, b.value)/2:
 			c.Status, c.Note = Inconclusive, "the two measurements are too coarse to compare"
 		case math.Abs(a.value-b.value) > tolerance*a.value:

@@ -98,6 +98,8 @@ func (x *sender) respond() *response {
 	if !ok || down+off+r.noise < sent || bottom > cut+1 {
 		return nil
 	}
+	// A frame's worth of credit at the cut moves the knee, and the smaller the step, the further.
+	off += units.Time(float64(r.noise) / 2 * max(r.before.rate/(r.before.rate-r.low.rate)-2, 0))
 	r.reaction, r.reactionOff = down-sent, off+slack
 	for _, p := range steps[bottom+1:] {
 		if r.recovered(p.rate) {

@@ -107,8 +107,8 @@ func stairs(s samples, noise units.Time, ceiling float64) (steps []plateau) {
 	return steps
 }
 
-// change is when one plateau gave way to the next. A sender takes up a new rate
-// with its next frame, so the change came up to one gap before the knee.
+// change is when one plateau gave way to the next. A sender may take up a new rate
+// only with its next frame, so the change came up to one gap before the knee.
 func change(from, to plateau, noise units.Time) (at, off units.Time, ok bool) {
 	at, gap := from.knee(to), from.gap()
 	parted, resumed := from.last().at, to.samples[0].at

@@ -33,5 +33,5 @@ flows: [{from: h1..h2, to: h3}]
 	// Output:
 	// pfc-bound before, and healthy after
 	// switch:
-	//   ecn: {kmin: 5KB, kmax: 60KB, pmax: 10%}
+	//   ecn: {kmin: 20KB, kmax: 60KB, pmax: 25%}
 }

@@ -130,8 +130,11 @@ type frameSizes struct{ first, middle, last, only, reply units.Bytes }
 func (p *Plan) frameSizes(c *Connection) frameSizes {
 	packet := p.Packet(c, 0, false)
 	bare := func(op wire.Opcode) units.Bytes {
-		packet.Opcode = op
-		return units.Bytes(packet.Size()) + wire.FCS + wire.Gap
+		packet.Opcode, packet.Payload = op, 0
+		if op.IsData() {
+			packet.Payload = 4 // with none, the shortest would be padded
+		}
+		return units.Bytes(packet.Size()-packet.Payload) + wire.FCS + wire.Gap
 	}
 	switch c.Flow.Op {
 	case scenario.Send:

@@ -28,12 +28,13 @@ type Options struct {
 
 // Analyzer takes the events of one trace, in order of time.
 type Analyzer struct {
-	options Options
-	pairs   *pairing.Table
-	streams map[pairing.Flow]*stream
-	order   []*stream
-	pauses  pauses
-	totals  Totals
+	options   Options
+	pairs     *pairing.Table
+	streams   map[pairing.Flow]*stream
+	order     []*stream
+	receivers map[wire.Addr]*receiver
+	pauses    pauses
+	totals    Totals
 
 	first, last units.Time
 	spareRecent int
@@ -47,9 +48,13 @@ func New(o Options) *Analyzer {
 		spareRecent: maxRecent,
 		pairs:       pairing.New(pairing.Options{MaxFlows: o.MaxFlows}),
 		streams:     map[pairing.Flow]*stream{},
-		pauses:      pauses{rate: o.LinkRate, at: map[Port][]*pauser{}},
+		pauses:      pauses{rate: o.LinkRate, at: map[Port][]*pauser{}, opposite: map[Port]Port{}},
+		receivers:   map[wire.Addr]*receiver{},
 	}
 }
+
+// Join says that two ports see the two directions of one link.
+func (a *Analyzer) Join(x, y Port) { a.pauses.opposite[x], a.pauses.opposite[y] = y, x }
 
 // Add takes the next event, and keeps no reference to it.
 func (a *Analyzer) Add(e *Event) {
@@ -65,6 +70,8 @@ func (a *Analyzer) Add(e *Event) {
 		if !a.pauses.pause(e) {
 			a.totals.Unfollowed++
 		}
+	case p.Kind == wire.UDP:
+		a.pauses.data(e)
 	case p.Kind != wire.RoCE:
 	case p.DestQP == managerQP && p.Opcode == wire.DatagramSend:
 		a.pairs.Observe(p, e.Payload)
@@ -99,10 +106,15 @@ func (a *Analyzer) roce(e *Event) {
 		a.totals.Duplicates++
 	} else if p.Opcode != wire.CNP {
 		v.add(e, pair.Epoch)
+	}
+	if !duplicate && p.Opcode.IsData() {
 		a.pauses.data(e)
+		if v == s.views[0] && !routed(p.TTL) {
+			s.heed.sent(e, a.pauses.pausedUpTo(e))
+		}
 	}
 	if newlyMarked && p.Opcode != wire.CNP {
-		v.mark(e.At, s.quiet(), e.At-a.first >= quietSpell)
+		v.mark(e, s, e.At-a.first >= quietSpell)
 	}
 	if !seenBefore {
 		s.answer(e, pair.Known)
@@ -111,7 +123,7 @@ func (a *Analyzer) roce(e *Event) {
 
 func (a *Analyzer) injected(e *Event) {
 	if s := a.streams[pairing.FlowOf(&e.Packet)]; s != nil && len(s.views) > 0 && e.CE() && e.Packet.Opcode != wire.CNP {
-		s.downstream().mark(e.At, s.quiet(), true)
+		s.downstream().mark(e, s, true)
 	}
 }
 
@@ -122,10 +134,22 @@ func (s *stream) quiet() units.Time { return max(quietSpell, 2*s.delay.min) }
 func (a *Analyzer) stream(id pairing.Flow) *stream {
 	s := a.streams[id]
 	if s == nil && len(a.order) < a.options.MaxFlows {
-		s = &stream{id: id}
+		s = &stream{id: id, from: a.receiver(id.Src), to: a.receiver(id.Dst)}
 		a.streams[id], a.order = s, append(a.order, s)
 	}
 	return s
+}
+
+func (a *Analyzer) receiver(host wire.Addr) *receiver {
+	if a.receivers[host] == nil {
+		a.receivers[host] = &receiver{quickest: units.Never}
+	}
+	return a.receivers[host]
+}
+
+// routed reports whether a TTL is a few below one that hosts start from.
+func routed(ttl uint8) bool {
+	return ttl >= 56 && ttl < 64 || ttl >= 120 && ttl < 128 || ttl >= 247 && ttl < 255
 }
 
 // Totals count every event, wherever it was seen, as a capture viewer would.

@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"cmp"
+
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -13,6 +15,8 @@ type Answers struct {
 	NAKs, Fatal, RNRs int64
 	// Reverse is the class of all but the CNPs that came the other way.
 	Reverse Classes
+	// Near is set if some of that had passed no router, so that the trace is likely of the receiver's own link.
+	Near bool
 
 	CNPs int64
 	// WithNAK counts the CNPs that came with a NAK, as slow restart sends them.
@@ -36,6 +40,7 @@ func (a *answers) merge(o *answers) {
 	a.Fatal += o.Fatal
 	a.RNRs += o.RNRs
 	a.Reverse.merge(&o.Reverse)
+	a.Near = a.Near || o.Near
 	a.CNPs += o.CNPs
 	a.WithNAK += o.WithNAK
 	a.Unexplained += o.Unexplained
@@ -58,7 +63,7 @@ func (s *stream) link(reverse *stream) {
 func (s *stream) handOver() {
 	about := s.reverse
 	if s.said.CNPs > 0 {
-		about.timeCNP(s.firstCNP)
+		about.timeCNP(s.firstCNP, s.firstCrowd)
 		v := about.downstream()
 		v.open = v.open && v.opening > s.lastCNP.last
 		v.active.tick(max(v.active.last, s.lastCNP.last))
@@ -84,9 +89,13 @@ func (s *stream) answer(e *Event, paired bool) {
 		about = nil
 	}
 	p := &e.Packet
+	to.Near = to.Near || !routed(p.TTL)
 	if p.Opcode == wire.CNP {
 		s.notify(about, to, e)
 		return
+	}
+	if about != nil {
+		about.downstream().owed.heard(e)
 	}
 	to.Reverse.add(p.Class)
 	to.Responses += one(p.Opcode.IsResponse())
@@ -107,8 +116,10 @@ func (s *stream) answer(e *Event, paired bool) {
 }
 
 func (s *stream) notify(about *stream, to *answers, e *Event) {
+	crowd := s.from.lastCNP
+	s.from.lastCNP.tick(e.At)
 	if about == nil && to.CNPs == 0 {
-		s.firstCNP = e.At
+		s.firstCNP, s.firstCrowd = e.At, crowd
 	}
 	to.CNPs++
 	to.CNPClasses.add(e.Packet.Class)
@@ -125,7 +136,8 @@ func (s *stream) notify(about *stream, to *answers, e *Event) {
 	if about != nil {
 		v := about.downstream()
 		if !withNAK {
-			about.timeCNP(e.At)
+			about.timeCNP(e.At, crowd)
+			about.heed.notified(e.At)
 			if about.spent < v.marks {
 				about.spent, s.excess = about.spent+1, false
 			}
@@ -136,13 +148,20 @@ func (s *stream) notify(about *stream, to *answers, e *Event) {
 	to.Unexplained += one(s.excess)
 }
 
-// timeCNP times a CNP about s from the mark that opened the episode.
-func (s *stream) timeCNP(at units.Time) {
-	switch v := s.downstream(); {
-	case !v.open || at < v.opening:
+// timeCNP times a CNP about s from the mark that opened the episode. crowd is the receiver's CNP before it.
+func (s *stream) timeCNP(at units.Time, crowd beat) {
+	v := s.downstream()
+	if !v.open || at < v.opening {
+		return
+	}
+	took := at - v.opening
+	s.to.quickest = min(s.to.quickest, took)
+	switch {
+	case crowd.within(v.opening, SharedInterval):
+		s.crowded = min(cmp.Or(s.crowded, units.Never), max(took, 1))
 	case v.early:
-		s.earlyDelay.add(at - v.opening)
+		s.earlyDelay.add(took)
 	default:
-		s.delay.add(at - v.opening)
+		s.delay.add(took)
 	}
 }

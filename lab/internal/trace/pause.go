@@ -18,8 +18,8 @@ type Pause struct {
 	// Pauses counts refreshes too.
 	Pauses, Resumes int64
 	// Least and Most bound the time paused within the trace, and are equal where
-	// the link's rate is known. Otherwise Least is for the fastest link there is,
-	// and Most has each pause last until a resume.
+	// the link's rate is known. Otherwise Least is for the fastest link there is, but for a pause that
+	// was renewed or ended in the time that it lasts at the fastest that data came. Most has each pause last until a resume.
 	Least, Most units.Time
 	// Longest is the longest unbroken pause, reckoned as Least is.
 	Longest units.Time
@@ -28,6 +28,9 @@ type Pause struct {
 	// Senders are the first few others that sent data in this priority at this
 	// port, from the first pause on.
 	Senders []Sender
+	// Spells counts the unbroken pauses, and Bystanders those of them through which
+	// a sender's frames of another priority stopped too.
+	Spells, Bystanders int64
 }
 
 // Sender is how one station's data stood to another's pauses.
@@ -35,13 +38,17 @@ type Sender struct {
 	MAC wire.MAC
 	// During counts its frames in the judged time, and Between the rest.
 	During, Between int64
-	// Facing is set if it addressed the station that paused, and so is surely the
-	// one paused. A bridge pauses from an address that no data goes to.
+	// Latest is the furthest into a pause that it sent one.
+	Latest units.Time
+	// Facing is set if it addressed the station that paused, or is known to be across
+	// the link from it, and so is surely the one paused. A bridge pauses from an address that no data goes to.
 	Facing bool
 }
 
 const (
 	fastestLink = 1600 * units.Gbps
+	// Data that never comes as fast as slowestLink says nothing of the link.
+	slowestLink = 9 * units.Gbps
 	maxPausers  = 4096
 	// A link has two ends, but a mirror may gather many links in one port.
 	maxPausersAtPort = 256
@@ -53,18 +60,45 @@ type pauses struct {
 	rate  units.Rate
 	at    map[Port][]*pauser
 	order []*pauser
+	// opposite has the port that sees the other direction of a link.
+	opposite map[Port]Port
 }
 
 type pauser struct {
 	port  Port
 	from  wire.MAC
 	lanes [wire.Priorities + 1]*lane
+	// others follows the frames that come towards it, by priority.
+	others [wire.Priorities]rhythm
 }
 
 type lane struct {
 	pauses, resumes int64
 	least, most     timer
-	senders         []Sender
+	senders         []sender
+	// asked is the last pause frame, and fastest the rate of the closest two data frames.
+	asked struct {
+		at     units.Time
+		quanta wire.Quanta
+	}
+	fastest units.Rate
+	// before is the last pause that has ended, as most reckons it.
+	before             struct{ since, until units.Time }
+	spells, bystanders int64
+}
+
+type sender struct {
+	Sender
+	last beat
+	size units.Bytes // of the last frame
+	// unsure counts its frames since the last pause frame that came in the pause only if that is renewed or ended in time.
+	unsure int64
+}
+
+// rhythm is the time of the last frame, and the gap before it.
+type rhythm struct {
+	beat
+	gap units.Time
 }
 
 // timer is a pause timer that adds up the time for which it ran.
@@ -88,6 +122,12 @@ func (t *timer) close(at, grace units.Time) {
 	if t.started {
 		t.total, t.longest, t.judged = t.total+span, max(t.longest, span), t.judged+max(0, span-grace)
 	}
+}
+
+// upTo is the time for which it has run.
+func (t timer) upTo(at units.Time) units.Time {
+	t.close(at, 0)
+	return t.total
 }
 
 func pausesAnything(p *wire.Packet) bool {
@@ -134,41 +174,112 @@ func (ps *pauses) set(slot **lane, at units.Time, q wire.Quanta) {
 	if ps.rate == 0 && q != 0 {
 		most = units.Never
 	}
+	running := l.most.started && at <= l.most.until
+	l.spells += one(q != 0 && !running)
+	if q == 0 && running {
+		l.before.since, l.before.until = l.most.since, at
+	}
+	if ps.rate == 0 {
+		l.confirm(at)
+	}
+	l.asked.at, l.asked.quanta = at, q
 	l.least.set(at, least, PauseGrace)
 	l.most.set(at, most, 0)
 }
 
-// data sets a frame against the pauses seen at its port, if that is one link.
-func (ps *pauses) data(e *Event) {
-	p := &e.Packet
-	if len(ps.order) == 0 || !p.Opcode.IsData() {
-		return
+// confirm settles, at a pause frame, whether the one before it lasted until now.
+func (l *lane) confirm(at units.Time) {
+	held := l.fastest >= slowestLink && l.asked.quanta != 0 && at-l.asked.at <= l.asked.quanta.Time(l.fastest)
+	if held {
+		l.least.until = at
 	}
-	here := ps.at[e.Port]
-	if len(here) > 2 {
-		return
-	}
-	for _, s := range here {
-		if s.from == p.SrcMAC {
-			continue
+	for i := range l.senders {
+		s := &l.senders[i]
+		if held && s.unsure > 0 {
+			s.During, s.Between, s.Latest = s.During+s.unsure, s.Between-s.unsure, max(s.Latest, s.last.last-l.least.since)
 		}
-		for _, l := range [...]*lane{s.lanes[PriorityOf(p)], s.lanes[global]} {
-			if l != nil {
-				l.sent(p.SrcMAC, e.At > l.least.since+PauseGrace && e.At < l.least.until, p.DstMAC == s.from)
+		s.unsure = 0
+	}
+}
+
+// towards yields the stations whose pauses a frame may be subject to, if its port is one
+// link, and whether each is surely the next to get it.
+func (ps *pauses) towards(e *Event, yield func(s *pauser, facing bool)) {
+	if len(ps.order) == 0 {
+		return
+	}
+	port, across := ps.opposite[e.Port]
+	if !across {
+		port = e.Port
+	}
+	if here := ps.at[port]; len(here) <= 2 {
+		for _, s := range here {
+			if s.from != e.Packet.SrcMAC {
+				yield(s, across || e.Packet.DstMAC == s.from)
 			}
 		}
 	}
 }
 
-func (l *lane) sent(mac wire.MAC, during, facing bool) {
-	i := slices.IndexFunc(l.senders, func(s Sender) bool { return s.MAC == mac })
+// data sets a frame against the pauses of its link.
+func (ps *pauses) data(e *Event) {
+	p := &e.Packet
+	ps.towards(e, func(s *pauser, facing bool) {
+		prio := PriorityOf(p)
+		if facing && s.lanes[prio] == nil {
+			s.bystander(&s.others[prio], e.At)
+		}
+		for _, l := range [...]*lane{s.lanes[prio], s.lanes[global]} {
+			if l != nil && p.Kind == wire.RoCE {
+				l.sent(e, facing)
+			}
+		}
+	})
+}
+
+// bystander takes a frame of a priority that is never paused. Its steady
+// stream may have stopped for just as long as another priority's pause.
+func (s *pauser) bystander(r *rhythm, at units.Time) {
+	gap, ok := r.tick(at)
+	for _, l := range s.lanes[:global] {
+		if l == nil || !ok {
+			continue
+		}
+		pause, since := l.before.until-l.before.since, at-l.before.until
+		l.bystanders += one(r.gap > 0 && pause > 4*r.gap && since < PauseGrace && gap > pause*9/10 && gap < pause+PauseGrace)
+	}
+	r.gap = gap
+}
+
+// pausedUpTo is how long a frame's priority has been paused on its link.
+func (ps *pauses) pausedUpTo(e *Event) (total units.Time) {
+	ps.towards(e, func(s *pauser, _ bool) {
+		if l := s.lanes[PriorityOf(&e.Packet)]; l != nil {
+			total += l.most.upTo(e.At)
+		}
+	})
+	return total
+}
+
+func (l *lane) sent(e *Event, facing bool) {
+	mac, at := e.Packet.SrcMAC, e.At
+	i := slices.IndexFunc(l.senders, func(s sender) bool { return s.MAC == mac })
 	if i < 0 {
 		if len(l.senders) == maxSenders {
 			return
 		}
-		i, l.senders = len(l.senders), append(l.senders, Sender{MAC: mac})
+		i, l.senders = len(l.senders), append(l.senders, sender{Sender: Sender{MAC: mac}})
 	}
 	s := &l.senders[i]
+	during := at > l.least.since+PauseGrace && at < l.least.until
+	if during {
+		s.Latest = max(s.Latest, at-l.least.since)
+	}
+	if gap, ok := s.last.tick(at); ok {
+		l.fastest = max(l.fastest, s.size.Per(max(gap, 1)))
+	}
+	s.size = units.Bytes(e.Packet.Length) + wire.FCS + wire.Gap
+	s.unsure += one(!during && l.asked.quanta != 0 && at > l.least.since+PauseGrace)
 	s.During += one(during)
 	s.Between += one(!during)
 	s.Facing = s.Facing || facing
@@ -180,13 +291,17 @@ func (ps *pauses) summary(end units.Time) (all []Pause) {
 			if l == nil {
 				continue
 			}
+			var senders []Sender
+			for _, s := range l.senders {
+				senders = append(senders, s.Sender)
+			}
 			least, most := l.least, l.most
 			least.close(end, PauseGrace)
 			most.close(end, 0)
 			all = append(all, Pause{
 				Port: s.port, From: s.from, Global: i == global, Priority: wire.Priority(i % wire.Priorities),
 				Pauses: l.pauses, Resumes: l.resumes, Least: least.total, Most: most.total,
-				Longest: least.longest, Judged: least.judged, Senders: slices.Clone(l.senders),
+				Longest: least.longest, Judged: least.judged, Senders: senders, Spells: l.spells, Bystanders: l.bystanders,
 			})
 		}
 	}

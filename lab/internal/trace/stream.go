@@ -10,6 +10,8 @@ import (
 // direction's data, and also the answers to the data of its reverse.
 type stream struct {
 	id pairing.Flow
+	// from and to are its hosts, as senders of CNPs.
+	from, to *receiver
 	// views has one for each port, in the order first seen: from sender to receiver.
 	views []*view
 	// reverse is the last pair known, kept while the table is in doubt.
@@ -21,12 +23,16 @@ type stream struct {
 	// earlyDelay stands in where the only mark timed came too soon after the
 	// start of the trace to be sure that no earlier one drew the CNP.
 	earlyDelay spans
+	// crowded is the least of the delays that a CNP for another flow may have lengthened, or zero.
+	crowded units.Time
+	heed    heed
 	// spent counts the marks that CNPs have used up.
 	spent int64
 
 	// said is what this stream said about a reverse that is not known yet.
 	said             answers
 	firstCNP         units.Time
+	firstCrowd       beat
 	lastCNP, lastNAK beat
 	// loneCNP is set while the last CNP has no NAK to its name, and excess if it had no mark either.
 	loneCNP, excess bool
@@ -81,6 +87,7 @@ type view struct {
 	// opening is a mark that broke a quiet spell, and that no CNP has followed yet.
 	opening     units.Time
 	open, early bool
+	owed        owed
 }
 
 // Traffic is what went one way, CNPs aside.
@@ -180,11 +187,16 @@ func (s *sequence) step(psn wire.PSN, maySkip bool) (behind, gap bool) {
 	return false, ahead > 1 && !maySkip
 }
 
-func (v *view) mark(at, quiet units.Time, settled bool) {
+// mark takes a packet of s that has CE. Only data calls for a CNP, though a NIC may answer any.
+func (v *view) mark(e *Event, s *stream, settled bool) {
 	v.marks++
-	if !v.active.within(at, quiet) {
-		// A flow that is marked from its first packet on was most likely marked before.
-		v.opening, v.open, v.early = at, settled || v.Packets > 1, !settled
+	data := e.Packet.Opcode.IsData()
+	if data {
+		v.owed.mark(e, s.to)
 	}
-	v.active.tick(at)
+	if !v.active.within(e.At, s.quiet()) {
+		// A flow that is marked from its first packet on was most likely marked before.
+		v.opening, v.open, v.early = e.At, data && (settled || v.Packets > 1), !settled
+	}
+	v.active.tick(e.At)
 }

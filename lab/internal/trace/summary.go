@@ -30,10 +30,15 @@ type Flow struct {
 	Traffic
 	// CE counts its marked packets, ACKs too, whoever marked them.
 	CE int64
+	// Owed is how its marked data stood to the receiver's CNPs, and Heed how its sender took them.
+	Owed Owed
+	Heed Heed
 
 	Answers
 	// Delay runs from a mark to its CNP, at the place of the trace; see quietSpell.
 	Delay Spread
+	// Quickest is the least delay of any flow to its receiver, or units.Never.
+	Quickest units.Time
 	// Spacing runs from one CNP to the next.
 	Spacing Spread
 }
@@ -67,14 +72,23 @@ func (s *stream) flow(heard *answers) Flow {
 	v := s.downstream()
 	f := Flow{
 		Src: s.id.Src, Dst: s.id.Dst, DestQP: s.id.DestQP, HasDestQP: true,
-		Traffic: v.Traffic, CE: v.marks,
+		Traffic: v.Traffic, CE: v.marks, Owed: v.owed.Owed, Quickest: s.to.quickest,
 		Answers: heard.Answers, Delay: s.delay.spread(), Spacing: heard.spacing.spread(),
+	}
+	f.Owed.Mute = !s.to.lastCNP.seen
+	// Behind a queue, a flow can fill a link however it is paced.
+	if len(s.views) > 0 && s.views[0].marks == 0 {
+		f.Heed = s.heed.Heed
 	}
 	if s.reverse != nil {
 		f.SrcQP, f.HasSrcQP = s.reverse.id.DestQP, true
 	}
 	if f.Delay.Count == 0 {
 		f.Delay = s.earlyDelay.spread()
+	}
+	// One that is no slower than the receiver's others was not held up by them.
+	if c := s.crowded; f.Delay.Count == 0 && c > 0 && c <= s.to.quickest+s.to.quickest/10+units.Microsecond {
+		f.Delay = Spread{1, c, c, c}
 	}
 	for _, v := range s.views {
 		f.Retransmits = max(f.Retransmits, v.Retransmits)

@@ -166,7 +166,7 @@ func TestPauseTime(t *testing.T) {
 	s := feed(New(Options{LinkRate: 51200 * units.Mbps}), events...).Summary()
 	p := s.Pauses[0]
 	if len(s.Pauses) != 1 || p.Priority != 3 || p.Least != 190*us || p.Most != p.Least || p.Longest != 150*us || p.Judged != 140*us ||
-		p.Senders[0] != (Sender{macA, 1, 3, true}) || s.Totals.Pauses != 5 || s.Resumes != 1 {
+		p.Senders[0] != (Sender{macA, 1, 3, 120 * us, true}) || s.Totals.Pauses != 5 || s.Resumes != 1 {
 		t.Errorf("%+v", s)
 	}
 	if p := feed(New(Options{}), events...).Summary().Pauses[0]; p.Most != 340*us || p.Least >= 190*us {

@@ -1,0 +1,76 @@
+package inspect
+
+import (
+	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
+)
+
+const (
+	// slightShare of the time paused costs no throughput that anyone could measure.
+	slightShare = 0.001
+	// stalledShare is a host that takes in data for less time than it refuses it.
+	stalledShare = 0.5
+	// shortestInterval stands in for one that was not given: no two dumps are closer.
+	shortestInterval = units.Second
+	// longestPause is 65,535 quanta at 10 Gb/s, in seconds.
+	longestPause = 65535 * 512 / 10e9
+)
+
+// weight is how much a device paused, or was paused.
+type weight struct {
+	frames uint64
+	// seconds is that of the priority paused longest. Unless timed, it is the most that the frames could ask for.
+	seconds  float64
+	timed    bool
+	interval units.Time
+}
+
+func (d *device) weigh(frames, micros Meaning, interval units.Time) weight {
+	w := weight{interval: interval}
+	var whole bool
+	w.frames, whole = d.rise(frames)
+	for _, c := range d.changes {
+		if c.Meaning == micros && c.Rise != nil {
+			w.seconds = max(w.seconds, float64(*c.Rise)/1e6)
+		}
+	}
+	// A time of zero beside frames is that of another priority, or is not kept.
+	if _, kept := d.rise(micros); kept && w.seconds > 0 {
+		w.timed = true
+	} else if w.seconds = max(w.seconds, float64(w.frames)*longestPause); !whole && w.seconds > 0 {
+		w.interval = 0
+	}
+	return w
+}
+
+func (w weight) some() bool { return w.seconds > 0 }
+
+func (w weight) share() float64 { return w.seconds / max(w.interval, shortestInterval).Seconds() }
+
+func (w weight) slight() bool { return w.some() && w.share() < slightShare }
+
+func (w weight) heavy() bool { return w.some() && !w.slight() }
+
+func (w weight) stalled() bool { return w.timed && w.interval > 0 && w.share() >= stalledShare }
+
+func (w weight) time() string {
+	const day = 24 * 3600
+	if w.seconds > day {
+		return advice.Some(int64(w.seconds/day), "day")
+	}
+	return units.Time(w.seconds * float64(units.Second)).Approx()
+}
+
+// String follows "paused".
+func (w weight) String() string {
+	times := advice.Some(w.frames, "time")
+	switch {
+	case w.timed && w.interval > 0:
+		return shareOf(w.share()) + " of the time (" + w.time() + ")"
+	case w.timed:
+		return "for " + w.time() + " in all"
+	case w.slight():
+		return times + ", which is at most " + shareOf(w.share()) + " of the time"
+	}
+	return times
+}
