@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/plan"
 	"rocelab/lab/internal/rules"
 	"rocelab/lab/internal/survey"
@@ -105,10 +106,11 @@ func Check(s *scenario.Scenario) (*Report, error) {
 		return nil, err
 	}
 	v := survey.Trace(p).Under(s.Nodes)
+	findings := append(append([]result.Finding{}, rules.Check(v)...), rules.Assumed(v)...)
+	advice.InVendorsWords(s, findings)
 	return &Report{
-		Schema: schema, Name: s.Name, AnyToAny: v.Open,
-		Findings: append(append([]result.Finding{}, rules.Check(v)...), rules.Assumed(v)...),
-		Queues:   queues(v), Headroom: headroom(v), Settings: settings(v),
+		Schema: schema, Name: s.Name, AnyToAny: v.Open, Findings: findings,
+		Queues: queues(v), Headroom: headroom(v), Settings: settings(v),
 	}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/catalog"
 	. "rocelab/lab/internal/findingtest"
 	"rocelab/lab/lint"
 	"rocelab/lab/result"
@@ -99,6 +100,17 @@ var ruleCases = []struct {
 		code: "headroom-short", severity: result.Error, where: "s1:h2", both: append([]string{"switch.pfc.headroom=30KB"}, tight...),
 		trips: []string{"hosts.h2.nic.pfc.response=3.4us"}, spares: []string{"hosts.h2.nic.pfc.response=3.3us"},
 		worse: []string{"nic.pfc.response=20us", "switch.pfc.pause_at=10KB", "switch.ecn.kmax=9KB"}, harm: dropped("headroom"),
+	},
+	{
+		// A tenth of 1,459 quanta is 9,338 bytes; a frame of 9,216 and the pause take 9,320 or more on the wire.
+		code: "headroom-short", severity: result.Error, where: "s1:h1",
+		both:  []string{"switch.pfc.refresh=90%", "switch.pfc.headroom=100KB", "flows=[{from: h1..h4, to: h5}, {from: h5, to: h1, op: udp, message: 9216}]", "switch.pfc.pause_at=60KB", "switch.ecn.kmax=59KB"},
+		trips: []string{"switch.pfc.quanta=1400"}, spares: []string{"switch.pfc.quanta=1500"}, says: []string{"can lapse"},
+		worse: []string{"switch.pfc.quanta=512", "switch.pfc.headroom=40KB", "events=[{at: 0, for: 1ms, pause_storm: {from: h5}}]", "duration=30ms"}, harm: dropped("headroom"),
+	},
+	{
+		code: "headroom-short", severity: result.Warning, where: "s1:h2", both: []string{"flows=[{from: h2, to: h5, op: udp, dscp: 26}]"},
+		trips: []string{"switch.pfc.headroom=10KB"}, spares: []string{"switch.pfc.headroom=14KB"},
 	},
 	{
 		code: "roce-lossy", severity: result.Error, where: "s1:h1", both: tight,
@@ -227,10 +239,8 @@ func TestRules(t *testing.T) {
 }
 
 func TestEveryRuleIsTestedAndDocumented(t *testing.T) {
-	codes := Matches(t, "../internal/rules/*.go", `(?:failure\(|warning\(|Code: )"([a-z-]+)"`)
-	if diff := cmp.Diff(codes, Documented(t, "../../docs/lint.md")); diff != "" {
-		t.Errorf("-rules +docs/lint.md:\n%s", diff)
-	}
+	CheckDocumented(t, "../../docs/lint.md", catalog.Lint)
+	codes := catalog.Codes(catalog.Lint)
 	tested := []string{"assumed", "changes-unchecked"}
 	for _, c := range ruleCases {
 		tested = append(tested, c.code)

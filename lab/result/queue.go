@@ -73,7 +73,7 @@ func (r *Result) RoCEQueue(port string) (chosen *Priority) {
 	}
 	for j := range r.Ports[i].Priorities {
 		p := &r.Ports[i].Priorities[j]
-		if p.Queue == nil || p.TxBytes+p.QueueMean == 0 || roce == nil && other != nil {
+		if p.Queue == nil || p.TxBytes+p.QueueMean == 0 || roce == nil {
 			continue
 		}
 		if chosen == nil || cmp.Or(rank(p)-rank(chosen), cmp.Compare(p.QueueMean, chosen.QueueMean), cmp.Compare(p.TxBytes, chosen.TxBytes)) > 0 {

@@ -115,7 +115,7 @@ func Set(assignment string) (*Layer, error) {
 	if letters := []rune(r.source); len(letters) > longestName {
 		r.source = string(letters[:longestName]) + "..."
 	}
-	path, text, ok := strings.Cut(strings.Map(textfile.Plain, assignment), "=")
+	path, text, ok := cutAssignment(strings.Map(textfile.Plain, assignment))
 	path, text = strings.TrimSpace(path), strings.TrimSpace(text)
 	var root *value
 	switch {

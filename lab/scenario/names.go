@@ -160,6 +160,18 @@ func cutStep(path string) (step, rest string) {
 	return path, ""
 }
 
+// cutAssignment parts KEY=VALUE at the first = that is not in a quoted step.
+func cutAssignment(text string) (path, value string, ok bool) {
+	for i := 0; i < len(text); i++ {
+		if text[i] == '=' {
+			return text[:i], text[i+1:], true
+		} else if quoted, err := strconv.QuotedPrefix(text[i:]); err == nil && text[i] == '"' && (i == 0 || text[i-1] == '.') {
+			i += len(quoted) - 1
+		}
+	}
+	return text, "", false
+}
+
 // quoteStep writes a step so that cutStep finds it whole.
 func quoteStep(step string) string {
 	if strings.ContainsAny(strings.ReplaceAll(step, "..", ""), `."`) {

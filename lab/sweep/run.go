@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rocelab/lab"
+	"rocelab/lab/internal/catalog"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -117,7 +118,7 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 	} else if r.Ended == result.Interrupted {
 		return nil
 	}
-	out := &record{runID: id, Verdict: r.Verdict, Doubts: r.Doubts, Metrics: map[string]float64{}}
+	out := &record{runID: id, Verdict: r.Verdict, Doubts: catalog.Questioning(r), Metrics: map[string]float64{}}
 	for _, key := range g.Metrics {
 		if values, err := r.Lookup(key); err == nil && len(values) == 1 && values[0].Number != nil {
 			out.Metrics[key] = *values[0].Number

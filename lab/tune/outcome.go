@@ -9,6 +9,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/catalog"
 	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 )
@@ -50,7 +51,7 @@ type sample struct {
 // sampleOf puts RoCE's own queue, and its worst use of a port, in place of the
 // bottleneck's figures: traffic that ignores marks can keep those high whatever the thresholds.
 func sampleOf(r *result.Result) sample {
-	s := sample{r.Verdict, r.Steady, r.Total, r.Doubts, r.Summary}
+	s := sample{r.Verdict, r.Steady, r.Total, catalog.Questioning(r), r.Summary}
 	if q := r.RoCEQueue(r.Bottleneck); q != nil {
 		s.steady.QueueMean = q.QueueMean
 	}

@@ -49,7 +49,7 @@ func Step(names ...string) string {
 		parts = append(parts, r.text)
 	}
 	step := strings.Join(parts, ",")
-	if strings.ContainsAny(strings.ReplaceAll(step, "..", ""), `."`) {
+	if strings.ContainsAny(strings.ReplaceAll(step, "..", ""), `."=`) {
 		return strconv.Quote(step)
 	}
 	return step
@@ -61,8 +61,8 @@ func Step(names ...string) string {
 func Switch(s *scenario.Scenario, ports []scenario.PortID, settings ...Setting) string {
 	differ := func(a, b scenario.PortID) bool {
 		return slices.ContainsFunc(settings, func(set Setting) bool {
-			// A narrower dynamic_alpha outranks pause_at too.
-			rival := strings.Replace(set.Key, "pause_at", "dynamic_alpha", 1)
+			// A narrower dynamic_alpha outranks pause_at too, and the reverse.
+			rival := strings.NewReplacer("pause_at", "dynamic_alpha", "dynamic_alpha", "pause_at").Replace(set.Key)
 			return s.Origin(a, "switch."+set.Key) != s.Origin(b, "switch."+set.Key) || s.Origin(a, "switch."+rival) != s.Origin(b, "switch."+rival)
 		})
 	}

@@ -2,8 +2,10 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
@@ -20,7 +22,7 @@ import (
 // fabric's count of the packets that each drop or mark event took.
 func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 	d := newDiagnosis(p, r)
-	r.Verdict = d.verdict()
+	r.Verdict, r.Doubts = d.verdict(), []string{}
 	d.deadlock()
 	d.drops()
 	d.watchdogs()
@@ -30,21 +32,34 @@ func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 	d.hiddenThrottling()
 	d.sharing()
 	d.collisions()
+	d.harm()
 	d.traps()
 	d.withoutRoCE()
 	d.missedEvents(caught)
-	r.Summary, r.Doubts = d.summary(), append([]string{}, d.doubts...)
+	d.order()
+	advice.Reconcile(d.lint, r.Findings)
 	r.Findings = append(r.Findings, d.lint...)
 	if r.Total.RoCEDrops == 0 {
 		r.Findings = append(r.Findings, rules.Assumed(d.Survey)...)
 	}
-	// What doubts the verdict goes before the fixes that take it at its word.
-	trusts := func(f result.Finding) int { return -min(slices.Index(d.doubts, f.Code), 0) }
-	slices.SortStableFunc(r.Findings, func(a, b result.Finding) int { return trusts(a) - trusts(b) })
-	advice.SortFindings(r.Findings)
+	advice.InVendorsWords(p.Scenario, r.Findings)
+	d.order()
+	for _, f := range r.Findings {
+		if f.Severity == result.Error {
+			d.doubt(f.Code)
+		}
+	}
+	r.Summary = d.summary()
 	for _, e := range p.Expect {
 		r.Expect = append(r.Expect, d.judge(e))
 	}
+}
+
+// order puts what doubts the verdict before the fixes that take it at its word.
+func (d *diagnosis) order() {
+	trusts := func(f result.Finding) int { return -min(slices.Index(d.r.Doubts, f.Code), 0) }
+	slices.SortStableFunc(d.r.Findings, func(a, b result.Finding) int { return trusts(a) - trusts(b) })
+	advice.SortFindings(d.r.Findings)
 }
 
 type diagnosis struct {
@@ -57,10 +72,9 @@ type diagnosis struct {
 	ends   []*end
 	byID   map[scenario.PortID]*end
 	byName map[string]*end
-	// cause is the clause that explains a bad verdict, and doubts holds the
-	// codes of the findings that put the verdict in doubt.
-	cause  string
-	doubts []string
+	// cause is the clause that explains a bad verdict, and clauses has one for each of the result's doubts.
+	cause   string
+	clauses []string
 }
 
 // end is one end of a link, with what it counted.
@@ -170,6 +184,18 @@ func (d *diagnosis) linted(name string, codes ...string) (result.Finding, bool) 
 		}
 	}
 	return result.Finding{}, false
+}
+
+// lintFixes joins the flags of lint's findings with one of these codes at any of some places.
+func (d *diagnosis) lintFixes(places []string, codes ...string) string {
+	var words string
+	var flags []string
+	for _, f := range d.lint {
+		if _, own, ok := strings.Cut(f.Fix, "--set "); ok && slices.Contains(codes, f.Code) && slices.ContainsFunc(f.Where, func(name string) bool { return slices.Contains(places, name) }) {
+			words, flags = cmp.Or(words, advice.Words(f.Fix)), append(flags, "--set "+own)
+		}
+	}
+	return advice.Fix(words, slices.Compact(flags)...)
 }
 
 // window is the length of the steady window.

@@ -11,6 +11,7 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/lab"
+	"rocelab/lab/internal/catalog"
 	. "rocelab/lab/internal/findingtest"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -49,16 +50,16 @@ var builtins = map[string]struct {
 	"incast":              {},
 	"allreduce-800g":      {},
 	"deadlock":            {[]string{"deadlock", "dcqcn-off", "pfc-cycle"}, "s2:s3", func(_, r *result.Result) bool { return r.Steady.Goodput > 0 || r.Deadlock.Broken }},
-	"ets-shares":          {[]string{"drop-queue-limit"}, "s1:h4", nil},
-	"hop-without-ecn":     {[]string{"ecn-off", "pause-source"}, "leaf2:h5", healthy},
+	"ets-shares":          {[]string{"drop-queue-limit", "long-queue"}, "s1:h4", nil},
+	"hop-without-ecn":     {[]string{"ecn-off", "pause-source", "long-queue"}, "leaf2:h5", healthy},
 	"parking-lot":         {[]string{"marked-at-several-hops"}, "s1:s2", nil},
-	"pause-storm":         {[]string{"pause-storm", "drop-watchdog", "watchdog", "victim-flows"}, "h3", nil},
-	"pfc-unfairness":      {[]string{"pause-source", "pfc-unfair", "dcqcn-off"}, "leaf2:h5", noPauses},
-	"short-headroom":      {[]string{"drop-headroom", "headroom-short", "startup-pauses"}, "s1:h1", noDrops},
+	"pause-storm":         {[]string{"pause-storm", "drop-watchdog", "watchdog", "victim-flows", "low-throughput"}, "h3", nil},
+	"pfc-unfairness":      {[]string{"pause-source", "pfc-unfair", "dcqcn-off", "long-queue"}, "leaf2:h5", noPauses},
+	"short-headroom":      {[]string{"drop-headroom", "headroom-short", "startup-pauses", "low-throughput"}, "s1:h1", noDrops},
 	"slow-cnps":           {[]string{"slow-cnps", "ecn-too-low"}, "h9", healthy},
 	"slow-receiver":       {[]string{"slow-receiver"}, "h2", busier},
-	"thresholds-too-high": {[]string{"pause-source", "ecn-above-pause"}, "s1:h5", noPauses},
-	"thresholds-too-low":  {[]string{"throttled-by-thresholds", "ecn-too-low"}, "s1:h9", healthy},
+	"thresholds-too-high": {[]string{"pause-source", "ecn-above-pause", "long-queue"}, "s1:h5", noPauses},
+	"thresholds-too-low":  {[]string{"throttled-by-thresholds", "ecn-too-low", "low-throughput"}, "s1:h9", healthy},
 	"victim-flow":         {[]string{"pause-source", "victim-flows", "dcqcn-off"}, "leaf2:h6", noPauses},
 }
 
@@ -113,7 +114,7 @@ var findingCases = []struct {
 	{"pause-source", star, []string{"switch.pfc.pause_at=100KB", "nic.dcqcn.min_rate=3G"}, result.PFCBound, "least rate", noPauses},
 	{"pause-source", star, []string{"switch.pfc.pause_at=100KB", "flows=[{from: h1, to: h5}, {name: copy, from: h2..h3, to: h5, op: udp, dscp: 26}]"}, result.PFCBound, "flow copy", noPauses},
 	{"pause-source", star, []string{"switch.pfc.pause_at=200KB", "topology.star.hosts=30", "flows.data.from=h6..h29", "nic.profile=connectx", "duration=100ms"}, result.PFCBound, "one CNP every 4 us for each port", noPauses},
-	{"startup-pauses", star, append([]string{"switch.pfc.pause_at=30KB", "switch.ecn={kmax: 25KB, pmax: 3%}"}, settle...), result.Healthy, "began at s1:h5", nil},
+	{"startup-pauses", star, append([]string{"switch.pfc.pause_at=28KB", "switch.ecn={kmax: 25KB, pmax: 3%}"}, settle...), result.Healthy, "began at s1:h5", nil},
 	{"pause-storm", "pause-storm", []string{"switches=null", "warmup=2ms", "duration=5ms"}, result.PFCBound, "h3 sent pauses from 1 ms for 4 ms", nil},
 	{"pause-storm", star, []string{"duration=3ms", "flows.data={from: h1, to: h3}", "events=[{at: 1.4ms, pause_storm: {from: h3}}]"}, result.PFCBound, "s1:h3 (100% of the time)", nil},
 	{"pause-storm", star, []string{"duration=3ms", "flows.data={from: h1, to: h3, rate: 1G}", "events=[{at: 1.4ms, for: 10us, pause_storm: {from: h3}}]"}, result.PFCBound, "for 10 us", nil},
@@ -155,7 +156,7 @@ var findingCases = []struct {
 	{"run-too-short", star, []string{"link.rate=40G"}, result.OverThrottled, "still climbing", healthy},
 	{"run-too-short", star, []string{"duration=8us"}, result.Uncongested, "too short for DCQCN", healthy},
 	{"run-too-short", star, []string{"link.rate=40G", "duration=200us"}, result.Healthy, "stands above kmax", healthy},
-	{"run-too-short", star, []string{"switch.pfc.pause_at=30KB", "switch.ecn={kmax: 25KB, pmax: 3%}", "warmup=0"}, result.PFCBound, "belong to the start-up", noPauses},
+	{"run-too-short", star, []string{"switch.pfc.pause_at=28KB", "switch.ecn={kmax: 25KB, pmax: 3%}", "warmup=0"}, result.PFCBound, "belong to the start-up", noPauses},
 	{"warmup-too-long", star, []string{"flows.data.size=10KB", "duration=null", "warmup=1s"}, result.Uncongested, "within its warm-up of 1 s", gone},
 	{"warmup-too-long", star, []string{"flows.data.size=100KB", "warmup=3ms"}, result.Healthy, "idle fabric", gone},
 	{"marks-unanswered", star, []string{"flows.data.size=100KB", "nic.cnp=off"}, result.Healthy, "CNPs are off on h5", func(_, after *result.Result) bool { return after.Total.CNPs > 0 }},
@@ -164,6 +165,14 @@ var findingCases = []struct {
 	{"long-unmarked-queue", star, []string{"flows=[{from: h1..h2, to: h5, size: 900KB}, {from: h3, to: h5, op: udp, size: 1KB}]", "switch.ecn={kmin: 5MB, kmax: 6MB}"}, result.Uncongested, "RoCE of at least 9", nil},
 	{"slow-recovery", star, []string{"link.rate=100G", "flows.data.from=h1..h2", "duration=2ms", "warmup=0", "switch.ecn={kmin: 5KB, kmax: 50KB}"}, result.OverThrottled, "no CNP has been sent since", nil},
 	{"pause-storm", star, []string{"flows.data={from: h1, rate: 1G}", "events=[{at: 2100us, for: 100us, pause_storm: {from: h5}}, {at: 3ms, pause_storm: {from: h5}}]"}, result.PFCBound, "from 3 ms to the end, in the longest of its 2", nil},
+	{"starved-flows", star, []string{"switch.ets={0: strict}", "flows=[{name: data, from: h1, to: h5}, {from: h2, to: h5, op: udp}]"}, result.Healthy, "other priorities take 100% of s1:h5", nil},
+	{"starved-flows", star, []string{"switch.ets={3: strict, 6: strict}", "flows=[{from: h1, to: h5}, {name: copy, from: h2, to: h5, op: udp}]"}, result.Uncongested, "Flow copy from h2 to h5 gets 0 b/s", nil},
+	{"long-queue", star, append([]string{"flows.data.from=h1..h2", "nic.profile=hpcc", "switch.ecn={kmin: 1MB, kmax: 2MB, pmax: 20%}"}, settle...), result.Healthy, "its thresholds allow that", gone},
+	{"low-throughput", star, []string{"link.rate=100G", "flows.data.size=5MB", "duration=null"}, result.OverThrottled, "where the fabric could carry it in 1.7", nil},
+	{"low-throughput", star, []string{"flows.data.from=h1", "hosts.h5.nic.rx.rate=2G"}, result.PFCBound, "s1:h5 was paused", nil},
+	{"window-too-short", star, []string{"duration=20ms", "warmup=19990us"}, result.Healthy, "lasts 10 us", gone},
+	{"throttled-briefly", "{duration: 2ms, topology: {leaf_spine: {leaves: 3, spines: 1, hosts_per_leaf: 2}}}", []string{"seed=85", "flows=[{from: h5..h6, to: h4, size: 50KB, every: 100us}]"}, result.OverThrottled, "of the steady window", nil},
+	{"time-limit", falseStall, nil, result.Uncongested, "the longest time that a run can last", nil},
 	{"unfinished-flows", star, []string{"flows=[{pattern: poisson, among: h1..h5, load: 50%, sizes: [[1KB, 0%], [10KB, 80%], [1MB, 100%]]}]"}, result.OverThrottled, "look better", gone},
 }
 
@@ -187,7 +196,6 @@ func TestFindings(t *testing.T) {
 }
 
 func TestEveryCodeIsTestedAndDocumented(t *testing.T) {
-	codes := Matches(t, "*.go", `d\.add\([^,]+, "([a-z-]+)"`)
 	tested := []string{noRoCE}
 	for _, c := range findingCases {
 		tested = append(tested, c.code)
@@ -195,21 +203,17 @@ func TestEveryCodeIsTestedAndDocumented(t *testing.T) {
 	for _, b := range builtins {
 		tested = append(tested, b.codes...)
 	}
-	for _, code := range codes {
-		if !slices.Contains(tested, code) {
+	for _, code := range catalog.Codes(catalog.Run) {
+		if !slices.Contains(tested, code) && catalog.DropReason(code) == "" {
 			t.Errorf("no test brings %s", code)
 		}
 	}
-	explained := Matches(t, "losses.go", `(?m)^\t"([a-z_]+)": +"`)
 	for why := link.Kept + 1; why <= link.NotForUs; why++ {
-		if codes = append(codes, "drop-"+strings.ReplaceAll(why.String(), "_", "-")); !slices.Contains(explained, why.String()) {
+		if catalog.Of(catalog.DropCode(why.String())).Says == "" {
 			t.Errorf("drops for %s are not explained", why)
 		}
 	}
-	slices.Sort(codes)
-	if diff := cmp.Diff(codes, Documented(t, "../../../docs/diagnosis.md")); diff != "" {
-		t.Errorf("-code +docs/diagnosis.md:\n%s", diff)
-	}
+	CheckDocumented(t, "../../../docs/diagnosis.md", catalog.Run)
 }
 
 func TestTreeLeadsPastTheLongestQueueToTheCause(t *testing.T) {
@@ -273,7 +277,7 @@ func TestSummarySaysWhyNothingHappened(t *testing.T) {
 		{[]string{"flows.data.size=20KB", "flows.data.ecn=off"}, "not ECN-capable"},
 		{[]string{"flows.data.size=2KB", "switch.pfc.pause_at=1MB"}, "of its 1 MB pause line"},
 		{[]string{"flows.data.size=2KB", "switch.pfc=off"}, "no lossless priority"},
-		{append([]string{"switch.pfc.pause_at=30KB", "switch.ecn={kmax: 25KB, pmax: 3%}"}, settle...), "during warm-up"},
+		{append([]string{"switch.pfc.pause_at=28KB", "switch.ecn={kmax: 25KB, pmax: 3%}"}, settle...), "during warm-up"},
 	} {
 		if r := Run(t, Scenario(t, star, c.sets...)); !strings.Contains(r.Summary, c.says) {
 			t.Errorf("%v: %q lacks %q", c.sets, r.Summary, c.says)
@@ -305,7 +309,7 @@ func TestAWordThatNoListCouldHoldFails(t *testing.T) {
 			t.Errorf("%s: %+v", condition, check)
 		}
 	}
-	all := append(Documented(t, "../../../docs/diagnosis.md"), Documented(t, "../../../docs/lint.md")...)
+	all := catalog.Codes(catalog.Lint, catalog.Run)
 	for _, check := range Run(t, Scenario(t, star+"\nexpect: {findings: {lacks: ["+strings.Join(all, ", ")+"]}}", "duration=20us")).Expect {
 		if check.Note != "" {
 			t.Errorf("a documented code is unknown: %s", check.Note)
@@ -358,7 +362,7 @@ func TestRoCEIsJudgedByItsOwnQueue(t *testing.T) {
 
 func TestADoubtComesBeforeTheFixesThatItDoubts(t *testing.T) {
 	r := Run(t, Scenario(t, star, "link.rate=40G"))
-	if !slices.Equal(r.Doubts, []string{"run-too-short"}) || !slices.Equal(Codes(r.Findings)[:2], []string{"run-too-short", "slow-recovery"}) {
+	if !slices.Equal(r.Doubts, []string{"low-throughput", "run-too-short"}) || !slices.Equal(Codes(r.Findings)[1:3], []string{"run-too-short", "slow-recovery"}) {
 		t.Errorf("doubts %v, findings %v", r.Doubts, Codes(r.Findings))
 	}
 }

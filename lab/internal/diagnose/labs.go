@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 
+	"rocelab/lab/internal/catalog"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -28,5 +29,5 @@ func (d *diagnosis) meaning(reason string) string {
 	if reason == "link_down" && d.Live != nil {
 		return "the link was down"
 	}
-	return dropReasons[reason]
+	return catalog.Of(catalog.DropCode(reason)).Says
 }

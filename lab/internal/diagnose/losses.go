@@ -5,34 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/catalog"
+	"rocelab/lab/internal/rules"
 	"rocelab/lab/internal/survey"
 	"rocelab/lab/result"
 )
-
-// dropReasons says what each reason means, where the run can add no more.
-var dropReasons = map[string]string{
-	"headroom":    "frames kept coming after the pause until the headroom was full",
-	"queue_limit": "a queue without PFC was at its limit",
-	"buffer_full": "the buffer was full, and their priority has no PFC",
-	"wred":        "WRED dropped them early from a queue without PFC",
-	"not_ect":     "they were chosen for a mark but are not ECN-capable, and ecn.not_ect is drop",
-	"watchdog":    "the PFC watchdog was discarding their priority",
-	"link_down":   "a link_down event had cut the link",
-	"injected":    "a loss or drop event took them",
-	"no_route":    "no link that was up led to their destination",
-	"ttl_expired": "they went round a routing loop",
-	"filtered":    "their destination lies behind the port that they came in on",
-	"malformed":   "their headers made no sense",
-	"bad_icrc":    "their ICRC was wrong",
-	"unknown_qp":  "the NIC has no such queue pair",
-	"not_for_us":  "they were for another address or protocol",
-}
-
-func dropCode(reason string) string { return "drop-" + strings.ReplaceAll(reason, "_", "-") }
 
 // drops gives each reason one finding. It is a note where no RoCE was lost to it.
 func (d *diagnosis) drops() {
@@ -44,7 +24,7 @@ func (d *diagnosis) drops() {
 	}
 	reasons := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
 	for _, reason := range reasons {
-		code := dropCode(reason)
+		code := catalog.DropCode(reason)
 		at := d.pick(func(e *end) bool { return e.link.DropReasons[reason] > 0 })
 		roce := slices.DeleteFunc(slices.Clone(at), func(e *end) bool { return !d.lostRoCE(e, reason) })
 		if len(roce) == 0 {
@@ -85,10 +65,9 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 		if f, ok := d.linted(e.name, "pfc-mismatch"); ok && e.nic != nil {
 			return why, f.Fix
 		}
-		for _, in := range d.Feeding(ids([]*end{e})) {
-			if f, ok := d.linted(d.Port(in).Name, "roce-lossy"); ok {
-				return why, f.Fix
-			}
+		feeding := advice.Names(d.Scenario, d.Feeding(ids([]*end{e})))
+		if slices.ContainsFunc(feeding, func(name string) bool { _, ok := d.linted(name, "roce-lossy"); return ok }) {
+			return why, d.lintFixes(feeding, "roce-lossy")
 		}
 		if e.port != nil {
 			return why + "; what was lost is CNPs or ACKs, as the data is lossless", "keep CNPs out of the queues that other traffic fills"
@@ -111,7 +90,7 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 }
 
 func (d *diagnosis) whyOverHeadroom(e *end) (why, fix string) {
-	why, peer := dropReasons["headroom"], d.peer(e)
+	why, peer := d.meaning("headroom"), d.peer(e)
 	if peer == nil {
 		return why, ""
 	}
@@ -120,6 +99,9 @@ func (d *diagnosis) whyOverHeadroom(e *end) (why, fix string) {
 	}
 	if f, ok := d.linted(peer.name, "nic-fault"); ok && slices.Contains(d.NIC(peer.id.Node).Faults, "ignore-pfc") {
 		return peer.name + " ignores pauses", f.Fix
+	}
+	if fix, ok := rules.Lapse(d.Survey, e.id); ok {
+		return "the pause ran out before its renewal, which waited behind a long frame", fix
 	}
 	if f, ok := d.linted(e.name, "headroom-short", "headroom-thin"); ok {
 		return fmt.Sprintf("%s of headroom cannot hold what is in flight on %s of cable after a pause",
@@ -210,14 +192,19 @@ func (d *diagnosis) failures() {
 		why, fix := d.whyStuck(f)
 		d.add(result.Error, "flows-failed", flowNames(failed), fix, "%s passed the retry limit. Flow %s from %s to %s gave up after %s, with %s delivered: %s.",
 			advice.Some(len(failed), "flow"), f.Name, f.From, f.To, advice.Some(*f.Timeouts, "timeout"), f.Delivered.Approx(), why)
-		d.doubt("flows-failed", result.Healthy, result.Uncongested, result.OverThrottled)
+		d.doubtAs("flows-failed", advice.Some(len(failed), "flow")+" gave up")
 	}
 	if d.r.Ended == result.Stalled && len(stuck) > 0 && d.r.Verdict != result.Deadlocked {
 		f := stuck[0]
 		why, _ := d.whyStuck(f)
 		d.add(result.Error, "stalled", flowNames(stuck), "", "The run was stopped with %s unfinished, since nothing could move again. Flow %s from %s to %s had delivered %s: %s.",
 			advice.Some(len(stuck), "flow"), f.Name, f.From, f.To, f.Delivered.Approx(), why)
-		d.doubt("stalled", result.Healthy, result.Uncongested, result.OverThrottled)
+	}
+	if d.r.Ended == result.TimeLimit && len(stuck) > 0 {
+		f := stuck[0]
+		d.add(result.Error, "time-limit", flowNames(stuck), "send less, or use faster links", "The run reached %s, the longest time that a run can last, with %s unfinished. Flow %s from %s to %s had delivered %s.",
+			when(d.r.Duration), advice.Some(len(stuck), "flow"), f.Name, f.From, f.To, f.Delivered.Approx())
+		d.doubtAs("time-limit", "the run passed the longest time that a run can last, with "+advice.Some(len(stuck), "flow")+" unfinished")
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/survey"
 	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -97,6 +96,10 @@ func (d *diagnosis) spread(t *tree) string {
 
 func (d *diagnosis) congestion(t *tree, roots []*end) {
 	why, fix := d.whyECNFailed(t.root)
+	if causes := d.obstacles(t.root); len(causes) > 1 {
+		fix = "no one change ends them, as there are " + advice.Some(len(causes), "cause") + ": mend " + advice.Join(slices.Compact(causes))
+	}
+	fix = d.tuning(t.root, fix)
 	load, ceased := &t.root.port.Steady, ""
 	if last := d.lastPause(); last <= d.r.Warmup+d.window()/2 {
 		ceased = " They are those of a start-up or a burst, and had ceased by about " + when(last) + "."
@@ -110,99 +113,6 @@ func (d *diagnosis) congestion(t *tree, roots []*end) {
 		t.Name, queue, why, ceased, d.spread(t), others(names(roots), " In all they begin at %s."))
 }
 
-// whyECNFailed says why marks did not keep a port's queue below the pause line.
-func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
-	q := e.roce()
-	if q == nil && len(e.queues) > 0 {
-		return "traffic that is not RoCE, and never slows down, fills a lossless priority", "move it to a lossy priority with its flow's dscp, or cap its rate"
-	} else if q == nil {
-		return "traffic arrives that a link_down event sent this way", ""
-	}
-	if why, fix := d.unanswered(q); why != "" && q.Curve.On && e.port.CEMarked > 0 {
-		return why, fix
-	}
-	if f, ok := d.linted(e.name, "ecn-off", "min-rate-too-high", "ecn-above-buffer", "ecn-above-pause"); ok {
-		switch {
-		case f.Code == "ecn-off":
-			return "ECN is off", f.Fix
-		case f.Code == "min-rate-too-high":
-			return "the flows overload the port even at DCQCN's least rate", f.Fix
-		case d.rocePeak(e) <= q.Curve.Kmin:
-			return "PFC stops the queue before it reaches kmin " + q.Curve.Kmin.Approx(), f.Fix
-		case d.rocePeak(e) <= q.Curve.Kmax:
-			return fmt.Sprintf("PFC stops the queue short of kmax %s, with only %s of frames marked", q.Curve.Kmax.Approx(), q.Curve.At(d.rocePeak(e)).Approx()), f.Fix
-		}
-	}
-	for _, turn := range q.Turns {
-		if !turn.Class.RoCE && turn.Flow != nil {
-			return fmt.Sprintf("flow %s, which is not RoCE and never slows down, shares the lossless priority", turn.Flow.Name),
-				advice.Fix("move it to a lossy priority", advice.Set(advice.To("flows."+advice.Step(turn.Flow.Name)+".dscp", 0)))
-		} else if f, ok := d.linted(d.Nodes[turn.From].Name, "not-ect"); ok && !turn.Class.ECT {
-			return "the traffic is not ECN-capable", f.Fix
-		}
-	}
-	why = fmt.Sprintf("%s can bring %s to a port of %s, and the queue outruns the marks", advice.Some(q.FanIn, "port"), q.Offered.Approx(), q.Rate.Approx())
-	if cnp := d.NIC(q.RoCE.To).CNP; slowCNPs(q, cnp) {
-		return why + ", whose CNPs leave " + cnp.Delay.Approx() + " late", d.promptCNPs(q)
-	}
-	if np := d.NIC(q.RoCE.To).CNP; np != nil && np.Scope != "qp" && np.Interval > 0 && q.Lanes > 1 && e.roceMean() > q.Curve.Kmax {
-		return fmt.Sprintf("the queue stands above kmax, but %s sends only one CNP every %s for each %s, which its queue pairs must share", d.Nodes[q.RoCE.To].Name, np.Interval.Approx(), np.Scope),
-			advice.Fix("answer each queue pair's marks", advice.NIC(d.Scenario, []scenario.PortID{{Node: q.RoCE.To}}, advice.To("cnp.scope", "qp")))
-	}
-	return why, d.absorb(e, q)
-}
-
-// unanswered says why a queue's marks slow nobody, if that is so for any of its senders.
-func (d *diagnosis) unanswered(q *survey.Queue) (why, fix string) {
-	for _, t := range q.Turns {
-		if t.Class.RoCE {
-			if why, fix := d.openLoop(t.From, t.To); why != "" {
-				return "marks go unanswered, as " + why, fix
-			}
-		}
-	}
-	return "", ""
-}
-
-// openLoop gives the setting that keeps a receiver's CNPs from slowing a sender.
-func (d *diagnosis) openLoop(from, to scenario.NodeID) (why, fix string) {
-	blame := func(host scenario.NodeID, code, why string) (string, string) {
-		f, ok := d.linted(d.Nodes[host].Name, code)
-		if !ok {
-			f.Where = []string{d.Nodes[host].Name}
-		}
-		return why + advice.List(f.Where), f.Fix
-	}
-	switch {
-	case d.NIC(from).DCQCN == nil:
-		return blame(from, "dcqcn-off", "DCQCN is off on ")
-	case d.NIC(to).CNP == nil:
-		return blame(to, "dcqcn-off", "CNPs are off on ")
-	case slices.Contains(d.NIC(from).Faults, "ignore-cnp"):
-		return blame(from, "nic-fault", "ignore-cnp is planted in ")
-	}
-	for _, fault := range []string{"no-cnp", "cnp-wrong-qp", "cnp-bad-icrc"} {
-		if slices.Contains(d.NIC(to).Faults, fault) {
-			return blame(to, "nic-fault", fault+" is planted in ")
-		}
-	}
-	return "", ""
-}
-
-// absorb proposes room for a burst, where the pool has it, and otherwise earlier marks.
-func (d *diagnosis) absorb(e *end, q *survey.Queue) string {
-	if q.Pauser == nil {
-		return ""
-	}
-	key, line := d.CurveKey(q), q.Pause.Shared(q.Pool, q.FanIn)
-	kmax := advice.Down(min(q.Curve.Kmax, line) / 2)
-	sooner := advice.Switch(d.Scenario, []scenario.PortID{e.id}, advice.To(key+"kmin", min(q.Curve.Kmin, kmax/10)), advice.To(key+"kmax", kmax))
-	if room := advice.Down(min(8*line, q.Pool/units.Bytes(q.FanIn+1))); room >= 2*line {
-		return advice.Fix("pause later, so that the buffer takes the burst", advice.Switch(d.Scenario, d.Feeding([]scenario.PortID{e.id}), advice.To("pfc.pause_at", room)))
-	}
-	return advice.Fix("the buffer has no more room, so mark sooner", sooner)
-}
-
 func (d *diagnosis) startUp(t *tree, roots []*end) {
 	d.add(result.Note, "startup-pauses", names(roots), "",
 		"The warm-up had %s, from %s until about %s, and the steady window none. They began at %s, whose queue reached %s; a like burst will bring them again.%s",
@@ -213,7 +123,7 @@ func (d *diagnosis) slowReceiver(t *tree, roots []*end) {
 	takes, fix := "is slower than its link", ""
 	if rx := d.NIC(t.root.id.Node).Rx; rx != nil {
 		takes = fmt.Sprintf("takes in only %s of its link's %s", rx.Rate.Approx(), t.root.link.Rate.Approx())
-		fix = advice.Fix("mend the host, since no switch setting helps", advice.NIC(d.Scenario, ids(roots), advice.To("rx", "off")))
+		fix = advice.Fix("mend the host, since no setting of a switch or a NIC helps; to see the fabric once that is done", advice.NIC(d.Scenario, ids(roots), advice.To("rx", "off")))
 	}
 	d.explain(result.PFCBound, "They come from the NIC of %s, which %s", t.Name, takes)
 	d.add(severityOf(t), "slow-receiver", names(roots), fix, "%s %s, so its NIC sent %s.%s%s",
@@ -238,7 +148,7 @@ func (d *diagnosis) pauseStorm(t *tree, roots []*end) {
 	if len(events) > 1 {
 		lasts += fmt.Sprintf(", in the longest of its %d storms", len(events))
 	}
-	if t.shared != nil && t.shared.port != nil && t.shared.link.Paused > 0 && detections(t.shared) == 0 {
+	if t.shared != nil && t.shared.port != nil && t.shared.link.Paused > 0 && detections(t.shared) == 0 && t.VictimCount > 0 {
 		between := cmp.Or(event.PauseStorm.Every, event.PauseStorm.Quanta.Time(t.root.link.Rate)/2)
 		fix = advice.Fix(fix+"; a quicker watchdog frees the other flows, by dropping what is bound there", advice.Port(d.Scenario, t.shared.id, d.quickWatchdog(event.For, between)...))
 	}

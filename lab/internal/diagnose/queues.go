@@ -20,6 +20,14 @@ func (e *end) roce() (chosen *survey.Queue) {
 	return chosen
 }
 
+// utilization is that of either kind of port, in the steady window.
+func (e *end) utilization() units.Probability {
+	if e.port != nil {
+		return e.port.Steady.Utilization
+	}
+	return e.nic.Steady.Utilization
+}
+
 // priority is a switch port's counts for one of its queues, and zeros if it has none.
 func (e *end) priority(prio int) result.Queue {
 	for _, p := range e.link.Priorities {

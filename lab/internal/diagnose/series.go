@@ -15,6 +15,10 @@ func (d *diagnosis) lastPause() (at result.Nanos) {
 	for _, port := range d.r.Series.Ports {
 		at = max(at, last(d, port.Pauses), last(d, port.Paused))
 	}
+	// No series follows a NIC, which one frame can stop for milliseconds.
+	if e := most(d.ends, func(e *end) result.Nanos { return e.steady.Paused }); e != nil && e.steady.Paused > 0 {
+		at = max(at, d.r.Warmup+e.steady.Paused)
+	}
 	return at
 }
 

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"rocelab/dataplane/units"
@@ -62,7 +63,11 @@ func (d *diagnosis) sharing() {
 		d.add(result.Note, "marked-at-several-hops", append(where, markers(slow)...)[1:], "",
 			"%s. The first collects the marks of %s, and DCQCN gives a flow less for each congested hop that it crosses.", gap, advice.List(markers(slow)))
 	case d.r.Steady.Fairness != nil && *d.r.Steady.Fairness < 0.9:
-		d.add(result.Warning, "unfair", where, "", "%s, for a fairness of %.2f. Their NICs differ, or their rates have not converged.", gap, *d.r.Steady.Fairness)
+		why := "Their NICs have the same settings, so their rates have not converged."
+		if a, b := d.byName[slow.Path[0]], d.byName[fast.Path[0]]; a.link.Rate != b.link.Rate || !reflect.DeepEqual(d.NIC(a.id.Node), d.NIC(b.id.Node)) {
+			why = "Their NICs differ."
+		}
+		d.add(result.Warning, "unfair", where, "", "%s, for a fairness of %.2f. %s", gap, *d.r.Steady.Fairness, why)
 	}
 }
 
@@ -128,17 +133,29 @@ func (d *diagnosis) collisions() {
 	})
 	fix := "spread each flow over more queue pairs, or pin paths with via; another --seed hashes anew"
 	var spread []advice.Setting
-	for _, t := range c.hot.roce().Turns {
-		if set := advice.To("flows."+advice.Step(t.Flow.Name)+".qps", 8); t.Class.RoCE && t.Flow.QPs < 8 && t.Flow.Pattern != scenario.Poisson && !slices.Contains(spread, set) {
+	crosses := map[string]bool{}
+	for i := range d.r.Flows {
+		f := &d.r.Flows[i]
+		crosses[f.Name] = crosses[f.Name] || slices.Contains(f.Path, c.hot.name)
+	}
+	for _, entry := range d.Flows {
+		if set := advice.To("flows."+advice.Step(entry.Name)+".qps", 8); crosses[entry.Name] && entry.Op != scenario.UDP && entry.QPs < 8 && entry.Pattern != scenario.Poisson && !slices.Contains(spread, set) {
 			spread = append(spread, set)
 		}
 	}
-	if spread != nil {
+	// More queue pairs only hash anew, which is sure to help only where a few have all met.
+	const few = 8
+	if spread != nil && !slices.ContainsFunc(c.hot.queues, carriesOther) && c.hot.roce().Lanes <= few && 3*c.cold.link.TxBytes < c.hot.link.TxBytes {
 		fix = advice.Fix("pin paths with via, or spread each flow over more queue pairs", advice.Set(spread...))
 	}
 	d.add(result.Warning, "ecmp-collision", names(hot), fix, "ECMP hashed %s onto %s, which is %s busy and queued up to %s, while its equal %s is %s busy. This congestion comes of the hash, and depends on the seed.%s",
 		advice.Some(c.hot.roce().Lanes, "queue pair"), c.hot.name, percent(c.hot.port.Steady.Utilization, 1), c.hot.port.QueueMax.Approx(),
 		c.cold.name, percent(c.cold.port.Steady.Utilization, 1), others(names(hot), " Flows collide at %s."))
+}
+
+// carriesOther reports whether a queue has traffic that is not RoCE.
+func carriesOther(q *survey.Queue) bool {
+	return slices.ContainsFunc(q.Turns, func(t *survey.Turn) bool { return !t.Class.RoCE })
 }
 
 func (d *diagnosis) wentDown(e *end) bool {

@@ -8,6 +8,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -28,6 +29,7 @@ func (d *diagnosis) traps() {
 	if d.r.Ended == result.AtDuration && d.endless() && !d.overAtOnce() && !d.queueGrowing() {
 		d.stillStarting()
 	}
+	d.shortWindow()
 	d.marksUnanswered()
 	d.longUnmarkedQueue()
 	d.peakElsewhere()
@@ -49,19 +51,12 @@ func (d *diagnosis) peakElsewhere() {
 		e.name, e.port.QueueMax.Approx(), d.r.Bottleneck, d.r.Total.QueueMax.Approx(), e.name)
 }
 
-// doubt has the summary point to a finding, under any of these verdicts or under all.
-func (d *diagnosis) doubt(code string, under ...result.Verdict) {
-	if len(under) == 0 || slices.Contains(under, d.r.Verdict) {
-		d.doubts = append(d.doubts, code)
-	}
-}
-
 // endless reports whether some flow would go on if the run did, and nothing
 // is due to change in the steady window: only then is a trend not the workload's own.
 func (d *diagnosis) endless() bool {
 	from := d.r.Warmup.Time()
 	inside := func(t units.Time) bool { return t > 0 && t >= from && t < d.lasted() }
-	return slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson }) &&
+	return slices.ContainsFunc(d.Flows, isEndless) &&
 		!slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return inside(f.Start) || inside(f.Start+f.Duration) }) &&
 		!slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return inside(e.At) || inside(e.At+e.For) }) &&
 		!slices.ContainsFunc(d.Changes, func(c scenario.Change) bool { return inside(c.At) })
@@ -85,7 +80,7 @@ func (d *diagnosis) emptyWindow() {
 	case d.r.Warmup < result.NanosOf(d.Warmup):
 		d.add(result.Warning, "warmup-too-long", nil, fix, "The run ended at %s, within its warm-up of %s. The steady figures therefore cover all of it, start-up included.",
 			when(d.r.Duration), d.Warmup.Approx())
-	case d.r.Warmup > 0 && d.r.Total.DataPackets > 0 && !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Goodput != nil }):
+	case d.r.Warmup > 0 && d.r.Total.DataPackets > 0 && !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Goodput != nil || f.State == result.FlowRunning }):
 		d.add(result.Warning, "warmup-too-long", nil, fix, "Every flow was over before the warm-up ended at %s, so the steady figures and the verdict describe an idle fabric.", when(d.r.Warmup))
 		d.doubt("warmup-too-long", result.Healthy, result.Uncongested)
 	}
@@ -103,7 +98,7 @@ func (d *diagnosis) overAtOnce() bool {
 	case d.lasted() < loops*q.Loop:
 		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
 			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for DCQCN to have acted.", when(d.r.Duration), q.Loop.Approx())
-	case d.r.Verdict == result.Healthy && q.Curve.On && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
+	case d.r.Verdict == result.Healthy && q.Curve.On && !d.squeezed(e) && !d.deaf(e) && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
 		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
 			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which DCQCN has not had time to work off.", when(d.r.Duration), e.name, wait.Approx())
 	default:
@@ -111,6 +106,45 @@ func (d *diagnosis) overAtOnce() bool {
 	}
 	d.doubt("run-too-short")
 	return true
+}
+
+// shortWindow finds a steady window that is over before the loop has gone round a few times.
+func (d *diagnosis) shortWindow() {
+	e := d.byName[d.r.Bottleneck]
+	if e == nil || e.roce() == nil || d.r.Warmup == 0 || slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool {
+		return f.Code == "run-too-short" || f.Code == "warmup-too-long"
+	}) {
+		return
+	}
+	least := d.leastWindow(e.roce())
+	if d.window().Time() >= least.need {
+		return
+	}
+	fix := advice.Fix("measure the whole run", advice.Set(advice.To("warmup", 0)))
+	if d.r.Ended == result.AtDuration && slices.ContainsFunc(d.Flows, isEndless) {
+		fix = d.longer(max(d.lasted(), 10*least.need))
+	}
+	d.add(result.Warning, "window-too-short", nil, fix, "The steady window lasts %s, and %s take %s. Its figures, and the verdict that rests on them, are those of a moment.", when(d.window()), least.what, least.need.Approx())
+	d.doubtAs("window-too-short", "the steady window lasts only "+when(d.window()))
+}
+
+// yardstick is a time, and what takes that long.
+type yardstick struct {
+	need units.Time
+	what string
+}
+
+// leastWindow is the shortest time over which a queue's figures mean something.
+func (d *diagnosis) leastWindow(q *survey.Queue) yardstick {
+	all := []yardstick{{10 * q.Loop, "ten round trips"}, {q.Rate.TimeFor(30 * d.Largest), "thirty frames"}}
+	if rp := d.NIC(q.RoCE.From).DCQCN; rp != nil && d.r.Steady.Throttled > 0 {
+		all = append(all, yardstick{3 * rp.RateTimer, "three ticks of DCQCN's rate timer"})
+	}
+	return most(all, func(y yardstick) units.Time { return y.need })
+}
+
+func isEndless(f scenario.Flow) bool {
+	return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson
 }
 
 // queueGrowing finds a queue that was longer in each eighth of the steady window than in the one before.
@@ -130,7 +164,9 @@ func (d *diagnosis) queueGrowing() bool {
 		d.add(result.Warning, "queue-growing", []string{port.Name}, d.longer(4*d.lasted()),
 			"The queue at %s was still growing when the run ended: from %s to %s over the steady window. Its figures are too low, and marks, pauses or drops may be yet to come.",
 			port.Name, means[0].Approx(), last.Approx())
-		d.doubt("queue-growing", result.Healthy, result.Uncongested, result.OverThrottled)
+		if d.r.Verdict != result.Lossy && d.r.Verdict != result.PFCBound {
+			d.doubtAs("queue-growing", "the queue at "+port.Name+" was still growing at the end")
+		}
 		return true
 	}
 	return false
@@ -204,7 +240,13 @@ func (d *diagnosis) marksUnanswered() {
 		}
 	}
 	if flows != nil {
-		d.add(result.Warning, "marks-unanswered", flowNames(flows), fix, "%s slowed nobody, as %s. Only the size of the load kept it from pausing or dropping.", advice.Some(marks, "mark"), why)
+		// One open end is enough to leave a loop open, so close them all.
+		var ends []string
+		for _, f := range flows {
+			ends = append(ends, f.From, f.To)
+		}
+		fix = cmp.Or(d.lintFixes(slices.Compact(slices.Sorted(slices.Values(ends))), "dcqcn-off", "nic-fault"), fix)
+		d.add(result.Warning, "marks-unanswered", flowNames(flows), fix, "%s slowed nobody, as %s. Only the size of the load, or the end of the run, kept the fabric from pausing or dropping.", advice.Some(marks, "mark"), why)
 		d.doubt("marks-unanswered")
 	}
 }
@@ -228,11 +270,14 @@ func (d *diagnosis) longUnmarkedQueue() {
 		atLeast = "RoCE of at least "
 	}
 	f, ok := d.linted(e.name, "ecn-off", "ecn-above-buffer")
-	if !q.RoCE.Class.ECT {
+	if !q.RoCE.Class.ECT && q.Curve.On {
 		f, ok = d.linted(d.Nodes[q.RoCE.From].Name, "not-ect")
 	}
-	if key, kmax := d.CurveKey(q), advice.Down(min(peak/2, q.Rate.BytesIn(loops*q.Loop))); !ok {
+	if key, kmax := d.CurveKey(q), advice.Down(min(peak/2, q.Rate.BytesIn(loops*q.Loop))); !ok && q.Curve.Kmin > kmax/2 && !d.deaf(e) && !d.squeezed(e) {
 		f.Fix = advice.Fix("mark sooner, if that wait matters", advice.Switch(d.Scenario, ids(long), advice.To(key+"kmin", kmax/10), advice.To(key+"kmax", kmax)))
+	}
+	if f.Code == "ecn-off" {
+		f.Fix = "turn marking on, as for ecn-off, and look again"
 	}
 	d.add(result.Warning, "long-unmarked-queue", names(long), f.Fix, "%s queued %s, a wait of %s, and marked nothing: %s.%s",
 		e.name, atLeast+peak.Approx(), q.Rate.TimeFor(peak).Approx(), d.unmarked(e), others(names(long), " This holds at %s."))
@@ -270,11 +315,38 @@ func (d *diagnosis) unfinished() {
 		}
 	}
 	duration := "null"
-	if slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson }) {
+	if slices.ContainsFunc(d.Flows, isEndless) {
 		duration = (4 * d.lasted()).String()
 	}
-	d.add(result.Warning, "unfinished-flows", entries, advice.Fix("let them finish", advice.Set(append(slices.Compact(settings), advice.To("duration", duration))...)),
+	fix := advice.Fix("let them finish", advice.Set(append(slices.Compact(settings), advice.To("duration", duration))...))
+	starved := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return f.Code == "starved-flows" && slices.Contains(f.Where, g.Name) })
+	if bounded := duration != "null"; bounded && starved || !d.wouldFinish(g.Name, bounded) {
+		fix = "they move too slowly to tell how long they need: mend what holds them up"
+	}
+	d.add(result.Warning, "unfinished-flows", entries, fix,
 		"%s of the %s of %s had not finished when the run ended. %s%s", advice.Count(open[g.Name]), advice.Some(g.Flows, "flow"), g.Name, effect, others(entries, " This holds for %s."))
+}
+
+// wouldFinish reports whether an entry's flows move, and if the run is to be bounded, whether one moves fast enough to end in twice the time again.
+func (d *diagnosis) wouldFinish(entry string, bounded bool) bool {
+	if slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return e.For == 0 && (e.PauseStorm != nil || e.LinkDown != nil) }) {
+		return false
+	}
+	// A ring goes at the pace of its slowest flow, which may not yet have told on the others.
+	if bounded && slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && f.Pattern == scenario.RingAllReduce }) {
+		return !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Name == entry && f.Size != nil && 2*f.Delivered < *f.Size })
+	}
+	type pair struct{ from, to string }
+	seen := map[pair]bool{}
+	return !bounded || slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool {
+		// A later round waits behind the first that is unfinished.
+		if f.Name != entry || f.State != result.FlowRunning || f.Size == nil || seen[pair{f.From, f.To}] {
+			return false
+		}
+		seen[pair{f.From, f.To}] = true
+		justBegun := 10*(d.r.Duration-f.Start) < d.window()
+		return justBegun || rateOf(f.Goodput).BytesIn(2*d.lasted()) > *f.Size-f.Delivered
+	})
 }
 
 // missedEvents finds the events that did nothing, so that the run did not try what its file says.

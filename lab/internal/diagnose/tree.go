@@ -177,11 +177,8 @@ func (f *forest) heldBack(out, in *end) bool {
 // pausedShare is how much of the time in which a port either sent or was paused it was paused.
 func (f *forest) pausedShare(e *end) float64 {
 	span, busy := f.r.Duration, float64(e.link.Rate.TimeFor(e.link.TxBytes))/float64(f.r.Duration.Time())
-	switch {
-	case f.steady && e.port != nil:
-		span, busy = f.window(), float64(e.port.Steady.Utilization)
-	case f.steady:
-		span, busy = f.window(), float64(e.nic.Steady.Utilization)
+	if f.steady {
+		span, busy = f.window(), float64(e.utilization())
 	}
 	paused := float64(f.counts(e).Paused) / float64(max(span, 1))
 	if paused == 0 {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/catalog"
 	"rocelab/lab/internal/usage"
 	"rocelab/lab/result"
 )
@@ -62,34 +64,68 @@ func (e *end) pauses(steady bool) result.Pauses {
 	return e.link.Pauses
 }
 
-// summary is the verdict's evidence, its cause, and any reason to doubt it.
-func (d *diagnosis) summary() string {
-	text := d.evidence()
-	if d.cause != "" {
-		text += " " + d.cause + "."
+// doubt has the summary's first sentence tell of a finding, under any of these verdicts or under all.
+func (d *diagnosis) doubt(code string, under ...result.Verdict) {
+	if len(under) == 0 || slices.Contains(under, d.r.Verdict) {
+		d.doubtAs(code, catalog.Of(code).Says)
 	}
-	if len(d.doubts) > 0 {
-		text += " Read " + advice.Join(d.doubts) + " before you rely on this verdict."
+}
+
+// doubtAs is doubt, with a clause that has this run's figures.
+func (d *diagnosis) doubtAs(code, clause string) {
+	if !slices.Contains(d.r.Doubts, code) {
+		d.r.Doubts, d.clauses = append(d.r.Doubts, code), append(d.clauses, clause)
+	}
+}
+
+// summary is the verdict's evidence and its cause. The first sentence has every doubt: after
+// the evidence for a bad verdict, and in place of that for a good one, which would reassure.
+func (d *diagnosis) summary() string {
+	var stated, clauses []string
+	for i, code := range d.r.Doubts {
+		if catalog.DropReason(code) != "" || code == "deadlock" {
+			stated = append(stated, code)
+		} else {
+			clauses = append(clauses, d.clauses[i]+" ("+code+")")
+		}
+	}
+	text, doubts := d.evidence(), strings.Join(clauses, "; ")
+	if stated != nil {
+		text += " (" + strings.Join(stated, ", ") + ")"
+	}
+	switch good := d.r.Verdict == result.Healthy || d.r.Verdict == result.Uncongested; {
+	case good && doubts != "":
+		text = "Do not rely on this verdict: " + doubts + ". " + text
+	case doubts != "":
+		text += "; also, " + doubts
+	}
+	if text += "."; d.cause != "" {
+		text += " " + d.cause + "."
 	}
 	return text
 }
 
+// evidence lacks its last full stop. For a bad verdict it is one sentence.
 func (d *diagnosis) evidence() string {
 	r, s := d.r, &d.r.Steady
 	switch r.Verdict {
 	case result.Deadlocked:
-		return fmt.Sprintf("Priority %d has been deadlocked since %s, each of these ports paused by the switch of the next: %s.",
+		return fmt.Sprintf("Priority %d has been deadlocked since %s, each of these ports paused by the switch of the next: %s",
 			r.Deadlock.Priority, when(r.Deadlock.Since), advice.Ring(r.Deadlock.Cycle))
 	case result.Lossy:
-		return fmt.Sprintf("The fabric dropped %s, and the NICs sent %s again.", advice.Some(r.Total.RoCEDrops, "RoCE frame"), advice.Some(r.Total.Retransmits, "packet"))
+		return fmt.Sprintf("The fabric dropped %s, and the NICs sent %s again", advice.Some(r.Total.RoCEDrops, "RoCE frame"), advice.Some(r.Total.Retransmits, "packet"))
 	case result.PFCBound:
 		if d.pauseCount(true) == 0 {
 			e := most(d.ends, func(e *end) result.Nanos { return e.steady.Paused })
-			return fmt.Sprintf("Pauses sent during warm-up kept %s stopped for %s of the steady window.", e.name, percent(e.steady.Paused, d.window()))
+			return fmt.Sprintf("Pauses sent during warm-up kept %s stopped for %s of the steady window", e.name, percent(e.steady.Paused, d.window()))
 		}
-		return fmt.Sprintf("The fabric runs on PFC: %s in the steady window, against %s.", advice.Some(d.pauseCount(true), "pause"), advice.Some(s.CEPackets, "mark"))
+		return fmt.Sprintf("The fabric runs on PFC: %s in the steady window, against %s", advice.Some(d.pauseCount(true), "pause"), advice.Some(s.CEPackets, "mark"))
 	case result.OverThrottled:
-		return fmt.Sprintf("While DCQCN holds senders back, %s is only %.1f%% busy.", r.Bottleneck, math.Floor(1000*float64(*s.ThrottledUtilization))/10)
+		busy := min(math.Round(1000*float64(*s.ThrottledUtilization)), 1000*leastUtilization-1) / 10
+		if whole := 100 * float64(s.Utilization); math.Abs(whole-busy) > 0.05 {
+			return fmt.Sprintf("In the %s for which DCQCN holds senders back, %s is only %.1f%% busy, against %.1f%% over the whole steady window", when(s.Throttled), r.Bottleneck, busy, whole)
+		}
+		return fmt.Sprintf("While DCQCN holds senders back, %s is only %.1f%% busy", r.Bottleneck, busy)
 	case result.Healthy:
 		load := fmt.Sprintf("%s has a mean queue of %s at %.1f%% utilization", r.Bottleneck, s.QueueMean.Approx(), 100*float64(s.Utilization))
 		if e := d.byName[r.Bottleneck]; e != nil && e.roce() != nil && usage.Shared(e.roceMean(), s.QueueMean) {
@@ -134,17 +170,33 @@ func (d *diagnosis) unmarked(e *end) string {
 		return "its traffic is not ECN-capable"
 	case e.port.CEMarked > 0:
 		return "what it marked had not arrived by the end"
-	case len(e.queues) > 1 && d.rocePeak(e) == e.port.QueueMax:
+	case len(d.Changes) > 0 && d.Changes[0].At < d.r.Duration.Time():
+		return "set events changed the settings during the run"
+	case len(e.queues) > 1 && d.rocePeak(e) == e.port.QueueMax && d.leastRoCEPeak(e) <= q.Curve.Kmin:
 		return "that counts all its priorities, while kmin " + q.Curve.Kmin.Approx() + " applies to RoCE's alone"
-	default:
-		return "at that depth the chance of a mark is only " + q.Curve.At(d.rocePeak(e)).Approx()
 	}
+	// The peak counts a frame that the curve does not: the one that is being judged.
+	var frames uint64
+	var chance units.Probability
+	if curve := e.priority(int(e.roce().Priority)).ECN; curve != nil {
+		for _, bin := range curve.Measured {
+			if frames += bin.Frames; bin.Frames > 0 {
+				chance = max(chance, e.roce().Curve.At(bin.Depth))
+			}
+		}
+	}
+	if frames == 0 && d.leastRoCEPeak(e) > e.roce().Curve.Kmin+2*d.Largest {
+		return "the frames that met it had been marked before, could not carry a mark, or had not left by the end"
+	} else if frames == 0 {
+		return "no frame was judged with more than kmin " + e.roce().Curve.Kmin.Approx() + " of others in the queue"
+	}
+	return fmt.Sprintf("the %s that met a depth above kmin escaped a mark, whose chance was at most %s", advice.Some(frames, "frame"), chance.Approx())
 }
 
 // whyNoPauses covers a run with none in its steady window.
 func (d *diagnosis) whyNoPauses() string {
 	if n := d.pauseCount(false); n > 0 {
-		return fmt.Sprintf("There were pauses only during warm-up: %s in all.", advice.Count(n))
+		return fmt.Sprintf("There were pauses only during warm-up: %s in all", advice.Count(n))
 	}
 	// A dynamic line falls as the pool fills, so take it under the switch's longest queue.
 	used := make([]units.Bytes, len(d.Nodes))
@@ -170,7 +222,10 @@ func (d *diagnosis) whyNoPauses() string {
 		}
 	}
 	if at == "" {
-		return "Nothing paused, as no lossless priority of a switch carried traffic."
+		return "Nothing paused, as no lossless priority of a switch carried traffic"
 	}
-	return fmt.Sprintf("Nothing paused: the fullest ingress, %s, reached %s of its %s pause line.", at, peak.Approx(), line.Approx())
+	if peak >= line*99/100 && d.Switch(d.byName[at].id).PFC.PauseAt == nil {
+		return fmt.Sprintf("Nothing paused, though %s took up to %s, which is near a pause line that falls as the buffer fills", at, peak.Approx())
+	}
+	return fmt.Sprintf("Nothing paused: the fullest ingress, %s, reached %s of its %s pause line", at, peak.Approx(), line.Approx())
 }

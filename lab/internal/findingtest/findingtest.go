@@ -5,12 +5,13 @@ package findingtest
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"rocelab/lab"
+	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/catalog"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -58,23 +59,18 @@ func Run(t T, s *scenario.Scenario) *result.Result {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return r
-}
-
-var flag = regexp.MustCompile(`--set ((?:'[^']*'|\\'|[^ '])+)`)
-
-// Flags gives the arguments of --set in a fix, as a shell would pass them.
-func Flags(fix string) (sets []string) {
-	for _, match := range flag.FindAllStringSubmatch(fix, -1) {
-		sets = append(sets, strings.NewReplacer(`'\''`, "'", "'", "").Replace(match[1]))
+	for _, f := range r.Findings {
+		if !slices.Contains(catalog.Of(f.Code).Severities, f.Severity) {
+			t.Errorf("the catalog has no %s %s", f.Severity, f.Code)
+		}
 	}
-	return sets
+	return r
 }
 
 // Paste lays a fix's flags over a scenario.
 func Paste(t T, s *scenario.Scenario, fix string) *scenario.Scenario {
 	t.Helper()
-	sets := Flags(fix)
+	sets := advice.Flags(fix)
 	if len(sets) == 0 {
 		t.Fatalf("the fix %q has nothing to paste", fix)
 	}
@@ -103,27 +99,30 @@ func Codes(findings []result.Finding) (codes []string) {
 	return codes
 }
 
-// Matches gives the first group of every match in the files, tests apart, that a pattern names.
-func Matches(t T, files, expr string) (found []string) {
-	t.Helper()
-	paths, _ := filepath.Glob(files)
-	for _, path := range slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, "_test.go") }) {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatalf("%v", err)
-		}
-		for _, match := range regexp.MustCompile(expr).FindAllSubmatch(text, -1) {
-			found = append(found, string(match[1]))
-		}
-	}
-	if len(found) == 0 {
-		t.Fatalf("nothing in %s matches %s", files, expr)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(found)))
-}
+var documented = regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| ((?:error|warning|note)[a-z, ]*) \\|")
 
-// Documented lists the codes that open a row of a table in a page, before their severity.
-func Documented(t T, page string) []string {
+// CheckDocumented holds the codes and severities in a page's tables against those declared.
+func CheckDocumented(t T, page string, kinds []catalog.Kind) {
 	t.Helper()
-	return Matches(t, page, "(?m)^\\| `([a-z-]+)` \\| (?:error|warning|note)")
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	rows := map[string]string{}
+	for _, match := range documented.FindAllStringSubmatch(string(text), -1) {
+		rows[match[1]] = match[2]
+	}
+	for _, k := range kinds {
+		var want []string
+		for _, severity := range k.Severities {
+			want = append(want, string(severity))
+		}
+		if rows[k.Code] != strings.Join(want, ", ") {
+			t.Errorf("%s gives %s as %q, and the catalog as %v", page, k.Code, rows[k.Code], want)
+		}
+		delete(rows, k.Code)
+	}
+	if len(rows) > 0 {
+		t.Errorf("%s describes findings that are not declared: %v", page, rows)
+	}
 }

@@ -3,7 +3,9 @@ package rules
 import (
 	"fmt"
 	"math"
+	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/survey"
@@ -42,6 +44,10 @@ func enable(s *survey.Survey, q *survey.Queue) advice.Setting {
 	} else if !s.ECNOff(q.Port) {
 		return advice.To("ecn.priorities", "["+(s.Marked(q.Port)|q.Priority.Set()).String()+"]")
 	}
+	// By default the priority of the CNPs is not marked.
+	if np := s.NIC(q.RoCE.To).CNP; np != nil && (survey.Class{DSCP: np.DSCP, PCP: np.PCP, Tagged: true}).Priority(s.QoS(q.Port)) == q.Priority {
+		return advice.To("ecn.priorities", "["+q.Priority.Set().String()+"]")
+	}
 	return advice.To("ecn", "on")
 }
 
@@ -61,14 +67,39 @@ func (c *checker) ecnOff(q *survey.Queue) {
 	})
 }
 
-// lower proposes a curve that ends half way to the line at which the queue pauses or drops.
+// Ramp proposes thresholds for a queue whose own are too high. It ends at the default
+// curve's 40 us of queue, or at ten round trips where those take longer.
+func Ramp(q *survey.Queue) (kmin, kmax units.Bytes) {
+	kmax = advice.Down(q.Rate.BytesIn(max(40*units.Microsecond, 10*q.Loop)))
+	if q.Pauser != nil {
+		kmax = min(kmax, advice.Down(q.Line()/2))
+	}
+	return min(q.Curve.Kmin, advice.Down(kmax/10)), kmax
+}
+
+// PauseLater writes the flags that lift the pause line of the ports which feed a queue to a depth, when n
+// of them do so alike. A dynamic line stays dynamic where it can, with a power of two as chips take it.
+func PauseLater(s *survey.Survey, q *survey.Queue, ports []scenario.PortID, n int, depth units.Bytes) string {
+	set := advice.To("pfc.pause_at", depth)
+	for alpha := 1.0 / 128; q.Pause.Alpha > 0 && alpha <= 8; alpha *= 2 {
+		if (dataplane.Limit{Alpha: alpha}).Shared(q.Pool, n) >= depth {
+			set = advice.To("pfc.dynamic_alpha", alpha)
+			break
+		}
+	}
+	return advice.Switch(s.Scenario, s.Feeding(ports), set)
+}
+
+// lower proposes a curve that ends at most half way to the line at which the queue pauses or drops.
 func (c *checker) lower(q *survey.Queue, at where) string {
 	line := limit(c.Survey, q)
 	if q.Pauser != nil {
 		line = q.Line()
 	}
-	key, kmax := c.CurveKey(q), advice.Down(line/2)
-	kmin := min(q.Curve.Kmin, advice.Down(kmax/10))
+	key := c.CurveKey(q)
+	kmin, kmax := Ramp(q)
+	kmax = min(kmax, advice.Down(line/2))
+	kmin = min(kmin, advice.Down(kmax/10))
 	return advice.Fix("end the ramp well below "+line.Approx(), c.set(at.ports, advice.To(key+"kmin", kmin), advice.To(key+"kmax", kmax)))
 }
 
@@ -137,7 +168,7 @@ func (c *checker) atThisFanIn(q *survey.Queue) string {
 		advice.Count(q.FanIn), q.Pause.Shared(q.Pool, q.FanIn).Approx(), ceiling.Approx(), outcome)
 }
 
-// Raise writes the flags for a ramp that is long against a queue's loop, at
+// Raise writes the fix for a ramp that is long against a queue's loop, at
 // these ports. It ends below the pause line, which it lifts if it has to.
 func Raise(s *survey.Survey, q *survey.Queue, ports []scenario.PortID) string {
 	const ramp = 10 // bandwidth-delay products, about what the DCQCN paper's 200 KB is on one switch
@@ -148,7 +179,7 @@ func Raise(s *survey.Survey, q *survey.Queue, ports []scenario.PortID) string {
 		kmax = min(kmax, limit(s, q)/2)
 	case q.Line() < 3*product:
 		kmax = min(kmax, ramp*product)
-		lift = advice.Switch(s.Scenario, s.Feeding(ports), advice.To("pfc.pause_at", advice.Up(2*kmax)))
+		lift = PauseLater(s, q, ports, 1, advice.Up(2*kmax))
 	default:
 		kmax = min(kmax, q.Line()*4/5)
 	}
@@ -156,9 +187,12 @@ func Raise(s *survey.Survey, q *survey.Queue, ports []scenario.PortID) string {
 	if model, ok := s.Fluid(q); ok && q.Held > 1 {
 		pmax = pmaxFor(model.Marking())
 	}
-	return advice.Fix("", advice.Switch(s.Scenario, ports,
+	if kmax = advice.Down(kmax); kmax < product || kmax <= q.Curve.Kmax && pmax >= q.Curve.Pmax {
+		return "a ramp long enough for this loop does not fit in the buffer of " + q.Pool.Approx() + " and under its limits: shorten the loop, or give the queue more room"
+	}
+	return advice.Fix("make the ramp longer", advice.Switch(s.Scenario, ports,
 		advice.To(key+"kmin", advice.Down(min(max(product, 2*q.Curve.Kmin), kmax/4))),
-		advice.To(key+"kmax", advice.Down(kmax)),
+		advice.To(key+"kmax", kmax),
 		advice.To(key+"pmax", pmax),
 	), lift)
 }
@@ -176,7 +210,7 @@ func (c *checker) tooLow(q *survey.Queue) {
 		}
 		return fmt.Sprintf("At %s, kmax %s is below the loop's bandwidth-delay product: %s x %s = %s%s. Every frame is marked before a sender can react, so the cuts overshoot and the link idles.%s",
 				c.name(q.Port), advice.Depth(q.Curve.Kmax, q.Rate), q.Rate.Approx(), q.Loop.Approx(), product.Approx(), delay, at.worstOf(c.name(q.Port))),
-			advice.Fix("make the ramp longer", Raise(c.Survey, q, at.ports))
+			Raise(c.Survey, q, at.ports)
 	})
 }
 
@@ -227,7 +261,17 @@ func (c *checker) notECT(t *survey.Turn) {
 		if c.Switch(t.Out).ECN.DropNotECT {
 			harm = c.name(t.Out) + " drops it where it would have marked, lossless or not"
 		}
-		return fmt.Sprintf("Flow %s from %s is not ECN-capable: %s.", t.Flow.Name, at, harm),
-			advice.Set(advice.To("flows."+advice.Step(t.Flow.Name)+".ecn", "ect0"))
+		// A turn names only the first of the flows that share it.
+		var flows []advice.Setting
+		for i := range c.Connections {
+			conn := &c.Connections[i]
+			if survey.ClassOf(conn) != t.Class || !slices.Contains(at.ports, scenario.PortID{Node: conn.From}) {
+				continue
+			}
+			if set := advice.To("flows."+advice.Step(conn.Flow.Name)+".ecn", "ect0"); !slices.Contains(flows, set) {
+				flows = append(flows, set)
+			}
+		}
+		return fmt.Sprintf("Flow %s from %s is not ECN-capable: %s.", t.Flow.Name, at, harm), advice.Set(flows...)
 	})
 }

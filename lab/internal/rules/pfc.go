@@ -8,6 +8,7 @@ import (
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/advice"
 	"rocelab/lab/internal/survey"
+	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
 
@@ -18,7 +19,7 @@ func (c *checker) lossless(t *survey.Turn) {
 		c.lossy(t, prio)
 		return
 	}
-	c.headroom(t)
+	c.headroom(t, result.Error)
 	// A switch keeps the priority that it gave a frame on the way in, which its own entry checks.
 	if sent := t.Class.Priority(c.QoS(peer)); sent != prio {
 		c.report(failure("pfc-mismatch", fmt.Sprint("class", t.Class, sent, prio)), peer, 0, func(at where) (string, string) {
@@ -54,7 +55,7 @@ func classify(class survey.Class, qos *link.QoS, prio wire.Priority) []advice.Se
 
 func (c *checker) lossy(t *survey.Turn, prio wire.Priority) {
 	lossless, qos := c.Lossless(t.In), c.QoS(t.In)
-	c.report(failure("roce-lossy", fmt.Sprint(className(t.Class, qos), prio, lossless)), t.In, 0, func(at where) (string, string) {
+	c.report(failure("roce-lossy", fmt.Sprint(className(t.Class, qos), t.Class.DSCP, prio, lossless)), t.In, 0, func(at where) (string, string) {
 		message := fmt.Sprintf("RoCE data enters %s as %s and lands in priority %d", at, className(t.Class, qos), prio)
 		const harm = "A full queue drops it, and each loss makes the sender go back and repeat all that followed."
 		if lossless == 0 {
@@ -102,55 +103,6 @@ func (c *checker) sendOn(t *survey.Turn, dscp wire.DSCP) string {
 		}
 	}
 	return advice.Fix("", advice.Set(flows...), c.set(hosts, advice.To("data_dscp", dscp)))
-}
-
-// headroomSum shows how a port's need comes about.
-func headroomSum(h survey.Headroom) string {
-	flight := h.Link.Rate.BytesIn(2*h.Link.Delay + h.PeerResponse)
-	sum := fmt.Sprintf("%s x (2 x %s for %s of cable + %s to obey) = %s, plus %s for frames under way",
-		h.Link.Rate.Approx(), h.Link.Delay.Approx(), advice.Length(h.Link.Delay), h.PeerResponse.Approx(), flight.Approx(), (h.OnWire() - flight).Approx())
-	if waste := h.Need() - h.OnWire(); waste > 0 {
-		sum += fmt.Sprintf(" and %s lost to cells of %d bytes", waste.Approx(), h.Cell)
-	}
-	return sum
-}
-
-func (c *checker) headroom(t *survey.Turn) {
-	h, name := c.Headroom(t), c.name(t.In)
-	slowest := h.Slowest()
-	safe := slowest.Attachment.Headroom(h.Cell)
-	fix := func(at where) string {
-		return advice.Fix("allow for the slowest peer and frames of any size", c.set(at.ports, advice.To("pfc.headroom", advice.Up(safe))))
-	}
-	switch {
-	case h.Computed:
-	case h.Has < h.Need():
-		c.report(failure("headroom-short", ""), t.In, float64(safe), func(at where) (string, string) {
-			enough := "That is too little for any cable."
-			if reach, ok := h.Reach(); ok {
-				enough = "It is lossless up to " + advice.Length(reach) + "."
-			}
-			return fmt.Sprintf("%s has %s of headroom, but %s can arrive after it pauses: %s. %s%s",
-				name, h.Has.Approx(), h.Need().Approx(), headroomSum(h), enough, at.worstOf(name)), fix(at)
-		})
-	case h.Has < slowest.Need() && !c.responseStated(c.Port(t.In).Peer):
-		c.report(warning("headroom-thin", "response"), t.In, float64(safe), func(at where) (string, string) {
-			return fmt.Sprintf("The %s of headroom at %s is enough only for a peer that obeys a pause at once, as the model's do unless pfc.response is set. One that takes the %s allowed by the standard needs %s.%s",
-				h.Has.Approx(), name, slowest.PeerResponse.Approx(), slowest.Need().Approx(), at.worstOf(name)), fix(at)
-		})
-	case h.Has < h.Attachment.Headroom(h.Cell):
-		c.report(warning("headroom-thin", "cells"), t.In, float64(safe), func(at where) (string, string) {
-			return fmt.Sprintf("The %s of headroom at %s is enough for full frames, but small ones waste most of a %d-byte cell and can take %s.%s",
-				h.Has.Approx(), name, h.Cell, h.Attachment.Headroom(h.Cell).Approx(), at.worstOf(name)), fix(at)
-		})
-	}
-}
-
-func (c *checker) responseStated(id scenario.PortID) bool {
-	if c.Switch(id) != nil {
-		return c.Origin(id, "switch.pfc.response").Stated
-	}
-	return c.Origin(id, "nic.pfc.response").Stated
 }
 
 // links compares the two ends of every link. A difference is an error in a

@@ -29,6 +29,7 @@ func Check(s *survey.Survey) []result.Finding {
 		})
 	}
 	advice.SortFindings(c.findings)
+	advice.Reconcile(nil, c.findings)
 	return c.findings
 }
 
@@ -85,6 +86,7 @@ func (c *checker) check(s *survey.Survey, when string) {
 		c.notECT(t)
 		c.assumedTag(t)
 	}
+	c.otherLossless()
 	c.links()
 	c.cnps()
 	c.scheduling()
@@ -126,6 +128,10 @@ func (c *checker) report(key faultKey, port scenario.PortID, badness float64, de
 
 func failure(code, variant string) faultKey { return faultKey{result.Error, code, variant} }
 func warning(code, variant string) faultKey { return faultKey{result.Warning, code, variant} }
+
+func graded(severity result.Severity, code, variant string) faultKey {
+	return faultKey{severity, code, variant}
+}
 
 func (c *checker) name(id scenario.PortID) string { return advice.Name(c.Scenario, id) }
 

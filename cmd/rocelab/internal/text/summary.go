@@ -42,6 +42,8 @@ func heading(r *result.Result) string {
 	case r.Ended == result.Stalled:
 		line += "STOPPED: flows are unfinished, and nothing could ever move again.\n"
 	case r.Ended == result.TimeLimit:
+		line += "STOPPED: flows are unfinished at the longest time that a run can last.\n"
+	case r.Ended == result.TimeLimit:
 		line += "STOPPED: flows were still moving at the longest time that a run can last.\n"
 	}
 	return line
