@@ -15,7 +15,7 @@ var refused = []struct {
 		`ets mode on$|match queue \d|service-policy (input|output) type (network-qos|queuing) )`),
 		"Dell OS10", byHand},
 	{regexp.MustCompile(`^(priority-flow-control no-drop dot1p |qos wred (apply|queue) |qos map-table |qos (wfq|wrr) \w+ group |version 7\.\d\.\d+, |` +
-		`interface (Ten-GigabitEthernet|(Twenty-Five|Forty|Hundred|TwoHundred|FourHundred)GigE)\d+/\d+/\d+(:\d)?$)`),
+		`interface Ten-GigabitEthernet\d)`),
 		"H3C Comware", byHand},
 	{regexp.MustCompile(`^(dcb pfc$|dcb pfc (enable|buffer|deadlock-detect)\b|qos queue \d (wred|ecn)\b|diffserv domain |trust upstream |ai-ecn |` +
 		`(ecn|color \w+) (buffer-size )?low-limit |!Software Version V\d+R|interface \d+GE\d)`),

@@ -111,7 +111,7 @@ var (
 	aboutQoS = regexp.MustCompile(`(?i)(^|[^a-z])(qos|pfc|ecn|dscp|w?red-profile|wred|dcbx?|dcqcn|cnp|roce|ets|cos|tclass|tos|cc|num_of_tc|` +
 		`flow-?control|random-detect|traffic[-_]class|congestion|no-drop|lossless|headroom|mmu|buffer-(boost|profile))([^a-z]|$)`)
 	// saysNothing matches comments, free text, headings and the commands that only print.
-	saysNothing = regexp.MustCompile(`(?i)^([!#*]|/\*|(set .* )?description |(nv |net |do |run )?sho?w? |(cat|grep|cd|ls|ssh|edit) |\[edit|mlnx_qos -i ?\S+$|(dcb|nicc|bnxtqos|m\w+config).*[ -](show|get\w*|q|query)\b)|[{:]$`)
+	saysNothing = regexp.MustCompile(`(?i)^([!#*]|/\*|(set .* )?description |(nv |net |do |run )?sho?w? |(cat|grep|cd|ls|ssh|edit) |\[edit|mlnx_qos -i ?\S+$|(dcb|nicc|bnxtqos|m\w+config).*[ -](show|dump|get\w*|q|query)\b)|[{:]$`)
 )
 
 // Left lists the QoS lines of a file that are neither used nor among those named.
