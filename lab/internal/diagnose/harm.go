@@ -7,7 +7,6 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/rules"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -47,6 +46,7 @@ func (d *diagnosis) claims() (claims []claim) {
 		port string
 	}
 	lanes, counted, judged := map[string]units.Rate{}, map[crossing]bool{}, map[pair]bool{}
+	freed := map[pair]result.Nanos{}
 	repeats := func(entry *scenario.Flow) bool {
 		return entry == nil || entry.Every > 0 || entry.Pattern == scenario.Poisson
 	}
@@ -69,6 +69,9 @@ func (d *diagnosis) claims() (claims []claim) {
 		f := &d.r.Flows[i]
 		k, entry := pair{f.Name, f.From, f.To}, entries[f.Name]
 		// A later round waits behind the first that is unfinished.
+		if f.FCT != nil && repeats(entry) {
+			freed[k] = max(freed[k], f.Start+*f.FCT)
+		}
 		if f.State != result.FlowRunning || f.Goodput == nil || entry == nil || judged[k] {
 			continue
 		}
@@ -86,6 +89,7 @@ func (d *diagnosis) claims() (claims []claim) {
 		span := (d.r.Duration - max(f.Start, d.r.Warmup)).Time()
 		switch {
 		case span < leastLoops*loop, c.due.BytesIn(span) < leastFrames*d.Largest:
+		case 2*(d.r.Duration-freed[k]).Time() < span: // it mostly waited for its turn
 		case entry.Pattern == scenario.RingAllReduce && *f.Goodput > 0: // its steps wait for one another
 		case f.Size != nil && *f.Size == f.Delivered: // only its ACK is missing
 		case f.Start+result.NanosOf(entry.Duration) < d.r.Duration && entry.Duration > 0 && f.Size == nil: // it has ceased to send
@@ -111,7 +115,7 @@ func (d *diagnosis) starvation(claims []claim) []string {
 	const least = 0.1
 	claims = slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return c.served() >= least })
 	if len(claims) == 0 {
-		return nil
+		return d.lostDatagrams()
 	}
 	var flows []*result.Flow
 	for _, c := range claims {
@@ -129,6 +133,24 @@ func (d *diagnosis) starvation(claims []claim) []string {
 	return flowNames(flows)
 }
 
+// lostDatagrams is starvation for UDP that is over, of which under a tenth arrived.
+func (d *diagnosis) lostDatagrams() []string {
+	var flows []*result.Flow
+	for i := range d.r.Flows {
+		if f := &d.r.Flows[i]; f.State == result.FlowSent && f.Sent != nil && 10*f.Delivered < *f.Sent {
+			flows = append(flows, f)
+		}
+	}
+	if flows == nil {
+		return nil
+	}
+	f := most(flows, func(f *result.Flow) units.Bytes { return *f.Sent - f.Delivered })
+	got := fmt.Sprintf("delivered %s of the %s that it sent", f.Delivered.Approx(), f.Sent.Approx())
+	d.add(result.Warning, "starved-flows", flowNames(flows), "", "Flow %s from %s to %s %s: %s.", f.Name, f.From, f.To, got, d.whySlow(f))
+	d.doubtAs("starved-flows", fmt.Sprintf("flow %s from %s %s", f.Name, f.From, got))
+	return flowNames(flows)
+}
+
 // whySlow looks along a flow's path for what holds it back.
 func (d *diagnosis) whySlow(f *result.Flow) string {
 	path := d.along(f)
@@ -136,8 +158,10 @@ func (d *diagnosis) whySlow(f *result.Flow) string {
 		return fmt.Sprintf("%s was paused for %s of the time", e.name, percent(e.steady.Paused, d.window()))
 	}
 	for _, e := range path {
-		if d.wentDown(e) && e.link.DropReasons["link_down"]+d.dropsAtPeer(e, "link_down") > 0 {
-			return "the link of " + e.portName + " went down"
+		for _, event := range d.Events {
+			if id := event.LinkDown; id != nil && (*id == e.id || *id == d.Port(e.id).Peer) && event.At < d.r.Duration.Time() && (event.For == 0 || event.At+event.For > f.Start.Time()) {
+				return "the link of " + e.portName + " went down at " + event.At.Approx()
+			}
 		}
 	}
 	for _, e := range path {
@@ -161,21 +185,17 @@ func (d *diagnosis) whySlow(f *result.Flow) string {
 	if e := most(path, func(e *end) result.Nanos { return e.link.Paused }); e != nil && e.link.Paused > 0 {
 		return fmt.Sprintf("%s was paused for %s", e.name, when(e.link.Paused))
 	}
-	return "its frames wait behind those of others, or are lost further on"
-}
-
-func (d *diagnosis) dropsAtPeer(e *end, reason string) uint64 {
-	if peer := d.peer(e); peer != nil {
-		return peer.link.DropReasons[reason]
+	if len(path) > 0 && path[0].nic != nil && path[0].nic.CNPHandled > 0 && f.Op != scenario.UDP {
+		return "it drew no mark itself, but " + f.From + " was slowed by " + advice.Some(path[0].nic.CNPHandled, "CNP") + ", and a queue pair keeps its rate from one round to the next"
 	}
-	return 0
+	return "its frames wait behind those of others, or are lost further on"
 }
 
 // lowThroughput finds entries that get under half of what the fabric could carry for them,
 // although no port on their way was kept busy. It leaves out those that are starved.
 func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 	// Headers take under a fifth of a link at any MTU from 512 up.
-	const half, payload, leastLoops = 0.5, 0.8, 20
+	const half, payload, leastLoops, farSlower = 0.5, 0.8, 20, 10
 	type tally struct {
 		got, due units.Rate
 		slowest  claim
@@ -193,7 +213,9 @@ func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 	for _, g := range d.r.Groups {
 		t := running[g.Name]
 		slow := g.Slowdown != nil && *g.Slowdown > 1/half
-		if slices.Contains(starved, g.Name) || !slow && (t == nil || float64(t.got) >= half*payload*float64(t.due)) {
+		// Flows that come at random have no round, and so no ideal of their own.
+		delayed := g.Finish == nil && g.Finished > 1 && g.SlowdownP50 != nil && *g.SlowdownP50 > farSlower
+		if slices.Contains(starved, g.Name) || !slow && !delayed && (t == nil || float64(t.got) >= half*payload*float64(t.due)) {
 			continue
 		}
 		if byEntry == nil {
@@ -210,6 +232,8 @@ func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 			found, flow = fmt.Sprintf("%s took %s, where the fabric could carry it in %s", g.Name, when(*g.Finish), when(*g.IdealFinish)), use.slowest
 		case t != nil && float64(t.got) < half*payload*float64(t.due) && use.steady < half:
 			found, flow = fmt.Sprintf("%s gets %s, where the fabric could carry %s or more", g.Name, t.got.Approx(), units.Rate(payload*float64(t.due)).Approx()), t.slowest.Flow
+		case delayed && g.FCTP50.Time() > leastLoops*use.loop:
+			found, flow = fmt.Sprintf("%s has a median flow that takes %.0f times as long as it would alone", g.Name, *g.SlowdownP50), use.slowest
 		default:
 			continue
 		}
@@ -254,62 +278,4 @@ func (d *diagnosis) useBy(flows []*result.Flow) (u use) {
 		}
 	}
 	return u
-}
-
-// leastPart bounds the wait of a queue that is hardly served.
-const leastPart = 0.01
-
-// wait is how long a port takes to drain its mean RoCE queue, with the part of the link that other priorities leave.
-func (e *end) wait() units.Time {
-	own := e.priority(int(e.roce().Priority))
-	part := max(1-float64(e.port.Steady.Utilization-own.Share), leastPart)
-	return units.Time(min(float64(e.link.Rate.TimeFor(own.QueueMean))/part, float64(units.Never/2)))
-}
-
-// longQueue finds a RoCE queue that held many round trips on average.
-func (d *diagnosis) longQueue() {
-	// Short cables make any queue many round trips long, and vendors' curves let one reach some tens of microseconds.
-	const leastLoops, leastWait, leastFrames = 20, 100 * units.Microsecond, 16
-	long := d.pick(func(e *end) bool {
-		return e.roce() != nil && e.roceMean() > leastFrames*d.Largest && e.wait() > max(leastLoops*e.roce().Loop, leastWait)
-	})
-	if len(long) == 0 {
-		return
-	}
-	e := most(long, (*end).wait)
-	why, fix := d.whyLong(e)
-	over := ""
-	if e.port.Steady.Utilization-e.priority(int(e.roce().Priority)).Share > 1-leastPart {
-		over = "over "
-	}
-	d.add(result.Warning, "long-queue", names(long), d.tuning(e, fix), "RoCE waits %s at %s, behind a mean queue of %s. That is %s round trips of %s: %s.%s",
-		over+e.wait().Approx(), e.name, e.roceMean().Approx(), over+advice.Count(int64(e.wait()/max(e.roce().Loop, 1))), e.roce().Loop.Approx(), why, others(names(long), " Such queues stand at %s."))
-	d.doubtAs("long-queue", fmt.Sprintf("the queue at %s is %s long", e.name, over+e.wait().Approx()))
-}
-
-func (d *diagnosis) whyLong(e *end) (why, fix string) {
-	q := e.roce()
-	unanswered, _ := d.unanswered(q)
-	switch {
-	case float64(e.steady.Paused) > passedOn*float64(d.window()):
-		return "the port is paused for " + percent(e.steady.Paused, d.window()) + " of the time", ""
-	case d.squeezed(e):
-		return "other priorities take nearly all of the link", ""
-	case !q.Curve.On:
-		return "ECN is off there", ""
-	case unanswered != "":
-		return unanswered, ""
-	case d.deaf(e):
-		return "some of its traffic does not slow down for a mark", ""
-	case e.roceMean() > q.Curve.Kmax:
-		if why, fix := d.sharedCNPs(e); why != "" {
-			return why, fix
-		}
-		return "it stands above kmax " + q.Curve.Kmax.Approx() + ", so the senders did not slow down enough, or not in time", ""
-	}
-	if kmin, kmax := rules.Ramp(q); kmax < e.roceMean()/2 && q.Held > 1 && d.window().Time() > 8*e.wait() {
-		key := d.CurveKey(q)
-		fix = advice.Fix("mark sooner", advice.Switch(d.Scenario, ids([]*end{e}), advice.To(key+"kmin", kmin), advice.To(key+"kmax", kmax)))
-	}
-	return fmt.Sprintf("its thresholds allow that, with kmin at %s and kmax at %s", advice.Depth(q.Curve.Kmin, q.Rate), advice.Depth(q.Curve.Kmax, q.Rate)), fix
 }

@@ -93,6 +93,8 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 			f.Fix = fmt.Sprintf("mend %s, and give the port more room: its pause line of %s is far below the %s that arrive before a mark can act", f.Code, q.Line().Approx(), product.Approx())
 		}
 		switch {
+		case f.Code == "ecn-off" && !onlyEndless(q):
+			return "ECN is off", "turn marking on, as for ecn-off; flows that are over before a mark can act will still bring pauses"
 		case f.Code == "ecn-off":
 			return "ECN is off", f.Fix
 		case f.Code == "min-rate-too-high":

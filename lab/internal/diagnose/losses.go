@@ -62,8 +62,10 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 	case "headroom":
 		return d.whyOverHeadroom(e)
 	case "queue_limit", "buffer_full", "wred":
-		if f, ok := d.linted(e.name, "pfc-mismatch"); ok && e.nic != nil {
+		if f, ok := d.linted(e.name, "pfc-mismatch"); ok && e.nic != nil && f.Severity == result.Error {
 			return why, f.Fix
+		} else if e.nic != nil {
+			return why, "carry RoCE in a priority for which this NIC and its switch have PFC"
 		}
 		feeding := advice.Names(d.Scenario, d.Feeding(ids([]*end{e})))
 		if slices.ContainsFunc(feeding, func(name string) bool { _, ok := d.linted(name, "roce-lossy"); return ok }) {
@@ -95,10 +97,10 @@ func (d *diagnosis) whyOverHeadroom(e *end) (why, fix string) {
 		return why, ""
 	}
 	if f, ok := d.linted(peer.name, "pfc-mismatch"); ok && f.Severity == result.Error {
-		return peer.name + " does not stop that priority when it is paused", f.Fix
+		return peer.name + " does not stop that priority when it is paused", d.lintFixes([]string{peer.name, e.name}, "pfc-mismatch", "headroom-short")
 	}
-	if f, ok := d.linted(peer.name, "nic-fault"); ok && slices.Contains(d.NIC(peer.id.Node).Faults, "ignore-pfc") {
-		return peer.name + " ignores pauses", f.Fix
+	if _, ok := d.linted(peer.name, "nic-fault"); ok && slices.Contains(d.NIC(peer.id.Node).Faults, "ignore-pfc") {
+		return peer.name + " ignores pauses", d.lintFixes([]string{peer.name, e.name}, "nic-fault", "headroom-short")
 	}
 	if fix, ok := rules.Lapse(d.Survey, e.id); ok {
 		return "the pause ran out before its renewal, which waited behind a long frame", fix
@@ -188,7 +190,8 @@ func (d *diagnosis) failures() {
 		}
 	}
 	if len(failed) > 0 {
-		f := failed[0]
+		// A ring fails whole, with the flow that gave up.
+		f := most(failed, func(f *result.Flow) uint64 { return *f.Timeouts })
 		why, fix := d.whyStuck(f)
 		d.add(result.Error, "flows-failed", flowNames(failed), fix, "%s passed the retry limit. Flow %s from %s to %s gave up after %s, with %s delivered: %s.",
 			advice.Some(len(failed), "flow"), f.Name, f.From, f.To, advice.Some(*f.Timeouts, "timeout"), f.Delivered.Approx(), why)

@@ -148,7 +148,9 @@ func (d *diagnosis) pauseStorm(t *tree, roots []*end) {
 	if len(events) > 1 {
 		lasts += fmt.Sprintf(", in the longest of its %d storms", len(events))
 	}
-	if t.shared != nil && t.shared.port != nil && t.shared.link.Paused > 0 && detections(t.shared) == 0 && t.VictimCount > 0 {
+	// A slow receiver goes on pausing in spells too short for a watchdog.
+	slow := t.root.nic != nil && d.NIC(t.root.id.Node).Rx != nil
+	if !slow && t.shared != nil && t.shared.port != nil && t.shared.link.Paused > 0 && detections(t.shared) == 0 && t.VictimCount > 0 {
 		between := cmp.Or(event.PauseStorm.Every, event.PauseStorm.Quanta.Time(t.root.link.Rate)/2)
 		fix = advice.Fix(fix+"; a quicker watchdog frees the other flows, by dropping what is bound there", advice.Port(d.Scenario, t.shared.id, d.quickWatchdog(event.For, between)...))
 	}

@@ -68,7 +68,11 @@ func (d *diagnosis) throttling() {
 	case marks > 0 && slowCNPs(q, cnp):
 		host := d.Nodes[q.RoCE.To].Name
 		d.explain(result.OverThrottled, "The CNPs of %s come %s late", host, cnp.Delay.Approx())
-		d.add(result.Warning, "slow-cnps", []string{host, marker.name}, d.tuning(marker, d.promptCNPs(q)),
+		fix := d.tuning(marker, d.promptCNPs(q))
+		if !onlyEndless(q) {
+			fix = lateCNPs
+		}
+		d.add(result.Warning, "slow-cnps", []string{host, marker.name}, fix,
 			"%s takes %s to answer a mark, in a loop of %s. The senders go on cutting after the queue at %s has drained, so it swings between empty and %s.",
 			host, cnp.Delay.Approx(), q.Loop.Approx(), marker.name, min(marker.port.Steady.QueueMax, d.rocePeak(marker)).Approx())
 	case marks > 0 && marker != bottleneck && marker.port.Steady.Utilization >= leastUtilization:
@@ -133,11 +137,11 @@ func (d *diagnosis) slowRecovery(e *end, sender scenario.NodeID) {
 	// The step is first taken after fast recovery, and needs some ticks to tell.
 	const leastTicks = 6
 	if wait := units.Time(rp.FastRecoverySteps+2+leastTicks) * rp.RateTimer; !d.heldFor(e, wait) {
-		fix = fmt.Sprintf("a larger %s would not help, as no flow is held back for the %s that it needs to tell; look to what caused the cuts", key, wait.Approx())
+		fix = fmt.Sprintf("a larger %s would not help, as no flow climbs for the %s that it needs to tell; look to what caused the cuts", key, wait.Approx())
 	} else if *d.r.Steady.ThrottledUtilization > clearlyIdle {
 		fix = "a larger dcqcn." + key + " may gain a little; try that over several seeds with 'rocelab sweep'"
 	} else if !d.rateBound(e) || d.deaf(e) {
-		fix = "raise dcqcn." + key + ", once nothing else limits these flows"
+		fix = "a larger dcqcn." + key + " may help, though more than that limits these flows; try it with 'rocelab sweep'"
 	}
 	d.explain(result.OverThrottled, "Recovery from a cut is slow: each sender regains only %s every %s", step.Approx(), rp.RateTimer.Approx())
 	d.add(result.Warning, "slow-recovery", []string{e.name}, d.tuning(e, fix),
@@ -147,6 +151,10 @@ func (d *diagnosis) slowRecovery(e *end, sender scenario.NodeID) {
 
 // heldFor reports whether DCQCN held back a port's flows for some time, and one that was marked lasted as long.
 func (d *diagnosis) heldFor(e *end, span units.Time) bool {
+	// Each CNP starts the climb again, and a run that ends by itself gains only from its last one.
+	if d.r.Ended == result.Finished && (d.r.Duration-d.lastCNP()).Time() < span {
+		return false
+	}
 	return e.port.Throttled.Time() >= span && slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool {
 		lasted := d.r.Duration - f.Start
 		if f.FCT != nil {
@@ -162,9 +170,7 @@ func (d *diagnosis) rateBound(e *end) bool {
 	return 2*e.port.Steady.Throttled > d.window() && !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool {
 		return f.Op != scenario.UDP && f.Goodput != nil && slices.Contains(f.Path, e.name) &&
 			slices.ContainsFunc(d.along(&f), func(other *end) bool { return other != e && other.utilization() >= leastUtilization })
-	}) && (d.r.Ended == result.Finished || slices.ContainsFunc(e.roce().Turns, func(t *survey.Turn) bool {
-		return t.Class.RoCE && (t.Flow == nil || isEndless(*t.Flow))
-	}))
+	}) && (d.r.Ended == result.Finished || onlyEndless(e.roce()))
 }
 
 // faultyNIC reports a planted defect that slows a queue's senders.
@@ -180,8 +186,11 @@ func (d *diagnosis) faultyNIC(q *survey.Queue) bool {
 		} {
 			if name := d.Nodes[c.host].Name; slices.Contains(d.NIC(c.host).Faults, c.fault) {
 				f, _ := d.linted(name, "nic-fault")
+				if !onlyEndless(q) {
+					f.Fix = "take the defect away, as for nic-fault, and look again"
+				}
 				d.explain(result.OverThrottled, "The NIC of %s %s", name, c.does)
-				d.add(result.Warning, "throttled-by-nic", []string{name}, f.Fix, "The NIC of %s %s (%s), which keeps its flows from filling %s.", name, c.does, c.fault, d.r.Bottleneck)
+				d.add(result.Warning, "throttled-by-nic", []string{name}, d.tuning(d.byID[q.Port], f.Fix), "The NIC of %s %s (%s), which keeps its flows from filling %s.", name, c.does, c.fault, d.r.Bottleneck)
 				return true
 			}
 		}
@@ -194,8 +203,10 @@ func slowCNPs(q *survey.Queue, cnp *scenario.CNP) bool {
 	return cnp != nil && cnp.Delay > q.Loop/2 && q.Rate.BytesIn(q.Loop) > q.Curve.Kmax/2
 }
 
+const lateCNPs = "no NIC is known to have a setting for this delay, so look to its firmware"
+
 func (d *diagnosis) promptCNPs(q *survey.Queue) string {
-	return advice.Fix("no NIC has a setting for this delay, so look to its firmware; to see the fabric with prompt CNPs", advice.NIC(d.Scenario, []scenario.PortID{{Node: q.RoCE.To}}, advice.To("cnp.delay", 0)))
+	return advice.Fix(lateCNPs+"; to see the fabric with prompt CNPs", advice.NIC(d.Scenario, []scenario.PortID{{Node: q.RoCE.To}}, advice.To("cnp.delay", 0)))
 }
 
 // hiddenThrottling finds a port that is over-throttled although the bottleneck is busy.
@@ -221,17 +232,11 @@ func (d *diagnosis) hiddenThrottling() {
 			u.Port.Name, percent(u.Queue.Share, 1), percent(u.Open, 1))
 	}
 	why, fix := "It keeps marking, at a mean RoCE queue of "+u.Queue.QueueMean.Approx(), rules.Raise(d.Survey, q, []scenario.PortID{q.Port})
-	if u.Utilization > clearlyIdle {
+	if u.Port.Steady.CEMarked == 0 {
+		why, fix = "It marked only during warm-up, and the senders are still climbing back", "run for longer, to see where they settle"
+	} else if u.Utilization > clearlyIdle || !onlyEndless(q) {
 		fix = tryRamps
 	}
-	if u.Port.Steady.CEMarked == 0 {
-		why, fix = "It marked only during warm-up, and the senders are still climbing back", d.longer(2*d.r.Duration.Time())
-		if slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return !isEndless(f) }) {
-			fix = advice.Words(fix) // by then it would carry other traffic
-		}
-	} else {
-		fix = d.tuning(d.byName[u.Port.Name], fix)
-	}
-	d.add(result.Warning, "hidden-throttling", where, fix, "%s %s.%s", what, why, others(where, " This holds at %s."))
+	d.add(result.Warning, "hidden-throttling", where, d.tuning(d.byName[u.Port.Name], fix), "%s %s.%s", what, why, others(where, " This holds at %s."))
 	d.doubt("hidden-throttling")
 }

@@ -320,14 +320,14 @@ func (d *diagnosis) unfinished() {
 	}
 	fix := advice.Fix("let them finish", advice.Set(append(slices.Compact(settings), advice.To("duration", duration))...))
 	starved := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return f.Code == "starved-flows" && slices.Contains(f.Where, g.Name) })
-	if bounded := duration != "null"; bounded && starved || !d.wouldFinish(g.Name, bounded) {
+	if bounded := duration != "null"; bounded && (starved || d.r.Total.Retransmits > 0) || !d.wouldFinish(g.Name, bounded) {
 		fix = "they move too slowly to tell how long they need: mend what holds them up"
 	}
 	d.add(result.Warning, "unfinished-flows", entries, fix,
 		"%s of the %s of %s had not finished when the run ended. %s%s", advice.Count(open[g.Name]), advice.Some(g.Flows, "flow"), g.Name, effect, others(entries, " This holds for %s."))
 }
 
-// wouldFinish reports whether an entry's flows move, and if the run is to be bounded, whether one moves fast enough to end in twice the time again.
+// wouldFinish reports whether an entry's flows move, and if the run is to be bounded, whether one moves fast enough to end in as much time again.
 func (d *diagnosis) wouldFinish(entry string, bounded bool) bool {
 	if slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return e.For == 0 && (e.PauseStorm != nil || e.LinkDown != nil) }) {
 		return false
@@ -345,7 +345,7 @@ func (d *diagnosis) wouldFinish(entry string, bounded bool) bool {
 		}
 		seen[pair{f.From, f.To}] = true
 		justBegun := 10*(d.r.Duration-f.Start) < d.window()
-		return justBegun || rateOf(f.Goodput).BytesIn(2*d.lasted()) > *f.Size-f.Delivered
+		return justBegun || rateOf(f.Goodput).BytesIn(d.lasted()) > *f.Size-f.Delivered
 	})
 }
 

@@ -79,6 +79,9 @@ func TestEveryBuiltinDraws(t *testing.T) {
 		}
 		r := must(lab.Run(t.Context(), s, lab.Options{}))
 		inOrder(t, draw(t, r), string(r.Verdict), example.Name, "Over time", "Fabric", "Settings")
+		if doubted := len(r.Doubts) > 0; r.Verdict == result.Healthy && strings.Contains(draw(t, r), "healthy, in doubt") != doubted {
+			t.Errorf("%s has the doubts %v, which its badge does not tell", example.Name, r.Doubts)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/catalog"
 	"rocelab/lab/internal/chart"
 	"rocelab/lab/internal/page"
 	"rocelab/lab/internal/usage"
@@ -40,9 +41,15 @@ func Run(w io.Writer, res *result.Result) error {
 	if err != nil {
 		return err
 	}
+	verdict, color := string(r.Verdict), page.VerdictColor(r.Verdict)
+	if len(catalog.Questioning(res)) > 0 {
+		if verdict += ", in doubt"; r.Verdict == result.Healthy || r.Verdict == result.Uncongested {
+			color = chart.Grey
+		}
+	}
 	return page.Page{
 		Kind: "run", Title: r.Name, Facts: r.facts(),
-		Verdict: string(r.Verdict), Color: page.VerdictColor(r.Verdict), Summary: r.Summary,
+		Verdict: verdict, Color: color, Summary: r.Summary,
 		Notices: r.notices(), Stats: r.stats(),
 		Sections: []page.Section{
 			r.findings(), r.timeline(), r.topology(), r.pauseTrees(), r.marking(), r.portTable(), r.flows(), r.checks(), settings,
