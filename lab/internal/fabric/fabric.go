@@ -23,7 +23,7 @@ type Fabric struct {
 	Plan  *plan.Plan
 	World *link.World
 
-	// step is at most the least time that a frame takes from one node to another.
+	// step is how often the nodes' news is gathered. A frame takes at least that long across any link but a short one.
 	step units.Time
 
 	nodes []node
@@ -69,13 +69,11 @@ type end struct {
 // cable the Socket of each real host.
 func New(p *plan.Plan) *Fabric {
 	var capacity units.Rate
-	step := 2 * units.Microsecond
 	for _, port := range p.Ports {
 		capacity += port.Link.Rate
-		step = min(step, port.Link.Delay+port.Link.Rate.TimeFor(84))
 	}
 	f := &Fabric{
-		Plan: p, World: link.NewWorld(capacity, p.Seed), step: step,
+		Plan: p, World: link.NewWorld(capacity, p.Seed), step: stepOf(p),
 		nodes: make([]node, len(p.Nodes)), routers: make([]*dataplane.Router, len(p.Nodes)),
 	}
 	configs := portConfigs{}
@@ -97,6 +95,24 @@ func New(p *plan.Plan) *Fabric {
 		f.warm = f.snapshot(0)
 	}
 	return f
+}
+
+// crossing is the least time that a frame takes across a link.
+func crossing(l scenario.Link) units.Time { return l.Delay + l.Rate.TimeFor(84) }
+
+// stepOf passes over links far shorter than most, so that one of them does not set the pace for all.
+func stepOf(p *plan.Plan) units.Time {
+	const longest = 2 * units.Microsecond
+	var all []units.Time
+	for _, port := range p.Ports {
+		all = append(all, min(crossing(port.Link), longest))
+	}
+	if len(all) == 0 {
+		return longest
+	}
+	slices.Sort(all)
+	usual, _ := slices.BinarySearch(all, all[len(all)/2]/4)
+	return all[usual]
 }
 
 // portConfigs lets ports with the same settings share them, which keeps a large fabric in cache.
@@ -192,7 +208,8 @@ func (f *Fabric) stopAt(at units.Time, why result.Ending) {
 func (f *Fabric) Batch() {
 	// In a ring of READs, a step's arrival at one host sets another going at once.
 	readRing := func(x scenario.Flow) bool { return x.Pattern == scenario.RingAllReduce && x.Op == scenario.Read }
-	if !slices.ContainsFunc(f.Plan.Flows, readRing) {
+	short := func(e *end) bool { return crossing(f.Plan.Port(e.id).Link) < f.step }
+	if !slices.ContainsFunc(f.Plan.Flows, readRing) && !slices.ContainsFunc(f.ends, short) {
 		f.World.Clock.Batch(f.step)
 	}
 }
