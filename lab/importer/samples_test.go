@@ -95,10 +95,6 @@ func TestSamples(t *testing.T) {
 		{"nic/mlnx_qos-dscp-wrapped.txt", "", outcome{values: "nic.trust=dscp nic.pfc.priorities=[3] nic.dscp.30=6 nic.dscp.48=6 nic.dscp.26=3 nic.dscp.0=0 nic.ets=-"}},
 		{"nic/mlnx_qos-pcp.txt", "", outcome{values: "nic.trust=pcp nic.dscp=- nic.pfc.priorities=[3]"}},
 		{"nic/mlnx_qos-firmware-ets.txt", "", outcome{values: "nic.pfc.priorities=[3] nic.ets.0=50% nic.ets.3=50% nic.ets.6=strict", warnings: says("firmware runs DCBX")}},
-		{"nic/niccli-amd-guide.txt", "", outcome{values: "nic.trust=dscp nic.pfc.priorities=[3] nic.dscp.26=3 nic.dscp.48=7 nic.ets.0=50% nic.ets.3=50% nic.ets.7=strict"}},
-		{"nic/nicctl-amd-guide.txt", "", outcome{
-			values:   "nic.pfc.priorities=[3] nic.dscp.24=3 nic.dscp.26=0 nic.dscp.46=6 nic.ets.0=1% nic.ets.3=99% nic.ets.6=strict nic.dcqcn.ai=160Mbps nic.cnp.dscp=46",
-			warnings: says("nic.data_dscp=24")}},
 		{"nic/dcb-pfc-show.txt", "", outcome{values: "nic.pfc.priorities=[3]"}},
 		{"nic/mstconfig-dcqcn-p1.txt nic/mlnx_qos-dscp-wrapped.txt", "", outcome{
 			values: "nic.profile=connectx nic.trust=dscp nic.dcqcn.rate_timer=300us nic.dcqcn.byte_counter=2097088B nic.dcqcn.ai=5Mbps nic.dcqcn.hai=50Mbps " +

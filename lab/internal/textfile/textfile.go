@@ -2,16 +2,18 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"rocelab/dataplane/units"
 )
@@ -50,11 +52,11 @@ func plain(path string, err error) error {
 // typeset dashes become their ASCII twins, and invisible marks go. Lines keep
 // their numbers. It refuses what is not text.
 func Decode(data []byte) (string, error) {
-	// The library looks at 1024 bytes, less their last character, so it is
-	// given those that follow the leading ASCII, which all encodings share.
-	sample := bytes.TrimLeftFunc(data, func(r rune) bool { return r <= unicode.MaxASCII })
-	encoding, _, _ := charset.DetermineEncoding(slices.Concat(sample, []byte("\n")), "")
-	text, err := encoding.NewDecoder().String(string(data))
+	var unmarked encoding.Encoding = charmap.Windows1252
+	if utf8.Valid(data) {
+		unmarked = encoding.Nop
+	}
+	text, _, err := transform.String(utf.BOMOverride(unmarked.NewDecoder()), string(data))
 	if err != nil {
 		return "", err
 	}

@@ -16,6 +16,7 @@ func TestDecode(t *testing.T) {
 		"\ufeffa\r\nb\rc\r\r\n\x1a":        "a\nb\nc\n",
 		"\xff\xfea\x00\xb5\x00":            "aµ",
 		"\xfe\xff\x00a\xd8\x3d\xde\x00":    "a😀",
+		"\ufeffa\xb5":                      "a\ufffd",
 		"µ":                                "µ",
 		long + "2µs":                       long + "2µs",
 		long + "2\xb5s":                    long + "2µs",
