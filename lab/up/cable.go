@@ -20,6 +20,8 @@ type cable struct {
 	last netdev.Stats
 	// lastLoss is when a frame was last found to have been lost for want of a link.
 	lastLoss time.Time
+	// ended makes last the final reading.
+	ended bool
 }
 
 // Name is the interface as the user knows it.
@@ -29,6 +31,9 @@ func (c *cable) Name() string { return c.name }
 func (c *cable) Stats() (netdev.Stats, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.ended {
+		return c.last, nil
+	}
 	stats, err := c.Device.Stats()
 	if err != nil {
 		return stats, err
@@ -45,4 +50,11 @@ func (c *cable) Stats() (netdev.Stats, error) {
 	}
 	c.last = stats
 	return stats, nil
+}
+
+// end keeps out of the result what a command does to the link once the lab has stopped.
+func (c *cable) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended = true
 }

@@ -148,7 +148,13 @@ func (l *Lab) Hosts() []Host { return slices.Clone(l.hosts) }
 func (l *Lab) Done() <-chan struct{} { return l.loop.Done() }
 
 // Stop implements watch.Source.
-func (l *Lab) Stop() error { return l.loop.Stop() }
+func (l *Lab) Stop() error {
+	err := l.loop.Stop()
+	for _, h := range l.real {
+		h.cable.end()
+	}
+	return err
+}
 
 // Close stops the lab, removes what it made and puts back what it took. It may be repeated.
 func (l *Lab) Close() (err error) {

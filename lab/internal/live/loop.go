@@ -156,6 +156,7 @@ func (l *Loop) Start() (err error) {
 		l.capture.align(l.began, l.options.Dilate)
 		if started <- err; err == nil {
 			l.err = l.run()
+			l.stopListening()
 		}
 	}()
 	if err := <-started; err != nil {

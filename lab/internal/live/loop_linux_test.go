@@ -24,14 +24,16 @@ type fake struct {
 	frame         []byte
 	waiting, sent int
 	full          bool
+	lost          netdev.Losses
 }
 
-func (*fake) Name() string                 { return "fake" }
-func (*fake) Kick() error                  { return nil }
-func (*fake) Pending() int                 { return 0 }
-func (*fake) FDs() []int                   { return nil }
-func (*fake) Mode() netdev.Mode            { return netdev.Mode{} }
-func (*fake) Stats() (netdev.Stats, error) { return netdev.Stats{Balanced: true}, nil }
+func (*fake) Name() string      { return "fake" }
+func (*fake) Kick() error       { return nil }
+func (*fake) Pending() int      { return 0 }
+func (*fake) FDs() []int        { return nil }
+func (*fake) Mode() netdev.Mode { return netdev.Mode{} }
+
+func (f *fake) Stats() (netdev.Stats, error) { return netdev.Stats{Lost: f.lost, Balanced: true}, nil }
 
 func (f *fake) Waiting() int { return f.waiting }
 
@@ -241,5 +243,22 @@ func TestAStuckCaptureCostsNoFrame(t *testing.T) {
 	d.letGo <- io.ErrShortWrite
 	if err := r.Stop(); !errors.Is(err, io.ErrShortWrite) {
 		t.Error(err)
+	}
+}
+
+func TestOnlyWhatWasSentCanBeLostAfterTheEnd(t *testing.T) {
+	r := newRig(Options{})
+	r.out.lost.RxNoBuffer = 2
+	if err := r.Start(); err != nil {
+		t.Fatal(err)
+	}
+	stopErr := r.Stop()
+	r.out.lost.RxNoBuffer, r.out.lost.RxDriver, r.out.lost.TxUnconfirmed = 900, 900, 3
+	s, err := r.Snapshot(func(now units.Time, s *watch.Snapshot) { s.Ports = []watch.Port{SwitchRow(now, r.egress)} })
+	if err := errors.Join(stopErr, err); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.Ports[0].HostDropReasons; len(got) != 2 || got["rx_no_buffer"] != 2 || got["tx_unconfirmed"] != 3 {
+		t.Error(got)
 	}
 }

@@ -25,6 +25,7 @@ const TooLate = 10 * time.Millisecond
 func (l *Loop) Snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Snapshot, error) {
 	s := &watch.Snapshot{Dilate: l.options.Dilate}
 	rows := make([]*watch.Port, len(l.wires))
+	atEnd := make([]*netdev.Losses, len(l.wires))
 	l.Do(func(now units.Time) {
 		s.Wall = result.Nanos(l.Elapsed(now))
 		l.report(&s.Emulator)
@@ -32,6 +33,7 @@ func (l *Loop) Snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Sn
 		for i, w := range l.wires {
 			if rows[i] = s.Port(w.port.Config().Name); rows[i] != nil {
 				w.report(rows[i])
+				atEnd[i] = w.atEnd
 			}
 		}
 	})
@@ -43,6 +45,9 @@ func (l *Loop) Snapshot(fill func(now units.Time, s *watch.Snapshot)) (*watch.Sn
 		stats, err := device.Stats()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", device.Name(), err)
+		}
+		if lost, end := &stats.Lost, atEnd[i]; end != nil {
+			lost.RxNoBuffer, lost.RxRingFull, lost.RxNoSocket, lost.RxDriver = end.RxNoBuffer, end.RxRingFull, end.RxNoSocket, end.RxDriver
 		}
 		row.Mode, row.LinkDowns = modeOf(device.Mode()), stats.Link.Downs
 		for why, n := range stats.Lost.ByReason() {

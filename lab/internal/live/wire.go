@@ -80,6 +80,8 @@ type Wire struct {
 	// refused were malformed and never reached the port.
 	refused    link.Traffic
 	overflowed uint64
+	// atEnd is what the device had lost when the loop ended, and nil until then.
+	atEnd *netdev.Losses
 	// in and out are the wire's interfaces in the capture.
 	in, out int
 }
@@ -214,6 +216,17 @@ func (l *Loop) followLinks() {
 		}
 	})
 	l.settle()
+}
+
+// stopListening runs as the loop ends. Outsiders may send on, into rings that
+// nobody reads, and what overflows them then is no loss of the run's.
+func (l *Loop) stopListening() {
+	for _, w := range l.wires {
+		// Snapshot reports the error.
+		if stats, err := w.device.Stats(); err == nil {
+			w.atEnd = &stats.Lost
+		}
+	}
 }
 
 // settle runs once the loop has ended, until each frame that it sent has left or is counted as lost.
