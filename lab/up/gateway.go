@@ -194,6 +194,12 @@ func (g *gateway) Send(frame []byte) bool {
 	return true
 }
 
+// giveUp counts the frames that still wait, which the model has taken as delivered.
+func (g *gateway) giveUp() {
+	g.lost.Add(uint64(len(g.waiting)))
+	g.waiting = nil
+}
+
 // Stats counts the frames for a host that never answered as lost on their way out.
 func (g *gateway) Stats() (netdev.Stats, error) {
 	stats, err := g.Device.Stats()

@@ -71,6 +71,8 @@ func (l *Lab) judgeLosses(e *result.Emulator, last *watch.Snapshot) {
 			case n == 0, why == "tx_link_down": // judgeLinks has those
 			case why == "tx_invalid":
 				spoil(e, "%s did not fit the MTU of host %s, which is %d; give all hosts the same", advice.Some(n, "frame"), h.Name, h.MTU)
+			case why == "tx_dropped":
+				spoil(e, "the interface of host %s refused %s; check that the host's own MTU is %d, and if so raise --dilate, as it reads too slowly", h.Name, advice.Some(n, "frame"), h.MTU)
 			case why == "tx_unconfirmed":
 				spoil(e, "the kernel took %s for host %s that the interface never counted as sent; see 'rocelab doctor'", advice.Some(n, "frame"), h.Name)
 			default:

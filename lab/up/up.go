@@ -151,7 +151,9 @@ func (l *Lab) Done() <-chan struct{} { return l.loop.Done() }
 func (l *Lab) Stop() error {
 	err := l.loop.Stop()
 	for _, h := range l.real {
-		h.cable.end()
+		if h.cable.end(); h.gateway != nil {
+			l.loop.Do(func(units.Time) { h.gateway.giveUp() })
+		}
 	}
 	return err
 }
