@@ -45,6 +45,7 @@ type Marker struct {
 	counts   [2]bpf.MarkCounts
 	links    [2]netdev.Link
 	ledgers  [2]netdev.Ledger
+	lost     [2]netdev.Losses
 	advisers [2]adviser
 	warnings []string
 	ended    time.Time
@@ -133,7 +134,9 @@ func (m *Marker) readLinks() error {
 		return err
 	}
 	for i, link := range m.links {
-		m.ledgers[i].Enter(time.Now(), link, link.Unsent, forwarded(&m.counts[i]))
+		known := netdev.Losses{RxDriver: link.Overruns(0)}
+		known.TxDropped = link.Unsent
+		m.lost[i] = m.ledgers[i].Enter(time.Now(), link, known, forwarded(&m.counts[i]))
 	}
 	return nil
 }

@@ -6,9 +6,7 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
-	"rocelab/dataplane/xsk"
 	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
@@ -33,6 +31,8 @@ func (m *Marker) Snapshot() (*watch.Snapshot, error) {
 func (m *Marker) row(i int) watch.Port {
 	// What one port receives is what the other is offered.
 	out, in, state := &m.counts[i], &m.counts[1-i], m.links[i]
+	lost := m.lost[i]
+	lost.TxInvalid = out.TooLong
 	p := watch.Port{
 		Name: m.ports.Claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
 		RxFrames: in.OfferedFrames, RxBytes: units.Bytes(in.OfferedBytes),
@@ -43,10 +43,7 @@ func (m *Marker) row(i int) watch.Port {
 		DropReasons: watch.Counts{
 			link.BufferFull.String(): out.BufferFull, link.NotECT.String(): out.NotECT, link.LinkDown.String(): out.LinkDown,
 		},
-		HostDropReasons: netdev.Losses{
-			Losses:   xsk.Losses{TxDropped: state.Unsent, TxDown: m.ledgers[i].Down, TxInvalid: out.TooLong},
-			RxDriver: state.Overruns(0), TxUnconfirmed: m.ledgers[i].Unconfirmed,
-		}.ByReason(),
+		HostDropReasons: lost.ByReason(),
 		MalformedReasons: watch.Counts{
 			"truncated": in.Malformed.Truncated, "ip_header": in.Malformed.IPHeader, "udp_length": in.Malformed.UDPLength, "bth": in.Malformed.BTH,
 		},

@@ -136,9 +136,7 @@ func Take(ns *Namespace, name string, options Options) (*Port, error) {
 		if err := p.open(options); err != nil {
 			return err
 		}
-		err := claim.settle(p.attachment.Generic())
-		p.last = claim.link()
-		return err
+		return claim.settle(p.attachment.Generic())
 	})
 	if err != nil {
 		_ = p.Close()

@@ -20,6 +20,11 @@ type Ledger struct {
 	// Unconfirmed were never counted as sent, and Down neither, on a link that was down.
 	Unconfirmed, Down uint64
 
+	// flaps and wasDown are from the last reading, as are refused, the driver's drops, and behind, the frames not yet accounted for.
+	flaps, refused, behind uint64
+	wasDown                bool
+	// Of the driver's drops, unplugged met a link that was down. Of the frames behind, suspect did.
+	unplugged, suspect uint64
 	// foreign is the frames that the interface counted and we did not offer.
 	foreign uint64
 	// due holds the readings whose frames are not all accounted for, oldest first.
@@ -32,13 +37,32 @@ type offer struct {
 }
 
 // Enter takes one reading. offered is all that was handed to the kernel, and
-// dropped those of them known to be lost. Read offered last of the three.
-func (l *Ledger) Enter(at time.Time, link Link, dropped, offered uint64) {
-	counted := link.Sent + dropped + l.Unconfirmed + l.Down
+// known the losses that it reported. Read offered last of the three. Enter
+// returns known with the ledger's own losses, and with those of a dead link told apart.
+func (l *Ledger) Enter(at time.Time, link Link, known Losses, offered uint64) Losses {
+	counted := link.Sent + known.TxDropped + known.TxDown + known.TxInvalid + l.Unconfirmed + l.Down
 	l.foreign = max(l.foreign, counted-min(offered, counted))
 	accounted := counted - min(l.foreign, counted)
+	behind := offered - min(accounted, offered)
+	// The kernel loses a frame that finds no carrier as it loses any other, with a word or without.
+	if !link.Up || l.wasDown || link.Downs != l.flaps {
+		l.unplugged += known.TxDropped - l.refused
+		l.suspect += behind - min(l.behind, behind)
+	}
+	l.flaps, l.wasDown, l.refused = link.Downs, !link.Up, known.TxDropped
+	l.behind, l.suspect = behind, min(l.suspect, behind)
+	l.due = append(l.due, offer{at, offered})
+	l.writeOff(at, link, accounted)
 
-	for l.due = append(l.due, offer{at, offered}); len(l.due) > 0; l.due = l.due[1:] {
+	known.TxDropped -= l.unplugged
+	known.TxDown += l.unplugged + l.Down
+	known.TxUnconfirmed = l.Unconfirmed
+	return known
+}
+
+// writeOff counts as lost the frames that have been waited for long enough.
+func (l *Ledger) writeOff(at time.Time, link Link, accounted uint64) {
+	for ; len(l.due) > 0; l.due = l.due[1:] {
 		oldest := l.due[0]
 		if oldest.frames <= accounted {
 			continue
@@ -46,11 +70,15 @@ func (l *Ledger) Enter(at time.Time, link Link, dropped, offered uint64) {
 		if !link.Gone && (at.Sub(oldest.at) < countLag || len(l.due) <= leastReadings) {
 			return
 		}
-		if link.Up || link.Gone {
-			l.Unconfirmed += oldest.frames - accounted
-		} else {
-			l.Down += oldest.frames - accounted
+		lost := oldest.frames - accounted
+		down := min(lost, l.suspect)
+		if link.Gone {
+			down = 0 // it took its last counts along, and may have sent them
+		} else if !link.Up {
+			down = lost
 		}
+		l.Down, l.Unconfirmed = l.Down+down, l.Unconfirmed+lost-down
+		l.behind, l.suspect = l.behind-min(lost, l.behind), l.suspect-min(lost, l.suspect)
 		accounted = oldest.frames
 	}
 }

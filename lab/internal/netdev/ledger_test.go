@@ -7,6 +7,25 @@ import (
 	"pgregory.net/rapid"
 )
 
+func refused(frames uint64) (known Losses) {
+	known.TxDropped = frames
+	return known
+}
+
+// The link is up again long before the frames that it lost are written off.
+func TestLedgerPutsAFlapsLossesDownToTheFlap(t *testing.T) {
+	var l Ledger
+	l.Enter(time.Unix(0, 0), Link{Up: true, Sent: 7}, refused(1), 10)
+	l.Enter(time.Unix(1, 0), Link{Up: true, Downs: 1, Sent: 7}, refused(5), 24)
+	var got Losses
+	for second := range int64(10) {
+		got = l.Enter(time.Unix(2+second, 0), Link{Up: true, Downs: 1, Sent: 107}, refused(5), 124)
+	}
+	if got.TxDropped != 1 || got.TxUnconfirmed != 2 || got.TxDown != 14 || !l.Balanced() {
+		t.Errorf("%+v", got)
+	}
+}
+
 // A made-up driver counts late, loses frames with and without a word, and may send the host's own.
 func TestLedgerNeverInventsALossAndMissesNone(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
@@ -19,7 +38,7 @@ func TestLedgerNeverInventsALossAndMissesNone(t *testing.T) {
 		now := time.Unix(0, 0)
 		read := func(more uint64) {
 			sent, now = append(sent[1:], sent[lag]+more), now.Add(step)
-			l.Enter(now, Link{Up: true, Sent: sent[0]}, dropped, offered)
+			l.Enter(now, Link{Up: true, Sent: sent[0]}, refused(dropped), offered)
 			if l.Unconfirmed > unseen || l.Down > 0 {
 				r.Fatalf("%+v, with %d lost unseen", l, unseen)
 			}
@@ -65,7 +84,7 @@ func TestLedgerCases(t *testing.T) {
 	} {
 		var l Ledger
 		for _, e := range c.entries {
-			l.Enter(time.Unix(e.second, 0), e.link, 0, e.offered)
+			l.Enter(time.Unix(e.second, 0), e.link, Losses{}, e.offered)
 		}
 		if l.Unconfirmed != c.unconfirmed || l.Down != c.down || !l.Balanced() {
 			t.Errorf("%s: %+v", name, l)

@@ -104,12 +104,9 @@ type Port struct {
 	polled *Poller
 
 	gauge *gauge
-	// books guards the rest, so that readings are entered in the order in which they were taken.
+	// books guards the ledger, so that readings are entered in the order in which they were taken.
 	books  sync.Mutex
 	ledger Ledger
-	// last is the last reading's Link, dropped its TxDropped, and unplugged those of them that met a link that was down.
-	last               Link
-	dropped, unplugged uint64
 }
 
 // queueTurn is how many frames one queue yields before the next is looked at.
@@ -202,22 +199,9 @@ func (p *Port) Stats() (Stats, error) {
 		return Stats{}, err
 	}
 	stats.Lost.RxDriver = stats.Link.Overruns(stats.Passed)
-	p.reconcile(&stats)
+	stats.Lost = p.ledger.Enter(time.Now(), stats.Link, stats.Lost, p.sockets[0].Offered())
+	stats.Balanced = p.ledger.Balanced()
 	return stats, nil
-}
-
-// reconcile holds what the port sent against what its interface did.
-func (p *Port) reconcile(s *Stats) {
-	lost := &s.Lost
-	p.ledger.Enter(time.Now(), s.Link, lost.TxDropped+lost.TxDown+lost.TxInvalid, p.sockets[0].Offered())
-	// The kernel tells of a frame that found no carrier as of any other that the driver dropped.
-	if !s.Link.Up || !p.last.Up || s.Link.Downs != p.last.Downs {
-		p.unplugged += lost.TxDropped - p.dropped
-	}
-	p.last, p.dropped = s.Link, lost.TxDropped
-	lost.TxDropped -= p.unplugged
-	lost.TxDown += p.unplugged + p.ledger.Down
-	lost.TxUnconfirmed, s.Balanced = p.ledger.Unconfirmed, p.ledger.Balanced()
 }
 
 // Close takes the program off, frees the sockets, and puts back what Take

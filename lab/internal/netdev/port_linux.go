@@ -26,7 +26,7 @@ func Open(ns *Namespace, name string, options Options) (*Port, error) {
 	p := &Port{name: name, gauge: &gauge{ns: ns}}
 	err := ns.Do(func() (err error) {
 		if err = p.open(options); err == nil {
-			p.last.Up, err = p.gauge.start()
+			_, err = p.gauge.start()
 		}
 		return err
 	})

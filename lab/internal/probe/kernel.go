@@ -134,13 +134,14 @@ func (k *Kernel) Lost() (uint64, error) {
 			return 0, err
 		}
 		// The driver counts most of the injections that it refuses.
-		dropped := max(link.Unsent, k.unsent[i])
+		var known netdev.Losses
+		known.TxDropped = max(link.Unsent, k.unsent[i])
 		offered := forwarded[i] + k.injected[i]
 		if k.native && !c.CountsInjected() {
 			offered = forwarded[i] + k.unsent[i]
 		}
-		k.ledgers[i].Enter(k.looked, link, dropped, offered)
-		lost += link.Overruns(0) + link.Downs + dropped
+		k.ledgers[i].Enter(k.looked, link, known, offered)
+		lost += link.Overruns(0) + link.Downs + known.TxDropped
 	}
 	return lost, nil
 }
