@@ -98,7 +98,7 @@ func (b *base) sameLink(s *scenario.Scenario) error {
 
 // passedOver names the keys that have no effect: all but these and the seed, and that too if a reload has changed it.
 func (b *base) passedOver(s *scenario.Scenario, used ...string) []string {
-	warnings := live.PassedOver(s, b.verb, slices.Concat(used, []string{"seed"})...)
+	warnings := live.PassedOver(s, b.verb, slices.Concat(used, []string{"seed", "duration"})...) // Advice speaks of duration
 	if s.Seed != b.seed {
 		warnings = append(warnings, fmt.Sprintf("seed is %d for as long as it runs; start again to change it", b.seed))
 	}

@@ -130,9 +130,7 @@ func checkMTU(mtu units.Bytes) error {
 }
 
 func (n *NIC) advise(s *scenario.Scenario) {
-	// Where its own are auto, a NIC follows these keys of the switch.
-	used := []string{"link", "nic", "switch.trust", "switch.dscp", "switch.pcp", "switch.ets", "switch.pfc.priorities"}
-	n.advice = append(live.Advice(s, n.options.Realtime.Dilate, nil), n.passedOver(s, used...)...)
+	n.advice = append(live.Advice(s, n.options.Realtime.Dilate, nil), n.passedOver(s, live.NICKeys...)...)
 	if from := s.Origin(scenario.PortID{Node: -1}, "nic.data_dscp"); from.Stated && n.Class().DSCP() != s.NIC.DataDSCP {
 		n.advice = append(n.advice, fmt.Sprintf("nic ignores nic.data_dscp (%s), since --tclass is given", from.Place))
 	}

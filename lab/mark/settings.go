@@ -50,7 +50,7 @@ func origin(s *scenario.Scenario, key string) scenario.Origin {
 
 // ignored warns of keys that the user gave and that need a real queue, or are no switch's.
 func ignored(s *scenario.Scenario) (warnings []string) {
-	warnings = live.PassedOver(s, "mark", live.SwitchKeys...)
+	warnings = live.PassedOver(s, "mark", append([]string{"duration"}, live.SwitchKeys...)...) // Advice speaks of duration
 	onlyRelays := s.Switch.PFC.Forward && !slices.ContainsFunc(s.Unused("switch.pfc.forward"), func(key string) bool { return strings.HasPrefix(key, "switch.pfc.") })
 	curves := portOf(s).ECN.Curves
 	marks := slices.ContainsFunc(curves[:], func(c dataplane.Curve) bool { return c.On })

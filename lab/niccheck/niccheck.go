@@ -201,7 +201,7 @@ func (s *suite) report() *Report {
 	if len(s.received) > 0 {
 		r.Receiver = s.received[0].id.Dst.IP()
 	}
-	r.Emulator = result.Emulator{HostDrops: s.lost, Inconclusive: s.lost > 0, Warnings: []string{}}
+	r.Emulator = result.Emulator{HostDrops: s.lost, Inconclusive: s.lost > 0, Warnings: append([]string{}, s.stated.passedOver...)}
 	if s.lost > 0 {
 		r.Emulator.Warnings = append(r.Emulator.Warnings, fmt.Sprintf("the host lost %d frames or reports; the checks of those moments are inconclusive", s.lost))
 	}

@@ -2,10 +2,12 @@ package niccheck
 
 import (
 	"fmt"
+	"slices"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/live"
 	"rocelab/lab/internal/trace"
 	"rocelab/lab/scenario"
 )
@@ -22,12 +24,19 @@ type stated struct {
 	line                              units.Rate
 	// cable is the delay between the probe and a host, or zero.
 	cable units.Time
+	// passedOver warns of the keys that have no effect.
+	passedOver []string
 }
 
 // statedIn reads the settings. For our own agent the link, the classes and the
 // priorities are known too, since we set them up.
 func statedIn(s *scenario.Scenario, own bool) (st stated) {
-	says := func(key string) bool { return s.Origin(scenario.PortID{Node: -1}, key).Stated }
+	// A key is of use on real ports if it is asked for here. A profile shapes the others.
+	used := []string{"nic.profile"}
+	says := func(key string) bool {
+		used = append(used, key)
+		return s.Origin(scenario.PortID{Node: -1}, key).Stated
+	}
 	number := func(key string, value float64) *float64 {
 		if says(key) {
 			return &value
@@ -63,8 +72,9 @@ func statedIn(s *scenario.Scenario, own bool) (st stated) {
 	if own || says("nic.pfc.priorities") {
 		st.lossless = &n.Lossless
 	}
-	if own || says("nic.trust") || says("nic.dscp") || says("nic.pcp") {
+	if own || slices.Contains([]bool{says("nic.trust"), says("nic.dscp"), says("nic.pcp")}, true) {
 		st.qos = &n.QoS
+		used = append(used, "switch.trust", "switch.dscp", "switch.pcp")
 	}
 	if own || says("link.rate") {
 		st.line = s.Link.Rate
@@ -72,6 +82,10 @@ func statedIn(s *scenario.Scenario, own bool) (st stated) {
 	if own || says("link.delay") {
 		st.cable = s.Link.Delay
 	}
+	if own {
+		used = append([]string{"seed"}, live.NICKeys...)
+	}
+	st.passedOver = live.PassedOver(s, "check-nic", used...)
 	return st
 }
 

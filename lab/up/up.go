@@ -47,6 +47,8 @@ type Lab struct {
 	warnings []string
 	reloaded bool
 	began    time.Time
+	// duration is the scenario's, which the plan does not keep.
+	duration units.Time
 	// inside holds our ends of the veths, and goes with the process.
 	inside *netdev.Namespace
 	close  sync.Once
@@ -58,7 +60,7 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 	if err := cmp.Or(s.Verify(), options.Check()); err != nil {
 		return nil, err
 	}
-	l := &Lab{}
+	l := &Lab{duration: s.Duration}
 	if l.plan, err = plan.NewLive(s, plan.Live{Reaction: live.Reaction(options.Dilate), Idle: live.Emulated(idle, options.Dilate)}); err != nil {
 		return nil, err
 	}

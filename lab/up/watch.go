@@ -64,8 +64,10 @@ func (l *Lab) checkReload(s *scenario.Scenario) error {
 		return errors.New("the settings follow the scenario's set events")
 	case !reflect.DeepEqual(old.Flows, s.Flows) || !reflect.DeepEqual(old.Events, s.Events) || !reflect.DeepEqual(old.Expect, s.Expect):
 		return errors.New("flows, events and expect stay as they are")
-	case old.Seed != s.Seed || old.Warmup != s.Warmup:
-		return errors.New("seed and warmup stay as they are")
+	case old.Name != s.Name || old.Seed != s.Seed || old.Warmup != s.Warmup:
+		return errors.New("name, seed and warmup stay as they are")
+	case l.duration != s.Duration:
+		return errors.New("the key duration has no effect on a lab, and --duration stays as it is")
 	}
 	for n, node := range s.Nodes {
 		was, is := old.Nodes[n].Host, node.Host

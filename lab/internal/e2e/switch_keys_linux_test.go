@@ -44,3 +44,16 @@ func TestVerbsNameTheKeysThatTheyPassOver(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckNICNamesTheKeysThatItPassesOver(t *testing.T) {
+	r := newMarkRig(t, 1500)
+	const keys = " --set nic.cnp.interval=4us --set nic.trust=dscp --set nic.ack_every=4 --set switch.ecn.kmin=1KB --set duration=1ms"
+	for args, onPorts := range map[string]bool{"--port p1 --port p2 --wait 10ms": true, "--self --backend sim --skip receiver,cnp,sender,pfc": false} {
+		got := r.middle.Rocelab(strings.Fields("check-nic --json " + args + keys)...)
+		for key, want := range map[string]bool{"switch.ecn": true, "duration": true, "nic.ack_every": onPorts, "nic.cnp.interval": false, "nic.trust": false} {
+			if strings.Contains(got.Stderr, key+" (") != want || strings.Contains(got.Stdout, key+" (") != want {
+				t.Errorf("%s: %s should be named: %v\n%s", args, key, want, got.Stderr)
+			}
+		}
+	}
+}

@@ -106,6 +106,11 @@ func TestUpReloadsAndEndsOnASignal(t *testing.T) {
 		lab.Signal(syscall.SIGHUP)
 		lab.Await(answer)
 	}
+	for text, answer := range map[string]string{"name: other": "name, seed and warmup stay", "name: pair\nduration: 1s": "duration has no effect on a lab"} {
+		b.write("lab.yaml", strings.Replace(twoNamespaces, "name: pair", text, 1)+"expect: {total.cnps: {min: 1}}\n")
+		lab.Signal(syscall.SIGHUP)
+		lab.Await(answer)
+	}
 	if r := JSON[*result.Result](t, lab.Stop()); r.Ended != result.Stopped || figure(t, r, "ports.s1:h2.priorities.3.ecn.kmax_bytes") != 40_000 {
 		t.Errorf("ended %s, ports %+v", r.Ended, r.Ports)
 	}

@@ -30,9 +30,12 @@ func Advice(s *scenario.Scenario, dilate float64, ecn *dataplane.ECN) (warnings 
 // SwitchKeys are those that make a switch's port. The marks of CNPs say which priority ECN leaves alone.
 var SwitchKeys = []string{"link", "switch", "nic.cnp.dscp", "nic.cnp.pcp"}
 
-// PassedOver names the keys that were given to a verb which has a use only for these. Advice speaks of duration.
+// NICKeys are those that make a NIC. Where its own are auto, it follows those of the switch.
+var NICKeys = []string{"link", "nic", "switch.trust", "switch.dscp", "switch.pcp", "switch.ets", "switch.pfc.priorities"}
+
+// PassedOver names the keys that were given to a verb which has a use only for these.
 func PassedOver(s *scenario.Scenario, verb string, used ...string) []string {
-	keys := s.Unused(slices.Concat(used, []string{"duration"})...)
+	keys := s.Unused(used...)
 	if keys == nil {
 		return nil
 	}
