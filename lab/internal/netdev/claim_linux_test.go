@@ -187,6 +187,23 @@ func TestWarningsAndTheirFixes(t *testing.T) {
 	}
 }
 
+func TestChecksumsMatterOnlyWhereAStackMaySend(t *testing.T) {
+	for script, sends := range map[string]bool{
+		"true": false, "ip address add 10.0.0.2/24 dev h0": true, "ip link add br0 type bridge; ip link set h0 master br0": true,
+	} {
+		ns := plainVeth(t)
+		shell(t, ns, "ip link set h0 up; ethtool -K h0 tx on; "+script)
+		nic, err := NewClaim(ns, "p0", ClaimOptions{Shared: true})
+		check(t, err)
+		check(t, nic.Release())
+		doctor, err := Examine(ns, "p0", false)
+		check(t, err)
+		if nic.warned("peer-checksum") != sends || !slices.Contains(codes(doctor.Warnings), "peer-checksum") {
+			t.Errorf("%s: nic has %v, and doctor %v", script, nic.warnings, doctor.Warnings)
+		}
+	}
+}
+
 func TestPeerInAnotherNamespace(t *testing.T) {
 	a, b := cable(t, Veth{})
 	first := take(t, a, "a", Options{})

@@ -87,8 +87,12 @@ func (c *Claim) judgePeer(peer netlink.Link, features map[string]bool, prefix st
 	name := peer.Attrs().Name
 	ethtool := func(change string) string { return fmt.Sprintf("run '%sethtool -K %s %s'", prefix, name, change) }
 
-	// Only the kernel's stack leaves checksums undone, and it is not in use on a bare XDP port.
-	if features["tx-checksum-ip-generic"] && (!hasProgram(peer) || firstAddress(peer) != "") {
+	links, _ := netlink.LinkList()
+	// Only the kernel's stack leaves checksums undone, and it is not in use on a bare XDP port. A bare peer
+	// of a switch's port is a host that has no address yet; that of a host's own interface is such a port to be.
+	carries := slices.ContainsFunc(links, func(l netlink.Link) bool { return isAbove(l, peer) })
+	stackSends := firstAddress(peer) != "" || !hasProgram(peer) && (carries || !c.options.Shared)
+	if features["tx-checksum-ip-generic"] && stackSends {
 		c.warn("peer-checksum",
 			fmt.Sprintf("its veth peer %s offloads checksums and segmentation, so its ping will pass but its TCP and UDP will not", name),
 			ethtool("tx off"))
@@ -98,7 +102,6 @@ func (c *Claim) judgePeer(peer netlink.Link, features map[string]bool, prefix st
 			fmt.Sprintf("its veth peer %s has neither GRO nor an XDP program, so 'rocelab mark' must use the slower generic XDP", name),
 			ethtool("gro on"))
 	}
-	links, _ := netlink.LinkList()
 	tags := func(l netlink.Link) bool { return l.Type() == "vlan" && isAbove(l, peer) }
 	if features["tx-vlan-hw-insert"] && slices.ContainsFunc(links, tags) {
 		c.warn("peer-vlan", fmt.Sprintf("its veth peer %s keeps VLAN tags out of the frame, where XDP cannot see them", name),
