@@ -26,6 +26,8 @@ func (d *diagnosis) tuning(e *end, fix string) string {
 		first = "run without the events that disturb the flows"
 	case slices.ContainsFunc(d.ends, func(e *end) bool { return e.link.DropReasons["headroom"] > 0 }):
 		first = "end the drops"
+	case d.NIC(q.RoCE.From).Timeout < loops*q.Loop:
+		first = "raise nic.timeout, which a longer queue would outlast"
 	case d.r.Ended != result.Finished && d.window().Time() < max(loops*q.Loop, d.leastWindow(q).need):
 		first = "run for longer, as this run is too short to show what would help"
 	default:

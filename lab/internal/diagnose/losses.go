@@ -62,7 +62,7 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 	case "headroom":
 		return d.whyOverHeadroom(e)
 	case "queue_limit", "buffer_full", "wred":
-		if f, ok := d.linted(e.name, "pfc-mismatch"); ok && e.nic != nil && f.Severity == result.Error {
+		if f, ok := d.linted(e.name, "pfc-mismatch"); ok && e.nic != nil && f.Severity == result.Error && !slices.ContainsFunc(d.lint, func(f result.Finding) bool { return f.Code == "roce-lossy" }) {
 			return why, f.Fix
 		} else if e.nic != nil {
 			return why, "carry RoCE in a priority for which this NIC and its switch have PFC"
