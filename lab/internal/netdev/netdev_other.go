@@ -43,3 +43,6 @@ func AddHost(Host) (*JoinedHost, error)          { return nil, errNotLinux }
 func (*JoinedHost) Left() bool                   { return false }
 func ReadOriginal(string) (Original, error)      { return Original{}, errNotLinux }
 func (Original) Restore() (bool, error)          { return false, errNotLinux }
+
+// TryLink fails as Available does.
+func TryLink(int) error { return Available() }
