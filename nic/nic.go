@@ -109,12 +109,12 @@ func (n *NIC) Configure(now units.Time, c Config) {
 	// Their rates and priorities may have changed.
 	sooner := false
 	for _, p := range waiting {
-		was, prio := p.due, p.prio
-		p.earn(now)
-		p.plan(now)
-		p.due = min(p.due, was) // a turn that comes too early is put off then, as after a CNP
+		rate, prio := p.rate, p.prio
+		if p.earn(now); p.rate != rate {
+			p.plan(now)
+		}
 		p.enqueue()
-		sooner = sooner || p.due < was || p.prio != prio
+		sooner = sooner || p.rate != rate || p.prio != prio
 	}
 	if n.SetPFC(now, pfc); sooner {
 		n.Wake(now)
