@@ -108,6 +108,9 @@ func TestKinds(t *testing.T) {
 			outcome{values: "dscp.26=5 ecn.priorities=[5]"}},
 
 		"a CNP in the packet's priority": {says("np_cnp_prio_mode:1\nnp_cnp_prio:6\n"), outcome{values: "nic.cnp.pcp=3"}},
+		"the same in mlxconfig":          {says("CNP_RES_PRIO_MODE_P1 True(1)\nCNP_802P_PRIO_P1 6\n"), outcome{values: "nic.cnp.pcp=3"}},
+		"CNPs moderated by port":         {says("ROCE_CC_CNP_MODERATION_P1 PER_PORT(1)\n"), outcome{values: "nic.cnp.scope=port"}},
+		"PFC with no DSCP map":           {says("$ dcb pfc show dev e\n" + pfc3 + "$ dcb app show dev e\n"), outcome{warnings: says("a:2: the files show no DSCP map")}},
 		"what only mlxconfig shows":      {says(fixture(t, "cases/mlxconfig-per-flow.txt"), fixture(t, "cases/cc-params.txt")), outcome{values: "nic.cnp.scope=qp nic.dcqcn.ai=5Mbps"}},
 		"RoCE on another DSCP":           {says("dscp-prio 24:3\ndgram-port-prio 4791:3\n"), outcome{warnings: says("nic.data_dscp=24")}},
 	} {

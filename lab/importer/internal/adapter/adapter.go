@@ -143,6 +143,9 @@ func (n *nic) finish() {
 		for dscp := range n.DSCP {
 			n.DSCP[dscp] = n.DSCP[dscp].Or(rest)
 		}
+	case n.PFC.V != 0 && !n.byPort.Said():
+		// A tool prints nothing for an empty table, so that looks the same as a table that was not asked for.
+		n.Note(n.PFC.From, "the files show no DSCP map, so the NIC is taken to have the switch's; if its table is really empty, untagged RoCE leaves in priority 0")
 	}
 	switch {
 	case !n.byPort.Said():

@@ -61,7 +61,7 @@ var parameterTable = []parameter{
 	{"cnp_802p_prio", "cnp.pcp", 0, 7, strconv.Itoa, ""},
 }
 
-// The parameters that only mlxconfig shows.
+// The parameters that only mlxconfig shows. Their values, and those of cnp_prio_mode, are as mstflint's mlxconfig_host.db describes them.
 const (
 	moderation = "roce_cc_cnp_moderation"
 	dscpMode   = "cnp_dscp_mode"
@@ -162,14 +162,15 @@ func congestion(in *qos.Input, p *qos.Port, values *parameters) {
 	off := map[string]qos.Source{}
 	for _, name := range values.Names {
 		v := *values.Get(name)
+		isPrioMode := name == "cnp_prio_mode" || name == "cnp_res_prio_mode" // the driver's name, and mlxconfig's
 		switch {
 		case name == dscpMode && v.V == "2":
 			// RX_PACKET: a CNP takes the DSCP of the packet that it answers.
 			copied["cnp.dscp"] = qos.Of(strconv.Itoa(qos.RoCEDSCP), v.From.With("that of the marked packet"))
 			p.Note(v.From, "a CNP takes the DSCP of the marked packet, so nic.cnp.dscp is 26; if you set nic.data_dscp, set it too")
-		case name == "cnp_prio_mode" && v.V == "1":
+		case isPrioMode && v.V == "1":
 			copied["cnp.pcp"] = qos.Of(strconv.Itoa(priority), v.From.With("that of the marked packet"))
-		case name == dscpMode && (v.V == "0" || v.V == "1"), name == "cnp_prio_mode" && v.V == "0":
+		case name == dscpMode && (v.V == "0" || v.V == "1"), isPrioMode && v.V == "0":
 			p.Keep(v.From)
 		case slices.ContainsFunc(parameterTable, func(t parameter) bool { return t.name == name }):
 		case strings.Contains(name, "/enable/"):
