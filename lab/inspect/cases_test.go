@@ -103,3 +103,50 @@ func TestPausesAreWeighedByTime(t *testing.T) {
 		}
 	}
 }
+
+func TestTroubleIsNeitherMissedNorInvented(t *testing.T) {
+	const (
+		minute = 60 * units.Second
+		sound  = "\nnp_ecn_marked_roce_packets 90\nnp_cnp_sent 90\nout_of_sequence 0\ntx_prio0_pause 0"
+		paused = "rx_prio3_pause 40 rx_prio3_pause_duration "
+	)
+	for _, c := range []struct {
+		rises    string
+		oneDump  bool
+		interval units.Time
+		want     string
+	}{
+		{"link_down_events_phy 12", false, minute, "unknown: link-down"},
+		{"link_down_events_phy 1", true, 0, "healthy: since-boot"},
+		{"rx_fec_uncorrectable_blocks 5000", false, minute, "unknown: counter-unknown"},
+		{"rx_oversize_pkts_buffer 5000", false, minute, "unknown: counter-unknown"},
+		{"rx_roce_discards 5000", false, minute, "lossy: roce-discards"},
+		{"rx_roce_errors 5", false, minute, "lossy: roce-discards"},
+		{paused + "2000", true, 0, "unknown: since-boot"},
+		{"tx_prio3_pause 40", true, 0, "unknown: since-boot"},
+		{paused + "2000", true, 60 * minute, "healthy: pauses-slight since-boot"},
+		{paused + "9000000", true, 60 * minute, "pfc-bound: pauses since-boot"},
+		{paused + "900", false, 100 * units.Millisecond, "pfc-bound: pauses"},
+		{paused + "60100000", false, minute, "pfc-bound: pause-storm"},
+		{paused + "9000000", false, units.Second, "the NIC counts 9 s of pauses, which cannot fit in an --interval of 1 s"},
+	} {
+		after, err := parsed(c.rises + sound)
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := after.atBoot()
+		if c.oneDump {
+			before = nil
+		}
+		if r, err := compare(before, after, c.interval); err != nil {
+			if !strings.HasPrefix(err.Error(), c.want) {
+				t.Errorf("%s: got %q, want %q", c.rises, err, c.want)
+			}
+		} else if got := string(r.Verdict) + ": " + codes(r.Findings); got != c.want {
+			t.Errorf("%s: got %q (%s), want %q", c.rises, got, r.Summary, c.want)
+		}
+	}
+	if r, err := compared(sound, sound); err != nil || r.Verdict != Unknown {
+		t.Errorf("a port at which nothing moved: %+v, %v", r, err)
+	}
+}

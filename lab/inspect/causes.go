@@ -45,13 +45,17 @@ func (c *comparison) diagnoseLosses() {
 	c.tell(func(d *device) bool { return !unheard(d) }, result.Error, "loss", message, fix, losses...)
 	c.tell(every, result.Warning, "discards", "The port dropped frames for want of buffer. The counters do not say whether they were RoCE.",
 		"In a lossless priority, check the NIC's buffer and cable length, as with mlnx_qos or dcb buffer.", discards)
+	c.tell(every, result.Error, "roce-discards", "The RDMA device itself dropped RoCE packets.", "Look the counter up in the driver's manual, and check that both ends have the same MTU.", roceDiscards)
+	c.tell(c.flapped, result.Error, "link-down", "The link went down, which loses what is on it.", "Check the cable, the optics and the switch's log before tuning anything.", linkDowns)
 	c.tell(every, result.Error, "corrupt-frames", "Frames came with a bad CRC or ICRC.", "Check the cable and optics; for the ICRC alone, look for NAT.", corrupt)
-	c.tell(every, result.Warning, "receiver-not-ready", "A receiver had no buffer posted. The application is slow, not the network.", "", notReady)
+	c.tell(every, result.Warning, "receiver-not-ready", "A receiver had no buffer posted. The application is slow (on an Ethernet port, the kernel), not the network.", "", notReady)
 	c.tell(every, result.Note, "duplicates", "Requests came twice, so a peer is retransmitting.", "", duplicates)
 }
 
 func (c *comparison) diagnosePauses() {
-	heavy := func(d *device) bool { return c.paused(d).heavy() }
+	heavy := func(d *device) bool { return c.paused(d).heavy() && !c.shut(d) }
+	c.tell(c.shut, result.Error, "pause-storm", "The switch kept this host paused nearly all the time.",
+		"Follow the pauses from this port to a stalled host or a loop of paused ports, and check the switch's PFC watchdog.", pausesReceived, microsPaused)
 	if c.shown(signals...) && !slices.ContainsFunc(c.devices, rising(signals...)) {
 		c.tell(heavy, result.Warning, "pause-without-ecn", "Pauses climbed with no mark or CNP. ECN is off for the queue, kmin lies above the pause line, or the bottleneck is a host and not a switch.",
 			"Check that the lossless queue has a marking profile, that it is enabled, and that kmax is below the pause line.", pausesReceived, microsPaused)
@@ -70,7 +74,7 @@ func (c *comparison) diagnosePauses() {
 	var longest weight
 	for _, d := range c.devices {
 		for _, kind := range [][2]Meaning{{pausesReceived, microsPaused}, {pausesSent, microsPausing}} {
-			if w := d.weigh(kind[0], kind[1], c.interval); w.slight() {
+			if w := c.weigh(d, kind[0], kind[1]); w.slight() {
 				if slight = append(slight, d.moved(c.interval, kind[:]...)...); w.timed && w.seconds > longest.seconds {
 					longest = w
 				}

@@ -14,7 +14,7 @@ import (
 // all devices, and the verdict is that of the worst. A figure is nil where the dumps lack its counters, or where one of those was reset.
 type Counters struct {
 	Schema int `json:"schema"`
-	// Verdict is the first that applies of lossy, pfc-bound, unknown, unanswered, healthy and uncongested.
+	// Verdict is the first that applies of lossy, pfc-bound, unanswered, unknown, healthy and uncongested.
 	Verdict result.Verdict `json:"verdict"`
 	// Summary says why, in a sentence.
 	Summary  string        `json:"summary"`
@@ -111,9 +111,17 @@ func compare(before, after *dump, interval units.Time) (*Counters, error) {
 		return nil, fmt.Errorf("counters only fall from %s to %s; give the earlier dump first, or if they were reset in between, take a new pair", before.name, after.name)
 	case c.sinceBoot:
 		c.findings.add(result.Note, "since-boot", "This is one dump, so its counts are totals since the driver was loaded. What they show may be long past.",
-			"To see what is happening now, take another dump in a minute, and give both.")
+			"Give the uptime as --interval, to weigh the pauses. To see what is happening now, take another dump in a minute, and give both.")
 	case !fell && !rose:
-		c.findings.add(result.Note, "nothing-moved", "No counter of any kind moved. The port was idle, or this is the same dump twice.", "")
+		c.findings.add(result.Note, "nothing-moved", "No counter of any kind moved. The port was idle or down, or this is the same dump twice.", "")
+	}
+
+	for _, d := range c.devices {
+		for _, w := range []weight{c.paused(d), c.pausing(d)} {
+			if w.impossible() {
+				return nil, fmt.Errorf("%s counts %s of pauses, which cannot fit in an --interval of %s; give the time between the dumps, or with one dump the uptime", d.who(), w.time(), interval.Approx())
+			}
+		}
 	}
 
 	out.CEPackets, out.CNPsSent, out.CNPsHandled = c.figure(marks), c.figure(cnpsSent), c.figure(cnpsHandled)

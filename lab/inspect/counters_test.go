@@ -66,7 +66,7 @@ func host(changes string) string {
 func TestMarksAndPausesAreReadTogether(t *testing.T) {
 	const marked = "np_ecn_marked_roce_packets 900 np_cnp_sent 200 "
 	for changes, want := range map[string]string{
-		"":                                 "uncongested: nothing-moved",
+		"":                                 "unknown: nothing-moved",
 		marked:                             "healthy: ",
 		"rp_cnp_handled 101":               "healthy: ",
 		marked + "rx_prio3_pause 101":      "pfc-bound: pauses",

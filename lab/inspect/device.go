@@ -94,7 +94,7 @@ func shareOf(share float64) string {
 	if share < 1e-5 {
 		return "under 0.001%"
 	}
-	return units.Probability(share).Approx()
+	return units.Probability(min(share, 1)).Approx()
 }
 
 // isRDMA tells a name such as mlx5_0/1 from an interface's.

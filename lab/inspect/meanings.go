@@ -8,7 +8,8 @@ import (
 // Meaning is what a counter counts, whatever its driver calls it: marks,
 // cnps-sent, cnps-handled, cnps-ignored, pauses-received, pauses-sent, paused-us,
 // pausing-us, pause-storms, out-of-sequence, naks-received, timeouts, duplicates,
-// retries-exceeded, discards, corrupt, receiver-not-ready, rdma-bytes-sent or bytes-sent.
+// retries-exceeded, discards, roce-discards, corrupt, link-downs, receiver-not-ready,
+// rdma-bytes-sent or bytes-sent.
 type Meaning string
 
 const (
@@ -27,7 +28,9 @@ const (
 	duplicates     Meaning = "duplicates"
 	givenUp        Meaning = "retries-exceeded"
 	discards       Meaning = "discards"
+	roceDiscards   Meaning = "roce-discards"
 	corrupt        Meaning = "corrupt"
+	linkDowns      Meaning = "link-downs"
 	notReady       Meaning = "receiver-not-ready"
 	rdmaBytes      Meaning = "rdma-bytes-sent"
 	priorityBytes  Meaning = "bytes-sent"
@@ -49,7 +52,7 @@ var driverCounters = map[string]map[Meaning]string{
 		timeouts: "local_ack_timeout_err roce_adp_retrans", givenUp: "req_transport_retries_exceeded",
 		discards: "rx_prio#_discards rx_prio#_buf_discard rx_prio#_cong_discard =rx_discards_phy",
 		corrupt:  "rx_icrc_encapsulated rx_crc_errors_phy", notReady: "rnr_nak_retry_err out_of_buffer req_rnr_retries_exceeded",
-		rdmaBytes: "tx_vport_rdma_unicast_bytes", priorityBytes: "tx_prio#_bytes",
+		rdmaBytes: "tx_vport_rdma_unicast_bytes", priorityBytes: "tx_prio#_bytes", linkDowns: "link_down_events_phy",
 	},
 	"bnxt": {
 		marks: "rx_ecn_marked_pkts", cnpsSent: "tx_cnp_pkts np_cnp_pkts", cnpsHandled: "rx_cnp_pkts",
@@ -57,8 +60,8 @@ var driverCounters = map[string]map[Meaning]string{
 		microsPaused: "pfc_pri#_rx_duration_us", microsPausing: "pfc_pri#_tx_duration_us",
 		outOfSequence: "oos_drop_count res_oos_drop_count", naksReceived: "seq_err_naks_rcvd missing_resp", duplicates: "dup_req dup_reqs",
 		timeouts: "to_retransmits", givenUp: "max_retry_exceeded",
-		discards: "rx_discard_packets_cos# rx_discard_packets_pri# =rx_stat_discard rx_roce_discards tx_roce_discards",
-		corrupt:  "rx_fcs_err_frames rx_roce_errors", notReady: "rnr_naks_rcvd rx_out_of_buffer",
+		discards: "rx_discard_packets_cos# rx_discard_packets_pri# =rx_stat_discard", roceDiscards: "rx_roce_discards tx_roce_discards rx_roce_errors",
+		corrupt: "rx_fcs_err_frames", notReady: "rnr_naks_rcvd rx_out_of_buffer", linkDowns: "link_down_events",
 	},
 	"ice": {
 		pausesReceived: "rx_priority_#_xoff.nic *link_xoff_rx.nic", pausesSent: "tx_priority_#_xoff.nic *link_xoff_tx.nic",
@@ -66,7 +69,7 @@ var driverCounters = map[string]map[Meaning]string{
 	},
 	"irdma": {
 		marks: "RxECNMrkd", cnpsSent: "cnpSent", cnpsHandled: "cnpHandled", cnpsIgnored: "cnpIgnored",
-		discards: "ip4InDiscards ip6InDiscards", corrupt: "ip4InTruncatedPkts ip6InTruncatedPkts",
+		roceDiscards: "ip4InDiscards ip6InDiscards ip4InTruncatedPkts ip6InTruncatedPkts",
 	},
 	"ionic": {
 		marks: "rx_rdma_ecn_pkts", cnpsSent: "tx_rdma_cnp_pkts", cnpsHandled: "rx_rdma_cnp_pkts",
@@ -74,8 +77,8 @@ var driverCounters = map[string]map[Meaning]string{
 		microsPaused: "rx_pripause_#_1us_count rx_pause_1us_count", microsPausing: "tx_pripause_#_1us_count",
 		outOfSequence: "resp_rx_outouf_seq", naksReceived: "req_rx_pkt_seq_err req_rx_impl_nak_seq_err",
 		timeouts: "tx_rdma_ack_timeout", givenUp: "req_tx_retry_excd_err",
-		discards: "frames_rx_dropped hw_rx_dropped hw_rx_over_errors hw_rx_missed_errors rx_rdma_mtu_discard_pkts",
-		corrupt:  "frames_rx_bad_fcs frames_rx_stomped_crc =frames_rx_bad_all", notReady: "resp_rx_outof_buf req_rx_rnr_retry_err resp_tx_rnr_retry_err",
+		discards: "frames_rx_dropped hw_rx_dropped hw_rx_over_errors hw_rx_missed_errors", roceDiscards: "rx_rdma_mtu_discard_pkts",
+		corrupt: "frames_rx_bad_fcs frames_rx_stomped_crc =frames_rx_bad_all", notReady: "resp_rx_outof_buf req_rx_rnr_retry_err resp_tx_rnr_retry_err",
 	},
 	"rxe": {
 		outOfSequence: "out_of_seq_request", naksReceived: "rcvd_seq_err", givenUp: "retry_exceeded_err", notReady: "rcvd_rnr_err send_rnr_err",
@@ -105,9 +108,9 @@ var counters = func() map[string]counter {
 }()
 
 var (
-	troubled = regexp.MustCompile(`(?i)drop|discard|err|crc|fcs|pause|pfc|xoff|timeout|retrans|retx|nak|lost|out_?of_?seq`)
+	troubled = regexp.MustCompile(`(?i)drop|discard|err|crc|fcs|pause|pfc|xoff|timeout|retrans|retx|nak|lost|out_?of_?seq|uncorrect|jabber|fault|link_down|^rx_oversize_pkts|stalled.*events`)
 	// Errors that FEC has mended, queue pairs being closed, XDP's verdicts, and what comes with a pause that is counted already.
-	harmless = regexp.MustCompile(`^rx_err_lane_|_cqe_|xdp|_transitions?$|_pfc_xon|^rx_discard_bytes_`)
+	harmless = regexp.MustCompile(`^rx_err_lane_|page_fault|_cqe_|xdp|_transitions?$|_pfc_xon|^rx_discard_bytes_`)
 )
 
 // ominous reports whether a counter that we do not know sounds like a loss or a pause.

@@ -15,17 +15,20 @@ var (
 	losses  = []Meaning{outOfSequence, naksReceived, timeouts, givenUp}
 )
 
-func (c *comparison) paused(d *device) weight {
-	return d.weigh(pausesReceived, microsPaused, c.interval)
-}
+func (c *comparison) paused(d *device) weight { return c.weigh(d, pausesReceived, microsPaused) }
 
-func (c *comparison) pausing(d *device) weight { return d.weigh(pausesSent, microsPausing, c.interval) }
+func (c *comparison) pausing(d *device) weight { return c.weigh(d, pausesSent, microsPausing) }
 
 func (c *comparison) stalled(d *device) bool { return d.rose(stalls) || c.pausing(d).stalled() }
 
 func (c *comparison) heavilyPaused(d *device) bool {
 	return c.paused(d).heavy() || c.pausing(d).heavy()
 }
+
+func (c *comparison) shut(d *device) bool { return c.paused(d).shut() }
+
+// flapped leaves out totals since boot, since bringing a port up can take its link down.
+func (c *comparison) flapped(d *device) bool { return !c.sinceBoot && d.rose(linkDowns) }
 
 // mute is a device that took marks and sent no CNP. A dump is not of one instant, so a few may be ahead of theirs.
 func mute(d *device) bool {
@@ -81,6 +84,8 @@ func (c *comparison) verdict() (_ result.Verdict, why string) {
 	switch {
 	case some(rising(losses...)):
 		return result.Lossy, fmt.Sprintf("RoCE packets went missing or came out of order at %s.", d.who())
+	case some(rising(roceDiscards)):
+		return result.Lossy, fmt.Sprintf("%s dropped %s.", d.who(), count(d, roceDiscards, "RoCE packet"))
 	case some(rising(corrupt)):
 		why = fmt.Sprintf("%s came to %s with a bad CRC", count(d, corrupt, "frame"), d.who())
 		if d.rose(discards) {
@@ -93,6 +98,8 @@ func (c *comparison) verdict() (_ result.Verdict, why string) {
 		return result.PFCBound, fmt.Sprintf("The host has stalled: %s counted %s. No switch setting mends that.", d.who(), count(d, stalls, "pause storm"))
 	case some(func(d *device) bool { return c.pausing(d).heavy() && c.pausing(d).seconds >= c.paused(d).seconds }):
 		return result.PFCBound, fmt.Sprintf("The host could not take data as fast as it came: %s paused the switch %v.", d.who(), c.pausing(d))
+	case some(c.shut):
+		return result.PFCBound, fmt.Sprintf("The switch paused %s %v, so it could send next to nothing. That looks like a pause storm or a deadlock.", d.who(), c.paused(d))
 	case some(c.heavilyPaused):
 		return result.PFCBound, fmt.Sprintf("The switch paused %s %v, where DCQCN should have slowed it first.", d.who(), c.paused(d))
 	case some(mute):
@@ -100,6 +107,14 @@ func (c *comparison) verdict() (_ result.Verdict, why string) {
 	case some(rising(cnpsIgnored)):
 		return Unanswered, fmt.Sprintf("DCQCN is not at work: %s ignored %s.", d.who(), count(d, cnpsIgnored, "CNP"))
 
+	case some(c.flapped):
+		return Unknown, fmt.Sprintf("The link of %s went down %s, and its counters say nothing of the time that it was down.", d.who(), count(d, linkDowns, "time"))
+	case !c.sinceBoot && !some(func(d *device) bool { return d.active }):
+		return Unknown, "No counter rose, so the dumps do not show a port at work."
+	case some(func(d *device) bool { return c.paused(d).unweighed() }):
+		return Unknown, fmt.Sprintf("The switch paused %s %v, and without the uptime there is no telling whether that matters.", d.who(), c.paused(d))
+	case some(func(d *device) bool { return c.pausing(d).unweighed() }):
+		return Unknown, fmt.Sprintf("The switch was paused by %s %v, and without the uptime there is no telling whether that matters.", d.who(), c.pausing(d))
 	case some(unread):
 		return Unknown, fmt.Sprintf("No counter of %s is known here, so nothing can be said of it.", d.who())
 	case some(func(d *device) bool { return d.ominous != nil }):
@@ -133,7 +148,7 @@ func (c *comparison) verdict() (_ result.Verdict, why string) {
 		why += ". Nothing paused."
 	}
 	if some(rising(discards)) {
-		why += fmt.Sprintf(" But %s dropped %s of other traffic.", d.who(), count(d, discards, "frame"))
+		why += fmt.Sprintf(" But %s dropped %s, perhaps of other traffic.", d.who(), count(d, discards, "frame"))
 	}
 	return verdict, why
 }

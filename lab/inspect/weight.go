@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"cmp"
+
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/advice"
 )
@@ -10,6 +12,8 @@ const (
 	slightShare = 0.001
 	// stalledShare is a host that takes in data for less time than it refuses it.
 	stalledShare = 0.5
+	// shutShare leaves a sender next to nothing, which no marking threshold explains.
+	shutShare = 0.99
 	// shortestInterval stands in for one that was not given: no two dumps are closer.
 	shortestInterval = units.Second
 	// longestPause is 65,535 quanta at 10 Gb/s, in seconds.
@@ -23,15 +27,17 @@ type weight struct {
 	seconds  float64
 	timed    bool
 	interval units.Time
+	// ageless is a total since a boot that may be minutes or months ago.
+	ageless bool
 }
 
-func (d *device) weigh(frames, micros Meaning, interval units.Time) weight {
-	w := weight{interval: interval}
+func (c *comparison) weigh(d *device, frames, micros Meaning) weight {
+	w := weight{interval: c.interval, ageless: c.sinceBoot && c.interval == 0}
 	var whole bool
 	w.frames, whole = d.rise(frames)
-	for _, c := range d.changes {
-		if c.Meaning == micros && c.Rise != nil {
-			w.seconds = max(w.seconds, float64(*c.Rise)/1e6)
+	for _, change := range d.changes {
+		if change.Meaning == micros && change.Rise != nil {
+			w.seconds = max(w.seconds, float64(*change.Rise)/1e6)
 		}
 	}
 	// A time of zero beside frames is that of another priority, or is not kept.
@@ -45,11 +51,23 @@ func (d *device) weigh(frames, micros Meaning, interval units.Time) weight {
 
 func (w weight) some() bool { return w.seconds > 0 }
 
-func (w weight) share() float64 { return w.seconds / max(w.interval, shortestInterval).Seconds() }
+func (w weight) share() float64 {
+	return min(w.seconds/cmp.Or(w.interval, shortestInterval).Seconds(), 1)
+}
 
 func (w weight) slight() bool { return w.some() && w.share() < slightShare }
 
-func (w weight) heavy() bool { return w.some() && !w.slight() }
+func (w weight) heavy() bool { return w.some() && !w.slight() && !w.ageless }
+
+// unweighed pauses may be slight or heavy, depending on an uptime that was not given.
+func (w weight) unweighed() bool { return w.some() && !w.slight() && w.ageless }
+
+func (w weight) shut() bool { return w.timed && w.interval > 0 && w.share() >= shutShare }
+
+// impossible is more time than there was, allowing for the time that taking a dump adds.
+func (w weight) impossible() bool {
+	return w.timed && w.interval > 0 && w.seconds > 1.5*w.interval.Seconds()
+}
 
 func (w weight) stalled() bool { return w.timed && w.interval > 0 && w.share() >= stalledShare }
 
