@@ -74,6 +74,11 @@ generate:
 promises:
 	go test -count=1 ./cmd/rocelab -run '^TestPromised' -promise
 
+# Records the digests of the built-in and seeded runs anew, after a change that is meant to move them.
+.PHONY: digests
+digests:
+	go test -count=1 ./lab -run '^TestResultsAreAsPinned$$' -pin
+
 # Measures the table in docs/validation.md again.
 validation:
 	go test -count=1 ./lab/internal/validation -run TestFigures -update
