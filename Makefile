@@ -37,29 +37,29 @@ test:
 
 # The race detector, on what has goroutines: the model has none. It needs a C compiler, and root for the verbs themselves.
 # 'make test TESTFLAGS="-race -timeout 2h"' covers the rest.
-CONCURRENT = $(addprefix ./lab/,device inspect mark sweep up watch $(addprefix internal/,live lockstep netdev perftest)) ./dataplane/xsk
+CONCURRENT = $(addprefix ./lab/,device inspect mark sweep up watch $(addprefix internal/host/,live lockstep netdev perftest)) ./dataplane/xsk
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) $(CONCURRENT)
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/tune -run '^Test(Interrupted|Confirmation)'
-	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 
 # Boots guests in QEMU, as Soft-RoCE peers and for the matrix of docs/kernels.md; needs root and Debian's packages.
 test-guests:
 	go test -count=1 -timeout 25m $(TESTFLAGS) -p 1 -tags guests -run '^TestGuest' ./...
 
-# Runs the shell script SCRIPT in a guest that has rocelab and the cables of lab/internal/e2e/guest/rig.
+# Runs the shell script SCRIPT in a guest that has rocelab and the cables of lab/internal/test/e2e/guest/rig.
 KERNEL ?= 6.1
 .PHONY: guest
 guest:
-	go test -C lab/internal/e2e -count=1 -tags guests -run '^TestScriptInGuest$$' -kernel '$(KERNEL)' -script '$(abspath $(SCRIPT))' -binary '$(abspath $(BINARY))'
+	go test -C lab/internal/test/e2e -count=1 -tags guests -run '^TestScriptInGuest$$' -kernel '$(KERNEL)' -script '$(abspath $(SCRIPT))' -binary '$(abspath $(BINARY))'
 
 # Packages and installs the last commit, in scratch folders; needs root.
 test-install:
-	go test -count=1 -timeout 14m $(TESTFLAGS) -tags release -run '^TestInstall' ./lab/internal/e2e
+	go test -count=1 -timeout 14m $(TESTFLAGS) -tags release -run '^TestInstall' ./lab/internal/test/e2e
 
 # Ten minutes of traffic through switch, mark, nic and up; needs root.
 soak:
-	go test -count=1 -timeout 0 -v -tags release -run '^TestSoak' ./lab/internal/e2e $(TESTFLAGS)
+	go test -count=1 -timeout 0 -v -tags release -run '^TestSoak' ./lab/internal/test/e2e $(TESTFLAGS)
 
 lint:
 	@files=$$(gofmt -l cmd dataplane bpf nic lab); [ -z "$$files" ] || { echo "run gofmt -w on:" $$files; exit 1; }
@@ -81,12 +81,12 @@ digests:
 
 # Measures the table in docs/validation.md again.
 validation:
-	go test -count=1 ./lab/internal/validation -run TestFigures -update
+	go test -count=1 ./lab/internal/test/validation -run TestFigures -update
 
 # Measures the table in docs/performance.md, in about four minutes; ROWS="switch mark" picks some.
 # The rows that use the kernel need root and two idle cores. Not part of CI.
 bench:
-	go test -C lab/internal/bench -tags bench -count=1 -timeout 30m -rows '$(ROWS)'
+	go test -C lab/internal/test/bench -tags bench -count=1 -timeout 30m -rows '$(ROWS)'
 
 # Runs every fuzz target in turn, and goes on past a failure. Not part of CI, which runs their seeds only.
 # A failing input is saved under the package's testdata/fuzz: commit it with the fix.

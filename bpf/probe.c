@@ -8,7 +8,7 @@
 //  3. report its first bytes, if it is rare or its flow is due a sample
 //  4. drop a CNP; redirect all else to the other port
 //
-// lab/internal/probe/model.go follows the same rules in emulated time.
+// lab/internal/host/probe/model.go follows the same rules in emulated time.
 #include "headers.h"
 
 #define SNAP 128

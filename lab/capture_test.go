@@ -13,7 +13,7 @@ import (
 
 	"rocelab/dataplane/wire"
 	"rocelab/lab"
-	"rocelab/lab/internal/tooltest"
+	"rocelab/lab/internal/test/tooltest"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

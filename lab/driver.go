@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/fabric"
-	"rocelab/lab/internal/lockstep"
+	"rocelab/lab/internal/engine/fabric"
+	"rocelab/lab/internal/host/lockstep"
 	"rocelab/lab/result"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/fabric"
-	"rocelab/lab/internal/lockstep"
-	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/engine/fabric"
+	"rocelab/lab/internal/host/lockstep"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/result"
 )
 

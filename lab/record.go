@@ -10,8 +10,8 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/capture"
-	"rocelab/lab/internal/fabric"
+	"rocelab/lab/internal/engine/fabric"
+	"rocelab/lab/internal/files/capture"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/diagnose"
-	"rocelab/lab/internal/fabric"
-	"rocelab/lab/internal/lockstep"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/fabric"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/lockstep"
+	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/judge/diagnose"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"rocelab/lab"
-	"rocelab/lab/internal/fabric"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/fabric"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

@@ -17,13 +17,37 @@ func under(pkg string, roots ...string) bool {
 }
 
 func isModel(pkg string) bool {
-	return under(pkg, "nic") || slices.Contains([]string{"dataplane", "dataplane/link", "lab/internal/fabric"}, pkg)
+	return under(pkg, "nic") || slices.Contains([]string{"dataplane", "dataplane/link", "lab/internal/engine/fabric"}, pkg)
+}
+
+// groupsBelow lists, for each group of lab/internal, the other groups that it may import.
+var groupsBelow = map[string][]string{
+	"files":  nil,
+	"engine": {"files"},
+	"judge":  {"files", "engine"},
+	"draw":   {"files", "engine", "judge"},
+	"host":   {"files", "engine", "judge"},
+	"test":   {"files", "engine", "judge", "draw", "host"},
+}
+
+// groupOf names the group of lab/internal that holds a package, or nothing.
+func groupOf(pkg string) string {
+	rest, inside := strings.CutPrefix(pkg, "lab/internal/")
+	if !inside {
+		return ""
+	}
+	group, _, _ := strings.Cut(rest, "/")
+	return group
 }
 
 // forbidden says why a package may not have an import, or nothing if it may.
 func forbidden(pkg, imported string) string {
 	ours, isOurs := strings.CutPrefix(imported, "rocelab/")
+	from, to := groupOf(pkg), groupOf(ours)
+	below, known := groupsBelow[from]
 	switch {
+	case from != "" && !known:
+		return "its package is in none of the groups of lab/internal"
 	case imported == "unsafe" && pkg != "dataplane/xsk":
 		return "unsafe is for dataplane/xsk alone"
 	case isModel(pkg) && (under(imported, "time", "sync", "os", "syscall", "golang.org/x/sys", "crypto/rand") || under(ours, "bpf", "dataplane/xsk")):
@@ -31,6 +55,10 @@ func forbidden(pkg, imported string) string {
 	case !isOurs:
 	case under(ours, "cmd") && !under(pkg, "cmd"), under(ours, "lab") && !under(pkg, "cmd", "lab"):
 		return "imports point from cmd to lab to the rest"
+	case to == "test" && from != "test":
+		return "test support is for tests alone"
+	case from != "" && to != "" && from != to && !slices.Contains(below, to):
+		return "the group " + from + " may import only " + strings.Join(append([]string{"itself"}, below...), ", ")
 	case under(pkg, "dataplane") && under(ours, "nic"), under(pkg, "nic") && ours == "dataplane":
 		return "the switch and the NIC do not import each other"
 	}

@@ -13,8 +13,8 @@ import (
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab"
 	"rocelab/lab/result"
-	"rocelab/lab/scenario"
 	"rocelab/lab/saved"
+	"rocelab/lab/scenario"
 )
 
 type runFlags struct {

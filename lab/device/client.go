@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/perftest"
+	"rocelab/lab/internal/host/perftest"
 	"rocelab/lab/watch"
 	"rocelab/nic"
 )

@@ -9,10 +9,10 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/plan"
-	"rocelab/lab/internal/roster"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/roster"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )

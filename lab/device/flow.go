@@ -8,7 +8,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/perftest"
+	"rocelab/lab/internal/host/perftest"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 	"rocelab/nic"

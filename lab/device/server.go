@@ -11,7 +11,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/perftest"
+	"rocelab/lab/internal/host/perftest"
 	"rocelab/lab/watch"
 	"rocelab/nic"
 )

@@ -6,8 +6,8 @@ import (
 
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )

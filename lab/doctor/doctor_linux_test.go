@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/host/netdev"
 )
 
 func TestTimers(t *testing.T) {

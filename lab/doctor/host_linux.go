@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rocelab/bpf"
-	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/host/netdev"
 )
 
 // jumboMTU carries a RoCE MTU of 4096, in more than one AF_XDP chunk.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/roster"
+	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/roster"
 )
 
 // roceHeaders is what Linux's RDMA stack takes off an MTU before it picks the RoCE MTU.

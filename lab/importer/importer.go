@@ -18,7 +18,7 @@ import (
 	"rocelab/lab/importer/internal/nxos"
 	"rocelab/lab/importer/internal/qos"
 	"rocelab/lab/importer/internal/sonic"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/scenario"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"rocelab/lab/importer/internal/qos"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/scenario"
 )
 

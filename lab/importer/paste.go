@@ -10,7 +10,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer/internal/qos"
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 )
 
 // Thresholds is an ECN curve in bytes.

@@ -6,7 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/capture"
+	"rocelab/lab/internal/files/capture"
 	"rocelab/lab/result"
 )
 

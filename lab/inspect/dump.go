@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 )
 
 const (

@@ -3,7 +3,7 @@ package inspect
 import (
 	"fmt"
 
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 
 	"rocelab/lab/result"
 )

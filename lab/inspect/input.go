@@ -12,8 +12,8 @@ import (
 	"os"
 	"strings"
 
-	"rocelab/lab/internal/capture"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/capture"
+	"rocelab/lab/internal/files/textfile"
 )
 
 type input struct {

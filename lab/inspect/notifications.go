@@ -7,8 +7,8 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
 

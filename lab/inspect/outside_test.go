@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"rocelab/lab/internal/tooltest"
+	"rocelab/lab/internal/test/tooltest"
 )
 
 func shared(t *testing.T, pattern string) []string {

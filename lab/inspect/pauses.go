@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
 

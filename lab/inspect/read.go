@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/capture"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/files/capture"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
 

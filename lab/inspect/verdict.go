@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 )
 
 const (

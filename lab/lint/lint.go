@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/plan"
-	"rocelab/lab/internal/rules"
-	"rocelab/lab/internal/survey"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/rules"
+	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

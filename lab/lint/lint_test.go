@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/catalog"
-	. "rocelab/lab/internal/findingtest"
+	"rocelab/lab/internal/judge/catalog"
+	. "rocelab/lab/internal/test/findingtest"
 	"rocelab/lab/lint"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/survey"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/scenario"
 )
 

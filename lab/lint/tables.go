@@ -4,9 +4,9 @@ import (
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/fluid"
-	"rocelab/lab/internal/survey"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/fluid"
+	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer"
-	. "rocelab/lab/internal/findingtest"
+	. "rocelab/lab/internal/test/findingtest"
 	"rocelab/lab/scenario"
 )
 

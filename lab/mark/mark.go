@@ -12,8 +12,8 @@ import (
 
 	"rocelab/bpf"
 	"rocelab/dataplane"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/roster"
+	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/roster"
 	"rocelab/lab/scenario"
 )
 

@@ -9,8 +9,8 @@ import (
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/scenario"
 )
 

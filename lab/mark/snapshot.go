@@ -6,7 +6,7 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/live"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 )
 
 const schema = 1

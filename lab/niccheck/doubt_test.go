@@ -10,7 +10,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/probe"
+	"rocelab/lab/internal/host/probe"
 )
 
 // A small cut and a short timer leave a few dozen frames at each rate, so that steps run together.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/capture"
-	"rocelab/lab/internal/probe"
+	"rocelab/lab/internal/files/capture"
+	"rocelab/lab/internal/host/probe"
 )
 
 // evidence is the capture of a run.

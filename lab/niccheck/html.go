@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
-	"rocelab/lab/internal/chart"
-	"rocelab/lab/internal/page"
+	"rocelab/lab/internal/draw/chart"
+	"rocelab/lab/internal/draw/page"
 )
 
 var statusColors = map[Status]chart.Color{Pass: chart.Green, Fail: chart.Red, Inconclusive: chart.Orange}

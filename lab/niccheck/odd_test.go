@@ -13,9 +13,9 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/probe"
-	"rocelab/lab/internal/tooltest"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/host/probe"
+	"rocelab/lab/internal/judge/trace"
+	"rocelab/lab/internal/test/tooltest"
 	"rocelab/lab/scenario"
 )
 

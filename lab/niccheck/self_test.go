@@ -15,7 +15,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab"
-	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/scenario"
 	"rocelab/nic/dcqcn"
 )

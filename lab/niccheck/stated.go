@@ -7,8 +7,8 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/scenario"
 )
 

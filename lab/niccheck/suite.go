@@ -9,8 +9,8 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/probe"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/host/probe"
+	"rocelab/lab/internal/judge/trace"
 	"rocelab/nic/pairing"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/probe"
-	"rocelab/lab/internal/trace"
+	"rocelab/lab/internal/host/probe"
+	"rocelab/lab/internal/judge/trace"
 )
 
 // sample is a flow's totals when one of its frames passed.

@@ -1,6 +1,6 @@
 package saved
 
-import "rocelab/lab/internal/outfile"
+import "rocelab/lab/internal/files/outfile"
 
 // File is a single file being written, such as a capture. Nothing shows at its
 // path until Commit, unless that is a device or a pipe, which gets each write at once.

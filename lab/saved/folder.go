@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"io"
 
-	"rocelab/lab/internal/outfile"
+	"rocelab/lab/internal/files/outfile"
 	"rocelab/lab/niccheck"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"rocelab/lab/internal/report"
+	"rocelab/lab/internal/draw/report"
 )
 
 // FuzzResult holds result.json to an error, or to a result that can be drawn.

@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/outfile"
-	"rocelab/lab/internal/report"
+	"rocelab/lab/internal/draw/report"
+	"rocelab/lab/internal/files/outfile"
 	"rocelab/lab/result"
 )
 

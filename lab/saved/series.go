@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/sheet"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/sheet"
+	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/result"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 )
 
 // document reads YAML or JSON text as the value of k, or of the dotted path under k.

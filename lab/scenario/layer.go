@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 )
 
 // Layer is a whole or partial scenario whose keys and values have been

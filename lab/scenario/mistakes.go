@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rocelab/lab/internal/spelling"
+	"rocelab/lab/internal/files/spelling"
 )
 
 // place is where something was written: in a file, or in an argument, which has no lines.

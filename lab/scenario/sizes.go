@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 )
 
 // sizeRow is one point of a distribution, as written.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/scenario"
 )
 

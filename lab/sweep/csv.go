@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rocelab/lab/internal/sheet"
+	"rocelab/lab/internal/files/sheet"
 )
 
 // leading is the first cells of a row of either CSV file, or with no point, of its header.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/chart"
+	"rocelab/lab/internal/draw/chart"
+	"rocelab/lab/internal/judge/advice"
 )
 
 // plane is a flat part of the grid: the last two axes, with any others held still.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"rocelab/lab/internal/outfile"
+	"rocelab/lab/internal/files/outfile"
 )
 
 // Merge joins the folders of one sweep's shards. If out is set, it becomes a

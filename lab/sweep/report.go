@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/chart"
-	"rocelab/lab/internal/page"
+	"rocelab/lab/internal/draw/chart"
+	"rocelab/lab/internal/draw/page"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 )
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 )
 

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rocelab/lab"
-	"rocelab/lab/internal/catalog"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/outfile"
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/outfile"
+	"rocelab/lab/internal/files/textfile"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 )
 

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rocelab/lab"
-	"rocelab/lab/internal/outfile"
+	"rocelab/lab/internal/files/outfile"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"rocelab/lab/internal/textfile"
+	"rocelab/lab/internal/files/textfile"
 )
 
 // What is past these limits is in the JSON and the report alone.

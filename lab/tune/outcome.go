@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/advice"
-	"rocelab/lab/internal/catalog"
-	"rocelab/lab/internal/usage"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
+	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 )
 

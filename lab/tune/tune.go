@@ -12,7 +12,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer"
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

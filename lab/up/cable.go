@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
 )
 
 // cable is our port towards a real host. It also knows what the port cannot:

@@ -3,7 +3,7 @@ package up
 import (
 	"context"
 
-	"rocelab/lab/internal/roster"
+	"rocelab/lab/internal/host/roster"
 )
 
 // Removal is what Down did for one lab, or after one verb that was killed.

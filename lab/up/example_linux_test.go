@@ -3,7 +3,7 @@ package up_test
 import (
 	"testing"
 
-	"rocelab/lab/internal/e2e"
+	"rocelab/lab/internal/test/e2e"
 )
 
 func TestExample(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"github.com/google/gopacket/layers"
 
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/scenario"
 )
 

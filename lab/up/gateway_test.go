@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/live"
+	"rocelab/lab/internal/host/live"
 )
 
 // sink is a device that keeps what it is sent.

@@ -11,9 +11,9 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/scenario"
 )
 

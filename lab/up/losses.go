@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rocelab/dataplane/link"
-	"rocelab/lab/internal/advice"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )

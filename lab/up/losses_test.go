@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/plan"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )

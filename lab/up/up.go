@@ -13,11 +13,11 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/device"
-	"rocelab/lab/internal/fabric"
-	"rocelab/lab/internal/live"
-	"rocelab/lab/internal/netdev"
-	"rocelab/lab/internal/plan"
-	"rocelab/lab/internal/roster"
+	"rocelab/lab/internal/engine/fabric"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/roster"
 	"rocelab/lab/scenario"
 )
 

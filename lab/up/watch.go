@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/live"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )

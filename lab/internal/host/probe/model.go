@@ -1,0 +1,186 @@
+package probe
+
+import (
+	"slices"
+
+	"rocelab/dataplane/link"
+	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/judge/trace"
+	"rocelab/nic/pairing"
+)
+
+// Model is a probe in emulated time, with a port for each host. It follows the
+// same rules as bpf/probe.c.
+type Model struct {
+	world   *link.World
+	ports   []*modelPort
+	orders  Orders
+	flows   map[pairing.Flow]*tally
+	take    func(*Report)
+	waiting []Report // injected since the last Run
+	failure error
+	report  Report
+	scratch [wire.MaxFrame]byte
+}
+
+type modelPort struct {
+	link.Port
+	model *Model
+	host  wire.MAC
+	queue link.FIFO
+}
+
+type tally struct {
+	frames, marks uint64
+	bytes         units.Bytes
+	reported      units.Time
+}
+
+// NewModel returns a probe with no ports.
+func NewModel(w *link.World) *Model { return &Model{world: w, flows: map[pairing.Flow]*tally{}} }
+
+// Connect cables a host to a new port, and returns that.
+func (m *Model) Connect(host *link.Port) *link.Port {
+	c := host.Config()
+	p := &modelPort{model: m, host: c.MAC}
+	c.Name, c.Index, c.MAC = "probe:"+c.Name, len(m.ports), wire.MAC{2, 0, 0, 0xff, 0, byte(len(m.ports) + 1)}
+	p.Init(m.world, p, c)
+	p.SetPFC(m.Now(), link.PFC{Relay: true})
+	link.Connect(&p.Port, host)
+	m.ports = append(m.ports, p)
+	return &p.Port
+}
+
+// Fail ends the Run in progress, and all later ones, with err.
+func (m *Model) Fail(err error) {
+	m.failure = err
+	m.world.Clock.Stop()
+}
+
+// Traits implements Probe.
+func (m *Model) Traits() Traits {
+	const sampleEvery, settleAfter = 4 * units.KB, 1 * units.MB
+	var t Traits
+	for _, p := range m.ports {
+		t.Ports = append(t.Ports, Port{Name: p.Config().Name, Rate: p.Config().Rate, SendsPauses: true})
+		t.Spacing, t.Settle = max(t.Spacing, p.TimeFor(sampleEvery)), max(t.Settle, p.TimeFor(settleAfter)+8*p.Config().Delay)
+	}
+	return t
+}
+
+// Now implements Probe.
+func (m *Model) Now() units.Time { return m.world.Clock.Now() }
+
+// Lost implements Probe.
+func (m *Model) Lost() (uint64, error) { return 0, nil }
+
+// Order implements Probe.
+func (m *Model) Order(o Orders) error {
+	m.orders = o
+	for _, t := range m.flows {
+		t.marks = 0
+	}
+	return nil
+}
+
+// Inject implements Probe.
+func (m *Model) Inject(port trace.Port, packet wire.Packet) error {
+	p, f, now := m.ports[port], m.world.Pool.Get(), m.Now()
+	if packet.Kind == wire.PFC {
+		packet.SrcMAC = p.Config().MAC
+	}
+	f.Packet = packet
+	r := Report{Event: trace.Event{At: now, Port: port, Origin: trace.Injected}, Slack: max(p.BusyUntil()-now, 0)}
+	r.decode(slices.Clone(f.Bytes(m.scratch[:])), int(f.Length))
+	m.waiting = append(m.waiting, r)
+	p.Inject(now, f)
+	return nil
+}
+
+// Run implements Probe.
+func (m *Model) Run(until units.Time, take func(*Report)) error {
+	for i := range m.waiting {
+		take(&m.waiting[i])
+	}
+	if m.take, m.waiting = take, m.waiting[:0]; m.failure == nil {
+		m.world.Clock.RunUntil(until)
+	}
+	return m.failure
+}
+
+func (p *modelPort) Next(now units.Time, _ wire.PrioritySet) (*link.Frame, units.Time) {
+	if p.queue.Head() == nil {
+		return nil, units.Never
+	}
+	return p.queue.Pop(), now
+}
+
+func (p *modelPort) Receive(now units.Time, f *link.Frame) {
+	m := p.model
+	r := &m.report
+	r.At, r.Port, r.Origin, r.Counted = now, trace.Port(p.Index()), trace.Seen, false
+	if m.judge(&f.Packet, r) {
+		r.decode(f.Bytes(m.scratch[:]), int(f.Length))
+		m.take(r)
+	}
+	if r.Origin == trace.Marked {
+		f.Class = wire.NewTrafficClass(f.Class.DSCP(), wire.CE)
+	}
+	for _, out := range m.ports {
+		switch {
+		case out == p || IsCNP(&f.Packet):
+		case f.DstMAC == out.host:
+			out.send(now, f)
+			return
+		case f.DstMAC.IsGroup():
+			out.send(now, m.world.Pool.Clone(f))
+		}
+	}
+	m.world.Pool.Put(f)
+}
+
+func (p *modelPort) send(now units.Time, f *link.Frame) {
+	p.queue.Push(f)
+	p.Wake(now)
+}
+
+// judge counts a frame, decides whether to mark it, and says whether to report it.
+func (m *Model) judge(p *wire.Packet, r *Report) (report bool) {
+	o := &m.orders
+	if p.Kind == wire.RoCE && o.Everything > 0 {
+		o.Everything--
+		report = true
+	}
+	switch {
+	case p.Kind == wire.PFC || p.Kind == wire.GlobalPause || IsCNP(p):
+		return true
+	case p.IPVersion == 0:
+		return false
+	case isRC(p):
+		report = report || p.Class.ECN() == wire.CE || p.Opcode == wire.Acknowledge && p.AETH.Syndrome.IsNak()
+		if !p.Opcode.IsData() {
+			return report
+		}
+	}
+	id := Flow(p)
+	t := m.flows[id]
+	if t == nil {
+		t, report = new(tally), true
+		m.flows[id] = t
+	}
+	t.frames, t.bytes = t.frames+1, t.bytes+units.Bytes(p.Length)+wire.FCS+wire.Gap
+	if t.marks < uint64(o.Marks) && slices.Contains(o.Mark[:], id) {
+		t.marks++
+		r.Origin, report = trace.Marked, report || t.marks == 1
+	}
+	spacing := o.Spacing
+	if id == o.Focus {
+		spacing = o.FocusSpacing
+	}
+	if report = report || r.At-t.reported >= spacing; report {
+		t.reported = r.At
+		r.Counted, r.Frames, r.Bytes, r.Marks = true, t.frames, t.bytes, t.marks
+	}
+	return report
+}

@@ -1,0 +1,377 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"rocelab/dataplane/units"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/survey"
+	"rocelab/lab/result"
+	"rocelab/lab/scenario"
+)
+
+// traps finds what would make the one-word verdict mislead.
+func (d *diagnosis) traps() {
+	if d.r.Verdict == result.Deadlocked {
+		return
+	}
+	if d.r.Ended != result.Interrupted && d.r.Ended != result.Spoiled {
+		d.emptyWindow()
+		d.unfinished()
+	} else if d.cutInWarmup() {
+		d.add(result.Warning, "run-too-short", nil, "let it run to its end, or shorten its duration and warm-up",
+			"The run was cut short at %s, within its warm-up of %s. These are figures of the start-up, and say little of the settings.", when(d.r.Duration), d.Warmup.Approx())
+		d.doubt("run-too-short")
+	}
+	if d.r.Ended == result.AtDuration && d.endless() && !d.overAtOnce() && !d.queueGrowing() {
+		d.stillStarting()
+	}
+	d.shortWindow()
+	d.marksUnanswered()
+	d.longUnmarkedQueue()
+	d.peakElsewhere()
+}
+
+func (d *diagnosis) cutInWarmup() bool {
+	return (d.r.Ended == result.Interrupted || d.r.Ended == result.Spoiled) && d.r.Warmup < result.NanosOf(d.Warmup)
+}
+
+// peakElsewhere finds a port whose peak the totals hide, since they follow the steady window's bottleneck.
+func (d *diagnosis) peakElsewhere() {
+	const farLonger, leastFrames = 4, 16
+	e := most(d.pick(func(e *end) bool { return e.port != nil }), func(e *end) units.Bytes { return e.port.QueueMax })
+	if e == nil || e.port.QueueMax < max(farLonger*d.r.Total.QueueMax, leastFrames*d.Largest) {
+		return
+	}
+	d.add(result.Note, "peak-elsewhere", []string{e.name}, "",
+		"%s queued up to %s. The figures under total are those of the bottleneck %s, which is chosen by its mean queue in the steady window and peaked at %s; see ports.%s.queue_max_bytes.",
+		e.name, e.port.QueueMax.Approx(), d.r.Bottleneck, d.r.Total.QueueMax.Approx(), e.name)
+}
+
+// endless reports whether some flow would go on if the run did, and nothing
+// is due to change in the steady window: only then is a trend not the workload's own.
+func (d *diagnosis) endless() bool {
+	from := d.r.Warmup.Time()
+	inside := func(t units.Time) bool { return t > 0 && t >= from && t < d.lasted() }
+	return slices.ContainsFunc(d.Flows, isEndless) &&
+		!slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return inside(f.Start) || inside(f.Start+f.Duration) }) &&
+		!slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return inside(e.At) || inside(e.At+e.For) }) &&
+		!slices.ContainsFunc(d.Changes, func(c scenario.Change) bool { return inside(c.At) })
+}
+
+// longer writes the flags for a run whose warm-up lasts at least this long.
+func (d *diagnosis) longer(warmup units.Time) string {
+	warmup = advice.Up(min(warmup, 12*3600*units.Second))
+	if d.Live != nil {
+		return advice.Fix("raise --duration, so that "+(2*warmup).Approx()+" of emulated time pass", advice.Set(advice.To("warmup", warmup)))
+	}
+	return advice.Fix("run for longer", advice.Set(advice.To("duration", 2*warmup), advice.To("warmup", warmup)))
+}
+
+// lasted is the length of a run that ended at its duration. A lab's plan has none, since the wall clock ends it.
+func (d *diagnosis) lasted() units.Time { return cmp.Or(d.Duration, d.r.Duration.Time()) }
+
+func (d *diagnosis) emptyWindow() {
+	fix := advice.Set(advice.To("warmup", 0))
+	switch {
+	case d.r.Warmup < result.NanosOf(d.Warmup):
+		d.add(result.Warning, "warmup-too-long", nil, fix, "The run ended at %s, within its warm-up of %s. The steady figures therefore cover all of it, start-up included.",
+			when(d.r.Duration), d.Warmup.Approx())
+	case d.r.Warmup > 0 && d.r.Total.DataPackets > 0 && !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Goodput != nil || f.State == result.FlowRunning }):
+		d.add(result.Warning, "warmup-too-long", nil, fix, "Every flow was over before the warm-up ended at %s, so the steady figures and the verdict describe an idle fabric.", when(d.r.Warmup))
+		d.doubt("warmup-too-long", result.Healthy, result.Uncongested)
+	}
+}
+
+// overAtOnce finds a run that ended before DCQCN could act.
+func (d *diagnosis) overAtOnce() bool {
+	const loops = 10
+	e := d.byName[d.r.Bottleneck]
+	if e == nil || e.roce() == nil {
+		return false
+	}
+	q := e.roce()
+	switch wait := q.Rate.TimeFor(e.roceMean()); {
+	case d.lasted() < loops*q.Loop:
+		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
+			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for DCQCN to have acted.", when(d.r.Duration), q.Loop.Approx())
+	case d.r.Verdict == result.Healthy && q.Curve.On && !d.squeezed(e) && !d.deaf(e) && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
+		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
+			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which DCQCN has not had time to work off.", when(d.r.Duration), e.name, wait.Approx())
+	default:
+		return false
+	}
+	d.doubt("run-too-short")
+	return true
+}
+
+// shortWindow finds a steady window that is over before the loop has gone round a few times.
+func (d *diagnosis) shortWindow() {
+	e := d.byName[d.r.Bottleneck]
+	if e == nil || e.roce() == nil || d.r.Warmup == 0 || slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool {
+		return f.Code == "run-too-short" || f.Code == "warmup-too-long"
+	}) {
+		return
+	}
+	least := d.leastWindow(e.roce())
+	if d.window().Time() >= least.need {
+		return
+	}
+	fix := advice.Fix("measure the whole run", advice.Set(advice.To("warmup", 0)))
+	if d.r.Ended == result.AtDuration && slices.ContainsFunc(d.Flows, isEndless) {
+		fix = d.longer(max(d.lasted(), 10*least.need))
+	}
+	d.add(result.Warning, "window-too-short", nil, fix, "The steady window lasts %s, and %s take %s. Its figures, and the verdict that rests on them, are those of a moment.", when(d.window()), least.what, least.need.Approx())
+	d.doubtAs("window-too-short", "the steady window lasts only "+when(d.window()))
+}
+
+// yardstick is a time, and what takes that long.
+type yardstick struct {
+	need units.Time
+	what string
+}
+
+// leastWindow is the shortest time over which a queue's figures mean something.
+func (d *diagnosis) leastWindow(q *survey.Queue) yardstick {
+	all := []yardstick{{10 * q.Loop, "ten round trips"}, {q.Rate.TimeFor(30 * d.Largest), "thirty frames"}}
+	if rp := d.NIC(q.RoCE.From).DCQCN; rp != nil && d.r.Steady.Throttled > 0 {
+		all = append(all, yardstick{3 * rp.RateTimer, "three ticks of DCQCN's rate timer"})
+	}
+	return most(all, func(y yardstick) units.Time { return y.need })
+}
+
+func isEndless(f scenario.Flow) bool {
+	return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson
+}
+
+// queueGrowing finds a queue that was longer in each eighth of the steady window than in the one before.
+func (d *diagnosis) queueGrowing() bool {
+	const parts, leastRising, leastFrames = 8, 4, 16
+	for _, port := range d.r.Series.Ports {
+		means := steadyMeans(d, port.QueueMean, parts)
+		// A queue may have been empty until the senders had recovered.
+		rising := slices.DeleteFunc(slices.Clone(means), func(n units.Bytes) bool { return n < 2*d.Largest })
+		if len(rising) < leastRising || !slices.IsSorted(means[parts-len(rising):]) || rising[0] != means[parts-len(rising)] {
+			continue
+		}
+		first, before, last := rising[0], rising[len(rising)-2], rising[len(rising)-1]
+		if last < leastFrames*d.Largest || last < first*5/4 || last-before < (last-first)/(4*parts) {
+			continue
+		}
+		d.add(result.Warning, "queue-growing", []string{port.Name}, d.longer(4*d.lasted()),
+			"The queue at %s was still growing when the run ended: from %s to %s over the steady window. Its figures are too low, and marks, pauses or drops may be yet to come.",
+			port.Name, means[0].Approx(), last.Approx())
+		if d.r.Verdict != result.Lossy && d.r.Verdict != result.PFCBound {
+			d.doubtAs("queue-growing", "the queue at "+port.Name+" was still growing at the end")
+		}
+		return true
+	}
+	return false
+}
+
+// stillStarting finds a steady window that holds part of the start-up.
+func (d *diagnosis) stillStarting() {
+	e := d.byName[d.r.Bottleneck]
+	if e == nil || e.roce() == nil {
+		return
+	}
+	if last := d.lastPause(); d.r.Verdict == result.PFCBound && last <= d.r.Warmup+d.window()/2 {
+		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(2*last.Time(), d.lasted())),
+			"The pauses ceased at about %s, and none came in the %s after that. They belong to the start-up, which the warm-up of %s is too short to cover.",
+			when(last), when(d.r.Duration-last), when(d.r.Warmup))
+		d.doubt("run-too-short")
+		return
+	}
+	if d.r.Verdict == result.Lossy || d.r.Verdict == result.PFCBound {
+		return
+	}
+	q := e.roce()
+	// The first cuts leave the senders far below their share, and they climb back without a mark.
+	const parts = 4
+	busy := steadyMeans(d, d.series(e.name).Utilization, parts)
+	rp := d.NIC(q.RoCE.From).DCQCN
+	if rp == nil || d.r.Steady.Throttled == 0 || busy[0] >= leastUtilization || slices.Contains(d.NIC(q.RoCE.From).Faults, "no-recovery") {
+		return
+	}
+	var cnps uint64
+	for i, at := range d.r.Series.Time {
+		if at > d.r.Warmup && at <= d.r.Warmup+d.window()/parts {
+			cnps += d.r.Series.CNPs[i]
+		}
+	}
+	if d.r.Warmup > 0 && cnps > 0 || d.r.Steady.CNPs > 0 && (busy[parts-1] < busy[0]+0.1 || busy[parts-2] < busy[0]) {
+		return
+	}
+	warmup := 2 * d.lasted()
+	if _, step := climb(d.NIC(q.RoCE.From)); step > 0 && busy[parts-1] < leastUtilization {
+		ticks := float64(1-busy[parts-1]) * float64(q.Rate) / float64(step) / float64(max(q.Held, 1))
+		warmup = max(warmup, d.lasted()+units.Time(min(1.5*ticks*float64(rp.RateTimer), float64(units.Never/4))))
+	}
+	d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(warmup),
+		"The senders were still climbing back from their first cuts: %s was %s busy in the first quarter of the steady window, and %s in the last. These are figures of the start-up.",
+		e.name, percent(busy[0], 1), percent(busy[parts-1], 1))
+	d.doubt("run-too-short")
+}
+
+// marksUnanswered covers "healthy" with an open loop. Under other verdicts the pauses or drops tell of it.
+func (d *diagnosis) marksUnanswered() {
+	if d.r.Verdict != result.Healthy {
+		return
+	}
+	var flows []*result.Flow
+	var marks uint64
+	var why, fix string
+	hosts := map[string]scenario.NodeID{}
+	for n, node := range d.Nodes {
+		hosts[node.Name] = scenario.NodeID(n)
+	}
+	for i := range d.r.Flows {
+		f := &d.r.Flows[i]
+		if f.CEPackets == 0 || f.Op == scenario.UDP {
+			continue
+		}
+		if cause, mend := d.openLoop(hosts[f.From], hosts[f.To]); cause != "" {
+			if flows, marks = append(flows, f), marks+f.CEPackets; why == "" {
+				why, fix = cause, mend
+			}
+		}
+	}
+	if flows != nil {
+		// One open end is enough to leave a loop open, so close them all.
+		var ends []string
+		for _, f := range flows {
+			ends = append(ends, f.From, f.To)
+		}
+		fix = cmp.Or(d.lintFixes(slices.Compact(slices.Sorted(slices.Values(ends))), "dcqcn-off", "nic-fault"), fix)
+		d.add(result.Warning, "marks-unanswered", flowNames(flows), fix, "%s slowed nobody, as %s. Only the size of the load, or the end of the run, kept the fabric from pausing or dropping.", advice.Some(marks, "mark"), why)
+		d.doubt("marks-unanswered")
+	}
+}
+
+// longUnmarkedQueue finds a port that was congested and told nobody.
+func (d *diagnosis) longUnmarkedQueue() {
+	const loops = 10
+	if d.r.Verdict != result.Uncongested && d.r.Verdict != result.Healthy {
+		return
+	}
+	long := d.pick(func(e *end) bool {
+		q := e.roce()
+		return q != nil && e.priority(int(q.Priority)).CEMarked == 0 && d.leastRoCEPeak(e) > q.Rate.BytesIn(loops*q.Loop)
+	})
+	if len(long) == 0 {
+		return
+	}
+	e := most(long, func(e *end) units.Time { return e.link.Rate.TimeFor(d.leastRoCEPeak(e)) })
+	q, peak, atLeast := e.roce(), d.leastRoCEPeak(e), ""
+	if peak < e.port.QueueMax {
+		atLeast = "RoCE of at least "
+	}
+	f, ok := d.linted(e.name, "ecn-off", "ecn-above-buffer")
+	if !q.RoCE.Class.ECT && q.Curve.On {
+		f, ok = d.linted(d.Nodes[q.RoCE.From].Name, "not-ect")
+	}
+	if key, kmax := d.CurveKey(q), advice.Down(min(peak/2, q.Rate.BytesIn(loops*q.Loop))); !ok && q.Curve.Kmin > kmax/2 && !d.deaf(e) && !d.squeezed(e) {
+		f.Fix = advice.Fix("mark sooner, if that wait matters", advice.Switch(d.Scenario, ids(long), advice.To(key+"kmin", kmax/10), advice.To(key+"kmax", kmax)))
+	}
+	if f.Code == "ecn-off" {
+		f.Fix = "turn marking on, as for ecn-off, and look again"
+	}
+	d.add(result.Warning, "long-unmarked-queue", names(long), f.Fix, "%s queued %s, a wait of %s, and marked nothing: %s.%s",
+		e.name, atLeast+peak.Approx(), q.Rate.TimeFor(peak).Approx(), d.unmarked(e), others(names(long), " This holds at %s."))
+	d.doubt("long-unmarked-queue", result.Uncongested)
+}
+
+// unfinished finds entries whose percentiles leave out enough flows to move the 99th.
+func (d *diagnosis) unfinished() {
+	open := map[string]int{}
+	for i := range d.r.Flows {
+		if f := &d.r.Flows[i]; f.Size != nil && f.State == result.FlowRunning && f.Op != scenario.UDP {
+			open[f.Name]++
+		}
+	}
+	biased := slices.DeleteFunc(slices.Clone(d.r.Groups), func(g result.Group) bool { return 100*open[g.Name] <= g.Flows })
+	if len(biased) == 0 || d.r.Ended != result.AtDuration {
+		return
+	}
+	var entries []string
+	for _, g := range biased {
+		entries = append(entries, g.Name)
+	}
+	g, effect := biased[0], "Its completion times cover only the rest, and so look better than they are: the slow flows are those left out."
+	if g.Finished == 0 {
+		effect = "It has no completion time."
+	}
+	// Flows that start up to the end need an end of their own.
+	var settings []advice.Setting
+	for _, f := range d.Flows {
+		switch key := "flows." + advice.Step(f.Name); {
+		case f.Pattern == scenario.Poisson && f.Duration == 0:
+			settings = append(settings, advice.To(key+".duration", d.lasted()-f.Start))
+		case f.Every > 0 && f.Count == 0:
+			settings = append(settings, advice.To(key+".count", int64((d.lasted()-f.Start-1)/f.Every)+1))
+		}
+	}
+	duration := "null"
+	if slices.ContainsFunc(d.Flows, isEndless) {
+		duration = (4 * d.lasted()).String()
+	}
+	fix := advice.Fix("let them finish", advice.Set(append(slices.Compact(settings), advice.To("duration", duration))...))
+	starved := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return f.Code == "starved-flows" && slices.Contains(f.Where, g.Name) })
+	if bounded := duration != "null"; bounded && (starved || d.r.Total.Retransmits > 0) || !d.wouldFinish(g.Name, bounded) {
+		fix = "they move too slowly to tell how long they need: mend what holds them up"
+	}
+	d.add(result.Warning, "unfinished-flows", entries, fix,
+		"%s of the %s of %s had not finished when the run ended. %s%s", advice.Count(open[g.Name]), advice.Some(g.Flows, "flow"), g.Name, effect, others(entries, " This holds for %s."))
+}
+
+// wouldFinish reports whether an entry's flows move, and if the run is to be bounded, whether one moves fast enough to end in as much time again.
+func (d *diagnosis) wouldFinish(entry string, bounded bool) bool {
+	if slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return e.For == 0 && (e.PauseStorm != nil || e.LinkDown != nil) }) {
+		return false
+	}
+	// A ring goes at the pace of its slowest flow, which may not yet have told on the others.
+	if bounded && slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && f.Pattern == scenario.RingAllReduce }) {
+		return !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Name == entry && f.Size != nil && 2*f.Delivered < *f.Size })
+	}
+	type pair struct{ from, to string }
+	seen := map[pair]bool{}
+	return !bounded || slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool {
+		// A later round waits behind the first that is unfinished.
+		if f.Name != entry || f.State != result.FlowRunning || f.Size == nil || seen[pair{f.From, f.To}] {
+			return false
+		}
+		seen[pair{f.From, f.To}] = true
+		justBegun := 10*(d.r.Duration-f.Start) < d.window()
+		return justBegun || rateOf(f.Goodput).BytesIn(d.lasted()) > *f.Size-f.Delivered
+	})
+}
+
+// missedEvents finds the events that did nothing, so that the run did not try what its file says.
+func (d *diagnosis) missedEvents(caught []int) {
+	if d.r.Ended == result.Interrupted || d.r.Ended == result.Spoiled {
+		return
+	}
+	var missed []string
+	var why, fix string
+	for i, e := range slices.Backward(d.Events) {
+		switch pick := cmp.Or(e.Drop, e.Mark); {
+		case e.At > 0 && e.At >= d.r.Duration.Time():
+			why, fix = fmt.Sprintf("it is due at %s, and the run ended at %s", e.At.Approx(), when(d.r.Duration)), "bring the event forward, or make the run longer"
+		case pick != nil && caught[i] == 0:
+			flow := &d.Flows[pick.Flow]
+			why = fmt.Sprintf("no packet of flow %s with PSN %d reached its last link while the event lasted, from %s on", flow.Name, pick.PSN, e.At.Approx())
+			fix = fmt.Sprintf("name a PSN that is sent in that time: the flow's first is %d, and each packet takes one", flow.PSN)
+		default:
+			continue
+		}
+		missed = append(missed, strconv.Itoa(e.Entry+1))
+	}
+	slices.Reverse(missed)
+	if missed = slices.Compact(missed); missed != nil {
+		d.add(result.Warning, "event-missed", nil, fix, "Event %s of %d did nothing: %s.%s", missed[0], d.Events[len(d.Events)-1].Entry+1, why, others(missed, " The events that did nothing are %s."))
+		d.doubt("event-missed", result.Healthy, result.Uncongested)
+	}
+}

@@ -1,0 +1,167 @@
+// Package survey works out, without a run, which traffic meets which queue
+// under which settings. Lint judges a survey, and the diagnosis reads a run by one.
+package survey
+
+import (
+	"slices"
+
+	"rocelab/dataplane/link"
+	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/scenario"
+)
+
+// Class is what a switch can tell of a frame.
+type Class struct {
+	DSCP wire.DSCP
+	// PCP counts only where Tagged is set.
+	PCP               wire.Priority
+	Tagged, ECT, RoCE bool
+}
+
+// Priority is the one that a port gives the class.
+func (c Class) Priority(qos *link.QoS) wire.Priority {
+	p := wire.Packet{IPVersion: 4, Class: wire.NewTrafficClass(c.DSCP, wire.NotECT), Tagged: c.Tagged, Tag: wire.NewTag(0, c.PCP)}
+	return (*link.QoS)(qos).Classify(&p)
+}
+
+// Turn is the traffic of one class from one port of a switch to another.
+type Turn struct {
+	In, Out scenario.PortID
+	Class   Class
+	// Flow, From and To are those of its first lane. Flow is nil in an open survey.
+	Flow     *scenario.Flow
+	From, To scenario.NodeID
+	// Offered is the most that it can bring, which the rate of In bounds.
+	Offered units.Rate
+	// Lanes counts its queue pairs, and Held the endless ones for which Out is the tightest port.
+	Lanes, Held int
+	// Loop is the longest time from a mark until the slower data arrives.
+	Loop units.Time
+	// Ports is how many ports In stands for: 1, except in an open survey.
+	Ports int
+}
+
+// Traffic is where a plan's frames go.
+type Traffic struct {
+	*plan.Plan
+	// Open is set where the scenario has no flows, or real hosts take part. Any
+	// host may then send to any other, so each port of a switch is taken to feed every other.
+	Open bool
+	// Turns is ordered by Out and then by In.
+	Turns []Turn
+}
+
+// Trace follows every lane.
+func Trace(p *plan.Plan) *Traffic {
+	t := &Traffic{Plan: p, Open: len(p.Flows) == 0 || p.Live != nil}
+	if t.Open {
+		t.traceOpen()
+	} else {
+		t.traceLanes()
+	}
+	slices.SortStableFunc(t.Turns, func(a, b Turn) int {
+		if a.Out != b.Out {
+			return advice.Compare(a.Out, b.Out)
+		}
+		return advice.Compare(a.In, b.In)
+	})
+	return t
+}
+
+// ClassOf is that of a connection's data.
+func ClassOf(c *plan.Connection) Class {
+	class := Class{DSCP: c.Class.DSCP(), ECT: c.Class.ECN() != wire.NotECT, RoCE: c.Flow.Op != scenario.UDP}
+	if c.Flow.VLAN != nil {
+		class.Tagged, class.PCP = true, c.Flow.VLAN.PCP()
+	}
+	return class
+}
+
+func (t *Traffic) traceLanes() {
+	type key struct {
+		node, in, out int32
+		class         Class
+	}
+	index, tightest := map[key]int{}, t.tightest()
+	for i := range t.Connections {
+		c := &t.Connections[i]
+		class := ClassOf(c)
+		for _, lane := range c.Lanes {
+			loop, held := t.loop(lane.Path, c.To), tightest(c, lane.Path)
+			for hop := 1; hop < len(lane.Path); hop++ {
+				in, out := t.Port(lane.Path[hop-1]).Peer, lane.Path[hop]
+				k := key{int32(in.Node), int32(in.Port), int32(out.Port), class}
+				n, ok := index[k]
+				if !ok {
+					n, index[k] = len(t.Turns), len(t.Turns)
+					t.Turns = append(t.Turns, Turn{In: in, Out: out, Class: class, Flow: c.Flow, From: c.From, To: c.To, Ports: 1})
+				}
+				turn := &t.Turns[n]
+				turn.Lanes, turn.Loop = turn.Lanes+1, max(turn.Loop, loop)
+				turn.Offered = min(turn.Offered+t.Offer(c), t.Port(in).Link.Rate)
+				if hop == held {
+					turn.Held++
+				}
+			}
+		}
+	}
+}
+
+// Offer is the most that one lane of a connection sends.
+func (t *Traffic) Offer(c *plan.Connection) units.Rate {
+	rate := t.Nodes[c.From].Ports[0].Link.Rate
+	if c.Flow.Rate > 0 {
+		rate = min(rate, c.Flow.Rate)
+	}
+	return rate / units.Rate(len(c.Lanes))
+}
+
+// tightest returns a function that gives the hop at which an endless lane's
+// equal share is least. That is 0 for its own NIC, and for any other lane.
+func (t *Traffic) tightest() func(*plan.Connection, []scenario.PortID) int {
+	endless := func(c *plan.Connection) bool {
+		return c.Size == 0 && c.Flow.Op != scenario.UDP && (c.Flow.Duration == 0 || t.Duration > 0 && c.Start+c.Flow.Duration >= t.Duration)
+	}
+	sharing := map[scenario.PortID]units.Rate{}
+	for i := range t.Connections {
+		if c := &t.Connections[i]; endless(c) {
+			for _, lane := range c.Lanes {
+				for _, id := range lane.Path {
+					sharing[id]++
+				}
+			}
+		}
+	}
+	return func(c *plan.Connection, path []scenario.PortID) (at int) {
+		if !endless(c) {
+			return 0
+		}
+		least := t.Offer(c)
+		for hop, id := range path {
+			if share := t.Port(id).Link.Rate / sharing[id]; share < least {
+				least, at = share, hop
+			}
+		}
+		return at
+	}
+}
+
+// loop is once round an empty path: a full frame out, the receiver's delay, and a CNP back.
+func (t *Traffic) loop(path []scenario.PortID, to scenario.NodeID) (total units.Time) {
+	for _, id := range path {
+		total += t.roundTrip(id)
+	}
+	if cnp := t.Nodes[to].Host.NIC.CNP; cnp != nil {
+		total += cnp.Delay
+	}
+	return total
+}
+
+func (t *Traffic) roundTrip(id scenario.PortID) units.Time {
+	const cnp = 74 + wire.FCS
+	l := t.Port(id).Link
+	return 2*l.Delay + l.Rate.TimeFor(t.Largest+cnp+2*wire.Gap)
+}
