@@ -125,3 +125,11 @@ func TestALabWithoutRoCEHasNoRoCEQueue(t *testing.T) {
 		t.Errorf("a queue of %v is taken for %+v", r.Steady.QueueMean, r.RoCEQueue("s1:h5"))
 	}
 }
+
+func TestALongLoopIsNotBlamedOnSharedCNPs(t *testing.T) {
+	r := Run(t, Scenario(t, `{duration: 20ms, topology: {star: {hosts: 3}}, link: {rate: 400G, length: 80km},
+		nic: {mtu: 4096, profile: connectx}, flows: [{from: h1..h2, to: h3}]}`))
+	if f := Find(r.Findings, "pause-source"); f == nil || strings.Contains(f.Message, "must share") {
+		t.Errorf("got %+v", f)
+	}
+}

@@ -123,7 +123,7 @@ func (d *diagnosis) evidence() string {
 	case result.OverThrottled:
 		busy := min(math.Round(1000*float64(*s.ThrottledUtilization)), 1000*leastUtilization-1) / 10
 		if whole := 100 * float64(s.Utilization); math.Abs(whole-busy) > 0.05 {
-			return fmt.Sprintf("In the %s for which DCQCN holds senders back, %s is only %.1f%% busy, against %.1f%% over the whole steady window", when(s.Throttled), r.Bottleneck, busy, whole)
+			return fmt.Sprintf("In the %s for which DCQCN holds senders back, %s is only %.1f%% busy (it is %.1f%% over the whole steady window)", when(s.Throttled), r.Bottleneck, busy, whole)
 		}
 		return fmt.Sprintf("While DCQCN holds senders back, %s is only %.1f%% busy", r.Bottleneck, busy)
 	case result.Healthy:
