@@ -17,6 +17,7 @@ import (
 	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/host/live"
 	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/observe"
 	"rocelab/lab/internal/host/roster"
 	"rocelab/lab/scenario"
 )
@@ -86,6 +87,7 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 		return nil, err
 	}
 	l.fabric = fabric.New(l.plan)
+	observe.Attach(l.fabric)
 	if l.loop, err = live.New(l.fabric.World, l.fabric, options); err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (f *Fabric) cut(now units.Time, id scenario.PortID, change int) {
 		}
 	}
 	f.traffic.reroute(now)
-	f.outside.reroute(now)
+	f.observer.Reroute(now)
 }
 
 // tamper lets keep change or lose the frames that a port sends during a span.

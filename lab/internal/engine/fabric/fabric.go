@@ -33,7 +33,7 @@ type Fabric struct {
 	routers []*dataplane.Router
 
 	traffic  traffic
-	outside  outside
+	observer Observer
 	sampler  sampler
 	deadlock deadlockWatch
 	stall    stallWatch
@@ -87,7 +87,7 @@ func New(p *plan.Plan) *Fabric {
 	}
 	// Events are scheduled first, so that one at a flow's start comes before it.
 	f.scheduleEvents()
-	f.outside.init(f)
+	f.addRealHosts()
 	f.traffic.init(f)
 	f.sampler.init(f)
 	f.stall.init(f)

@@ -42,12 +42,12 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 			r.Flows = append(r.Flows, row)
 		}
 	}
-	unplanned := f.outside.addFlows(r, groups, span{warm, end}, &steady, &total)
+	unplanned := f.addObserved(r, groups, warm, &steady, &total)
 	for i := range groups {
 		r.Groups = append(r.Groups, groups[i].result(f.Plan, &f.Plan.Flows[i], end-warm))
 	}
 	if unplanned.flows > 0 {
-		r.Groups = append(r.Groups, unplanned.result(f.Plan, &unplannedFlow, end-warm))
+		r.Groups = append(r.Groups, unplanned.result(f.Plan, &scenario.Flow{Name: Unplanned}, end-warm))
 	}
 	r.Steady.Fairness, r.Total.Fairness = steady.index(), total.index()
 }

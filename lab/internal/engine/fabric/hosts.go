@@ -12,10 +12,6 @@ import (
 
 // realHost is a namespace or an interface, as the fabric sees it.
 type realHost struct {
-	outside *outside
-	id      scenario.NodeID
-	// seen is what its frames show of the counters that a NIC keeps.
-	seen      nic.Counters
 	others    otherTraffic
 	unplugged bool
 
@@ -30,14 +26,27 @@ type otherTraffic struct{ packets, marked uint64 }
 // socketRate makes the step from an assist to its host take no time worth counting.
 const socketRate = 8000 * units.Gbps
 
-func (o *outside) addHost(id scenario.NodeID) {
-	f := o.fabric
+func (f *Fabric) addRealHosts() {
+	f.observer = nobody{}
+	for n := range f.nodes {
+		if id := scenario.NodeID(n); f.Plan.IsReal(id) {
+			f.addRealHost(id)
+		}
+	}
+}
+
+func (f *Fabric) addRealHost(id scenario.NodeID) {
 	n, facing := &f.nodes[id], f.Plan.Nodes[id].Ports[0].Peer
-	h := &realHost{outside: o, id: id, socket: f.Port(facing)}
+	h := &realHost{socket: f.Port(facing)}
 	n.host = h
 	// As the last tamper, it sees only what no event has lost.
 	f.tamper(facing, span{0, units.Never}, func(frame *link.Frame) bool {
-		o.deliver(f.World.Clock.Now(), h, frame)
+		if payload := f.observer.Delivered(f.World.Clock.Now(), id, frame); payload > 0 {
+			f.traffic.udp += payload
+			if h.others.packets++; frame.Class.ECN() == wire.CE {
+				h.others.marked++
+			}
+		}
 		return true
 	})
 	if n.nic == nil {
@@ -48,14 +57,7 @@ func (o *outside) addHost(id scenario.NodeID) {
 	h.socket.SetPFC(0, link.PFC{Relay: true})
 	h.assist = n.nic.Assist(nic.AssistConfig{
 		ToHost: h.socket.Inject, Idle: f.Plan.Live.Idle,
-		OnHeld: func(now units.Time, flow pairing.Flow, held bool) {
-			if qp := o.qps[flow]; qp != nil && qp.pair != nil {
-				f.hold(now, &qp.lane, held)
-			} else if d, ok := o.dormant[flow]; ok {
-				d.held = held
-				o.dormant[flow] = d
-			}
-		},
+		OnHeld: func(now units.Time, flow pairing.Flow, held bool) { f.observer.Held(now, flow, held) },
 	})
 }
 
@@ -71,6 +73,9 @@ func (*assistSocket) Next(units.Time, wire.PrioritySet) (*link.Frame, units.Time
 // Socket is the port that a real host's frames enter and leave by: the switch's,
 // or with assist, one that bears the host's name.
 func (f *Fabric) Socket(host scenario.NodeID) *link.Port { return f.nodes[host].host.socket }
+
+// Assist is a real host's, or nil.
+func (f *Fabric) Assist(host scenario.NodeID) *nic.Assist { return f.nodes[host].host.assist }
 
 // SetCarrier follows the carrier of a real host's interface.
 func (f *Fabric) SetCarrier(now units.Time, host scenario.NodeID, up bool) {
@@ -99,7 +104,7 @@ func (f *Fabric) NICCounters(host scenario.NodeID) (c nic.Counters) {
 	if n.host == nil {
 		return c
 	}
-	seen := n.host.seen
+	seen := f.observer.Counters(host)
 	if n.nic != nil {
 		seen.CNPHandled, seen.CNPIgnored = c.CNPHandled, c.CNPIgnored
 	}
@@ -125,9 +130,9 @@ func (f *Fabric) gated(sw scenario.NodeID, forwarder dataplane.Forwarder) datapl
 }
 
 func (g *gate) Forward(now units.Time, in int, p *wire.Packet) (int, link.Reason) {
-	from := &g.fabric.nodes[g.ports[in].Peer.Node]
-	if h := from.host; h != nil {
-		h.outside.send(now, h, p)
+	id := g.ports[in].Peer.Node
+	if from := &g.fabric.nodes[id]; from.host != nil {
+		g.fabric.observer.Sent(now, id, p)
 		// A host without assist has no port of ours at which an event could lose its frames.
 		if e := from.ends[0]; e.link == nil && e.tampers != nil {
 			if g.frame.Packet = *p; !e.keeps(&g.frame) {

@@ -53,9 +53,7 @@ func (f *Fabric) forgetWarmup(start, end *snapshot) *snapshot {
 	for i := range f.traffic.transfers {
 		f.traffic.transfers[i].atWarmup = 0
 	}
-	for _, x := range f.outside.pairs {
-		x.atWarmup = 0
-	}
+	f.observer.ForgetWarmup()
 	for i := range end.ends {
 		if f.warm != nil {
 			end.ends[i].depths = f.warm.ends[i].depths

@@ -134,7 +134,7 @@ func (s *sampler) sample(now units.Time) {
 	for i := range s.flows {
 		s.flows[i].sample(now, span)
 	}
-	s.fabric.outside.sample(now, span)
+	s.fabric.observer.Sample(now, span)
 	r := &s.series
 	r.Time = append(r.Time, result.NanosOf(now))
 	r.Marks = append(r.Marks, total.marks-s.before.marks)
@@ -212,9 +212,7 @@ func (s *sampler) result(bottleneck string) *result.Series {
 	for _, f := range s.flows {
 		series.Flows = append(series.Flows, f.series)
 	}
-	for _, x := range s.fabric.outside.tracked {
-		series.Flows = append(series.Flows, x.series)
-	}
+	series.Flows = append(series.Flows, s.fabric.observer.Series()...)
 	return &series
 }
 

@@ -39,9 +39,7 @@ func (f *Fabric) snapshot(now units.Time) *snapshot {
 			x := &f.traffic.transfers[i]
 			x.atWarmup = x.tally().delivered
 		}
-		for _, x := range f.outside.pairs {
-			x.atWarmup = x.delivered
-		}
+		f.observer.EndWarmup()
 	}
 	for i, e := range f.ends {
 		c := &s.ends[i]

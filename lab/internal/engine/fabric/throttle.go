@@ -3,6 +3,7 @@ package fabric
 import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
+	"rocelab/lab/scenario"
 )
 
 // throttle measures how busy a port is while DCQCN holds back a flow that crosses it.
@@ -14,11 +15,15 @@ type throttle struct {
 
 // hold records that DCQCN has begun or ceased to hold a lane back.
 func (f *Fabric) hold(now units.Time, l *lane, held bool) {
-	if held == l.held {
-		return
+	if held != l.held {
+		l.held = held
+		f.Throttle(now, l.path, held)
 	}
-	l.held = held
-	for _, id := range l.path[1:] {
+}
+
+// Throttle counts one more flow as held back on a path, or one fewer.
+func (f *Fabric) Throttle(now units.Time, path []scenario.PortID, held bool) {
+	for _, id := range path[1:] {
 		e := f.end(id)
 		t := &e.throttle
 		if held {

@@ -7,6 +7,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/fabric"
 	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/observe"
 	"rocelab/lab/internal/judge/diagnose"
 	. "rocelab/lab/internal/test/findingtest"
 	"rocelab/lab/result"
@@ -21,6 +22,7 @@ func TestLabIsJudgedForRoCEOnlyIfItCarriedSome(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := fabric.New(p)
+		observe.Attach(f)
 		for f.Next() < 4*units.Millisecond {
 			f.Advance(f.Next())
 		}

@@ -3,6 +3,7 @@ package trace
 import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/judge/psn"
 	"rocelab/nic/pairing"
 )
 
@@ -78,8 +79,8 @@ type view struct {
 	Traffic
 	copies copies
 
-	epoch              uint32
-	requests, readback sequence
+	epoch uint32
+	psns  psn.Tracker
 
 	marks int64
 	// active is the last mark or CNP.
@@ -149,42 +150,11 @@ func (v *view) add(e *Event, epoch uint32) {
 	}
 
 	if epoch != v.epoch {
-		v.epoch, v.requests, v.readback = epoch, sequence{}, sequence{}
+		v.epoch, v.psns = epoch, psn.Tracker{}
 	}
-	var retransmit, gap bool
-	switch op = op.Operation(); {
-	case op.IsResponse():
-		// Other requests take PSNs between one READ and the next.
-		retransmit, gap = v.readback.step(p.PSN, op == wire.ReadResponseFirst || op == wire.ReadResponseOnly)
-	default:
-		retransmit, gap = v.requests.step(p.PSN, v.requests.afterRead)
-		if !retransmit {
-			v.requests.afterRead = op == wire.ReadRequest
-		}
-	}
+	retransmit, gap := v.psns.Pass(p)
 	t.Retransmits += one(retransmit)
 	t.Gaps += one(gap)
-}
-
-// sequence follows one run of PSNs.
-type sequence struct {
-	highest wire.PSN
-	started bool
-	// afterRead is set where the highest is a READ, which takes a PSN for each packet of its response.
-	afterRead bool
-}
-
-func (s *sequence) step(psn wire.PSN, maySkip bool) (behind, gap bool) {
-	ahead := psn.Sub(s.highest)
-	if !s.started || ahead < -pairing.Window {
-		s.highest, s.started = psn, true
-		return false, false
-	}
-	if ahead <= 0 {
-		return true, false
-	}
-	s.highest = psn
-	return false, ahead > 1 && !maySkip
 }
 
 // mark takes a packet of s that has CE. Only data calls for a CNP, though a NIC may answer any.

@@ -1,4 +1,4 @@
-package fabric_test
+package observe_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/engine/fabric"
 	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/observe"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/nic"
@@ -38,6 +39,7 @@ events: [{at: 0, loss: {port: "s1:h2", probability: 1%%}}]`, assist))
 		t.Fatal(err)
 	}
 	f := &realPair{Fabric: fabric.New(p)}
+	observe.Attach(f.Fabric)
 	for i := range f.hosts {
 		id := scenario.NodeID(i)
 		f.hosts[i] = nic.New(f.World, p.LinkConfig(scenario.PortID{Node: id}), plan.FirstQPN(id), nic.Config{
