@@ -19,19 +19,17 @@ type driver struct {
 }
 
 // run returns how well the wall clock was kept, or nil if it was not asked to be.
-func (d *driver) run(ctx context.Context) *pace {
-	var p *pace
-	step := d.jumper()
+func (d *driver) run(ctx context.Context) (*pace, error) {
 	if d.options.Realtime {
-		p = newPace(d.options.Dilate)
-		step = func() { p.step(d.fabric, d.wires) }
+		return d.runInRealTime(ctx)
 	}
+	step := d.jumper()
 	for d.reported = time.Now(); !d.fabric.Over(); d.report() {
 		if step(); ctx.Err() != nil {
 			d.fabric.Stop(result.Interrupted)
 		}
 	}
-	return p
+	return nil, nil
 }
 
 // jumper returns a step that runs as fast as it can, for some milliseconds of wall time.
@@ -49,11 +47,17 @@ func (d *driver) jumper() func() {
 	}
 }
 
+const reportEvery = 100 * time.Millisecond
+
 func (d *driver) report() {
-	if d.options.OnProgress == nil || time.Since(d.reported) < 100*time.Millisecond {
+	if d.options.OnProgress == nil || time.Since(d.reported) < reportEvery {
 		return
 	}
 	d.reported = time.Now()
+	d.options.OnProgress(d.progress())
+}
+
+func (d *driver) progress() Progress {
 	p := d.fabric.Progress()
-	d.options.OnProgress(Progress{Now: d.fabric.Now(), Queue: p.Queue, Marks: p.Marks, Pauses: p.Pauses, Drops: p.Drops, Unfinished: p.Open})
+	return Progress{Now: d.fabric.Now(), Queue: p.Queue, Marks: p.Marks, Pauses: p.Pauses, Drops: p.Drops, Unfinished: p.Open}
 }

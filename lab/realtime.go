@@ -1,65 +1,59 @@
 package lab
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/fabric"
-	"rocelab/lab/internal/host/lockstep"
-	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/result"
 )
 
-const (
-	// slack is how much lateness is made up for by hurrying. Beyond it the host
-	// has stalled us, and the emulated clock is held still for that long.
-	slack = time.Millisecond
-)
+// pace is how well a run kept to the wall clock.
+type pace live.Timekeeping
 
-// pace keeps a fabric to the wall clock. No outsider takes part, so the clock can be held.
-type pace struct {
-	dilate      float64
-	began       time.Time
-	wall        time.Duration // since began, at the last step
-	held, slept time.Duration
-	late        *hdrhistogram.Histogram
-	sleeper     *netdev.Poller
-}
-
-func newPace(dilate float64) *pace {
-	return &pace{dilate: max(dilate, 1), began: time.Now(), late: hdrhistogram.New(1, int64(time.Minute), 2), sleeper: netdev.NewPoller()}
-}
-
-// step reads the clock once, and sleeps or runs what is due.
-func (p *pace) step(f *fabric.Fabric, wires *lockstep.Lab) {
-	next, now := f.Next(), time.Since(p.began)
-	late := now - p.held - time.Duration(min(float64(next)/float64(units.Nanosecond)*p.dilate, 1<<62))
-	if late < 0 {
-		p.sleeper.Wait(min(-late, 50*time.Millisecond))
-		p.slept += time.Since(p.began) - now
-		return
+// runInRealTime hands the fabric to the loop that keeps every model to the wall clock.
+func (d *driver) runInRealTime(ctx context.Context) (*pace, error) {
+	loop, err := live.New(d.fabric.World, d.fabric, live.Options{Dilate: d.options.Dilate})
+	if err != nil {
+		return nil, err
 	}
-	_ = p.late.RecordValue(int64(min(late, time.Minute))) // it is within the range
-	p.held += max(late-slack, 0)
-	f.Advance(next + units.Time(float64(units.FromDuration(min(late, slack)))/p.dilate))
-	wires.Flush()
-	p.wall = time.Since(p.began)
+	loop.Carry(d.wires.Flush)
+	if err := loop.Start(); err != nil {
+		return nil, err
+	}
+	ticker := time.NewTicker(reportEvery)
+	defer ticker.Stop()
+	for interrupted := ctx.Done(); ; {
+		select {
+		case <-interrupted:
+			interrupted = nil
+			loop.Do(func(units.Time) { d.fabric.Stop(result.Interrupted) })
+		case <-ticker.C:
+			if d.options.OnProgress != nil {
+				var p Progress
+				loop.Do(func(units.Time) { p = d.progress() })
+				d.options.OnProgress(p)
+			}
+		case <-loop.Done():
+			return new(pace(loop.Timekeeping())), loop.Stop()
+		}
+	}
 }
 
 func (p *pace) report(e *result.Emulator, emulated units.Time) {
-	e.Dilate, e.LateP99 = p.dilate, result.Nanos(p.late.ValueAtQuantile(99))
-	if p.wall <= 0 || emulated <= 0 {
+	e.Dilate, e.LateP99 = p.Dilate, result.Nanos(p.LateP99)
+	if p.Wall <= 0 || emulated <= 0 {
 		return
 	}
-	if e.Pace = units.Probability(min(emulated.Seconds()*p.dilate/p.wall.Seconds(), 1)); e.Pace >= fabric.LeastPace {
+	if e.Pace = units.Probability(min(emulated.Seconds()*p.Dilate/p.Wall.Seconds(), 1)); e.Pace >= fabric.LeastPace {
 		return
 	}
 	// Small batches cost about twice as much for each frame, and the host needs room to stall.
-	need := max(3*(p.wall-p.slept).Seconds()/emulated.Seconds(), 2*p.dilate)
+	need := max(3*(p.Wall-p.Asleep).Seconds()/emulated.Seconds(), 2*p.Dilate)
 	step := math.Pow(10, math.Floor(math.Log10(need))) / 2
 	e.Inconclusive = true
 	e.Warnings = append(e.Warnings, fmt.Sprintf("this host kept only %.2g%% of the pace asked for; try --dilate %.0f, or --clock lockstep",

@@ -13,6 +13,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/fabric"
 	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/internal/host/lockstep"
 	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/judge/diagnose"
@@ -112,9 +113,9 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result
 	}
 
 	started := time.Now()
-	pace := d.run(ctx)
+	pace, err := d.run(ctx)
 	wall := time.Since(started)
-	if err := recorder.close(); err != nil {
+	if err := errors.Join(err, recorder.close()); err != nil {
 		return nil, err
 	}
 
@@ -156,8 +157,8 @@ func (o *Options) check(s *scenario.Scenario) error {
 		return errors.New("the realtime clock needs the xdp backend, since sim has no wire to keep time on")
 	case o.Dilate != 0 && !o.Realtime:
 		return errors.New("dilation slows the wall clock, so it needs the realtime clock")
-	case o.Dilate != 0 && !(o.Dilate >= 1 && o.Dilate <= maxDilate):
-		return fmt.Errorf("a dilation of %v is out of range; use 1 to %d", o.Dilate, maxDilate)
+	case o.Dilate != 0 && !(o.Dilate >= 1 && o.Dilate <= live.MaxDilate):
+		return fmt.Errorf("a dilation of %v is out of range; use 1 to %d", o.Dilate, int(live.MaxDilate))
 	case s.Duration == 0 && len(s.Flows) == 0:
 		return errors.New("the scenario has neither flows nor a duration; add one of them")
 	}
@@ -166,5 +167,3 @@ func (o *Options) check(s *scenario.Scenario) error {
 
 // batchFrom is the number of nodes from which running one at a time is faster.
 const batchFrom = 48
-
-const maxDilate = 1_000_000

@@ -26,3 +26,15 @@ func (l *lateness) settle(wall time.Duration) {
 	}
 	l.due = l.due[:0]
 }
+
+// Timekeeping is how a loop spent its wall time.
+type Timekeeping struct {
+	Dilate float64
+	// Asleep is the part of Wall in which nothing was due.
+	Wall, Asleep, LateP99 time.Duration
+}
+
+// Timekeeping may be called once Done is closed.
+func (l *Loop) Timekeeping() Timekeeping {
+	return Timekeeping{Dilate: l.options.Dilate, Wall: l.ran, Asleep: l.asleep, LateP99: time.Duration(l.late.histogram.ValueAtPercentile(99))}
+}

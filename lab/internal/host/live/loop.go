@@ -1,7 +1,7 @@
-// Package live keeps a model to the wall clock while outsiders send it frames
-// and receive its own. One thread does it all. In each turn it reads the clock
-// once, plays arrivals and the model's events in the order of their times, and
-// hands what came out to the kernel; with nothing due it sleeps.
+// Package live keeps a model to the wall clock while outsiders, if there are
+// any, send it frames and receive its own. One thread does it all. In each turn
+// it reads the clock once, plays arrivals and the model's events in the order
+// of their times, and hands what came out to the kernel; with nothing due it sleeps.
 //
 // After a stall the rings hold all that came meanwhile. Played at one instant,
 // it would build a queue that was never there, after timers had expired for want
@@ -104,14 +104,15 @@ type Loop struct {
 	wires   []*Wire
 	sleeper *sleeper
 	capture *recorder
+	flush   func() // see Carry
 
 	began time.Time
 	// awake is when the last sleep ended or should have, and heard when a frame last came.
-	awake, heard time.Duration
-	skipped      time.Duration
-	steps        int
-	late         lateness
-	scratch      [wire.MaxFrame]byte
+	awake, heard         time.Duration
+	skipped, asleep, ran time.Duration
+	steps                int
+	late                 lateness
+	scratch              [wire.MaxFrame]byte
 
 	// caller admits one Do at a time.
 	caller   sync.Mutex
@@ -137,6 +138,10 @@ func New(w *link.World, m Model, o Options) (*Loop, error) {
 	return l, nil
 }
 
+// Carry is for a model whose own links cross the kernel: flush is called at the
+// end of each turn, and the turn's first event counts as a frame for lateness.
+func (l *Loop) Carry(flush func()) { l.flush = flush }
+
 // Start sets the clock going. After it has succeeded, call Stop.
 func (l *Loop) Start() (err error) {
 	if l.sleeper, err = newSleeper(l.wires); err != nil {
@@ -156,6 +161,7 @@ func (l *Loop) Start() (err error) {
 		l.capture.align(l.began, l.options.Dilate)
 		if started <- err; err == nil {
 			l.err = l.run()
+			l.ran = time.Since(l.began)
 			l.stopListening()
 		}
 	}()
@@ -252,6 +258,9 @@ func (l *Loop) play(wall time.Duration) (caughtUp bool) {
 		l.skipped += lost
 		l.capture.align(l.began.Add(l.skipped), l.options.Dilate)
 	}
+	if l.flush != nil && due <= wall {
+		l.late.sent(l.wallAt(l.model.Next()))
+	}
 
 	for ; first != nil && first.arrived <= wall; first = l.earliest() {
 		if !l.advance(l.timeAt(first.arrived)) {
@@ -288,6 +297,9 @@ func (l *Loop) advance(limit units.Time) bool {
 
 // push hands the kernel what the turn sent, and reports whether some of it must wait.
 func (l *Loop) push() (blocked bool, err error) {
+	if l.flush != nil {
+		l.flush()
+	}
 	for _, w := range l.wires {
 		waits, err := w.push()
 		if err != nil {
@@ -307,6 +319,7 @@ func (l *Loop) rest(wall time.Duration, blocked bool) {
 	}
 	l.awake = wall + wait
 	l.sleeper.sleep(wait)
+	l.asleep += min(time.Since(l.began)-wall, wait)
 }
 
 // timeAt is the model's time at a reading of the wall clock.
