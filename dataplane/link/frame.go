@@ -39,6 +39,14 @@ func (f *Frame) Load(frame []byte) error {
 	return f.Decode(f.bytes)
 }
 
+// SwapBytes gives f another buffer for its bytes, without copying or decoding
+// them, and returns the one that it had. A frame keeps its buffer in the Pool,
+// and may write to all of its capacity.
+func (f *Frame) SwapBytes(bytes []byte) (old []byte) {
+	old, f.bytes = f.bytes, bytes
+	return old
+}
+
 // VerifyICRC sets BadICRC from the bytes that Load kept.
 func (f *Frame) VerifyICRC() {
 	if f.Kind == wire.RoCE && len(f.bytes) > 0 {
