@@ -40,6 +40,7 @@ test:
 CONCURRENT = $(addprefix ./lab/,device inspect mark sweep up watch $(addprefix internal/host/,live lockstep netdev perftest)) ./dataplane/xsk
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab -run '^TestShards'
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/tune -run '^Test(Interrupted|Confirmation)'
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 

@@ -9,7 +9,7 @@ import (
 // warm is the switch's link.Warmer: it reads, in passes that each wait only for
 // the one before, what its next turn will use.
 func (s *Switch) warm(arriving []*link.Frame) (sum int) {
-	if 2*len(arriving) < len(s.ports) {
+	if 4*len(arriving) < len(s.ports) {
 		return 0 // most ports will not be touched
 	}
 	for _, p := range s.ports {
@@ -23,13 +23,11 @@ func (s *Switch) warm(arriving []*link.Frame) (sum int) {
 	if r, ok := s.forwarder.(*Router); ok {
 		sum += r.warm(arriving)
 	}
-	perPort := 2*len(arriving)/len(s.ports) + 2
-	for _, p := range s.ports {
-		sum += p.depth.warm()
-		for used := s.used; used != 0; used &= used - 1 {
-			q := &p.queues[bits.TrailingZeros8(uint8(used))%len(p.queues)]
-			if sum += q.frames.Warm(perPort); q.marks != nil {
-				sum += int(q.marks.total) + int(q.marks.bins[1].Frames)
+	const ahead = 4
+	for n := range ahead {
+		for _, p := range s.ports {
+			for ready := p.ready &^ p.Paused(); ready != 0; ready &= ready - 1 {
+				sum += p.queues[bits.TrailingZeros8(uint8(ready))%len(p.queues)].frames.Warm(n)
 			}
 		}
 	}
@@ -49,16 +47,6 @@ func (r *Router) warm(arriving []*link.Frame) (sum int) {
 	}
 	for i := range r.config.Hops {
 		sum += int(r.config.Hops[i].Src[0])
-	}
-	return sum
-}
-
-// warm reads the bins within a few frames of the present depth.
-func (g *gauge) warm() (sum int) {
-	const perLine, lines = 4, 3
-	at := binOf(g.bytes)
-	for i := max(at-lines*perLine, 0); i < min(at+lines*perLine+1, len(g.bins)); i += perLine {
-		sum += int(g.bins[i].time)
 	}
 	return sum
 }

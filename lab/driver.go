@@ -14,6 +14,7 @@ import (
 type driver struct {
 	fabric   *fabric.Fabric
 	wires    *lockstep.Lab // nil on sim
+	recorder *recorder     // nil without a capture
 	options  Options
 	reported time.Time
 }
@@ -25,7 +26,7 @@ func (d *driver) run(ctx context.Context) (*pace, error) {
 	}
 	step := d.jumper()
 	for d.reported = time.Now(); !d.fabric.Over(); d.report() {
-		if step(); ctx.Err() != nil {
+		if step(); !d.recorder.flush() || ctx.Err() != nil {
 			d.fabric.Stop(result.Interrupted)
 		}
 	}
@@ -34,13 +35,16 @@ func (d *driver) run(ctx context.Context) (*pace, error) {
 
 // jumper returns a step that runs as fast as it can, for some milliseconds of wall time.
 func (d *driver) jumper() func() {
-	slice := units.Microsecond
+	// The cap keeps a slice that grew in a quiet spell from swallowing the burst after it.
+	slice, longest := units.Microsecond, 100*units.Microsecond
+	if d.recorder != nil {
+		longest = slice // it holds a slice's frames in memory
+	}
 	return func() {
 		began, next := time.Now(), d.fabric.Next()
 		d.fabric.Advance(d.fabric.EndOfStep(next + slice))
-		// The cap keeps a slice that grew in a quiet spell from swallowing the burst after it.
 		if took := time.Since(began); took < 2*time.Millisecond {
-			slice = min(2*slice, 100*units.Microsecond)
+			slice = min(2*slice, longest)
 		} else if took > 20*time.Millisecond {
 			slice = max(slice/2, units.Microsecond)
 		}

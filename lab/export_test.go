@@ -1,4 +1,4 @@
 package lab
 
-// Batched runs one node at a time, as only large fabrics otherwise do.
-var Batched = Options{batch: true}
+// Strict runs every event in order of time, as the xdp backend does.
+var Strict = Options{strict: true}

@@ -1,6 +1,7 @@
 package lab_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -128,8 +129,13 @@ func TestRandomFabrics(t *testing.T) {
 			checkLedger(t, upset)
 			checkFigures(t, calm)
 			checkFigures(t, upset)
-			same(t, calm, runWith(t, calm.Scenario, lab.Batched))
-			same(t, upset, runWith(t, upset.Scenario, lab.Batched))
+			sharded := lab.Options{Jobs: 2 + int(seed)%3}
+			again, fileAgain := capture(t, calm.Scenario, sharded)
+			if same(t, calm, again); !bytes.Equal(file, fileAgain) {
+				t.Errorf("the capture differs on %d cores", sharded.Jobs)
+			}
+			same(t, upset, runWith(t, upset.Scenario, sharded))
+			same(t, upset, runWith(t, upset.Scenario, lab.Strict))
 			if seed < alsoInLockstep {
 				agree(t, calm)
 				agree(t, upset)

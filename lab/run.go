@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -73,7 +74,11 @@ type Options struct {
 	// OnProgress, if set, is called several times a second.
 	OnProgress func(Progress)
 
-	batch bool // even a small fabric, for tests
+	// Jobs is how many cores the Sim backend may use, up to 256. The result does not
+	// depend on it. Zero takes as many as the fabric is large enough to keep busy.
+	Jobs int
+
+	strict bool // keep to the order of time, for tests
 }
 
 // Progress is a run so far.
@@ -97,8 +102,8 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result
 		return nil, err
 	}
 	d := driver{fabric: fabric.New(p), options: o}
-	recorder, err := record(d.fabric, o.Capture, o.CapturePorts)
-	if err != nil {
+	shards := o.shards(d.fabric)
+	if d.recorder, err = record(d.fabric, shards, o.Capture, o.CapturePorts); err != nil {
 		return nil, err
 	}
 	if o.Backend == XDP {
@@ -108,14 +113,16 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result
 		defer func() { err = errors.Join(err, d.wires.Close()) }()
 	}
 
-	if d.wires == nil && recorder == nil && (o.batch || len(s.Nodes) >= batchFrom) {
-		d.fabric.Batch()
+	if shards > 0 {
+		crew := newCrew(shards)
+		defer crew.dismiss()
+		d.fabric.Split(shards, crew.each)
 	}
 
 	started := time.Now()
 	pace, err := d.run(ctx)
 	wall := time.Since(started)
-	if err := errors.Join(err, recorder.close()); err != nil {
+	if err := errors.Join(err, d.recorder.close()); err != nil {
 		return nil, err
 	}
 
@@ -159,11 +166,25 @@ func (o *Options) check(s *scenario.Scenario) error {
 		return errors.New("dilation slows the wall clock, so it needs the realtime clock")
 	case o.Dilate != 0 && !(o.Dilate >= 1 && o.Dilate <= live.MaxDilate):
 		return fmt.Errorf("a dilation of %v is out of range; use 1 to %d", o.Dilate, int(live.MaxDilate))
+	case o.Jobs < 0 || o.Jobs > maxJobs:
+		return fmt.Errorf("%d jobs are out of range; use 1 to %d", o.Jobs, maxJobs)
+	case o.Jobs > 1 && o.Backend == XDP:
+		return errors.New("the xdp backend runs on one core; use --backend sim for more jobs")
 	case s.Duration == 0 && len(s.Flows) == 0:
 		return errors.New("the scenario has neither flows nor a duration; add one of them")
 	}
 	return nil
 }
 
-// batchFrom is the number of nodes from which running one at a time is faster.
-const batchFrom = 48
+// shards is how many to split a fabric into, or zero for strict order of time.
+func (o *Options) shards(f *fabric.Fabric) int {
+	switch {
+	case o.Backend == XDP || o.strict:
+		return 0
+	case o.Jobs > 1:
+		return min(o.Jobs, len(f.Plan.Nodes))
+	}
+	return min(f.UsefulShards(), cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), maxJobs)
+}
+
+const maxJobs = 256

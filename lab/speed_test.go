@@ -22,6 +22,13 @@ const fatTree = `
 	topology: {fat_tree: {k: 16}}
 	flows: [{pattern: poisson, among: h1..h1024, load: 50%, sizes: [[1KB, 0%], [10KB, 40%], [100KB, 80%], [1MB, 100%]]}]`
 
+// permutation is 2 MB from each of 128 hosts to another, on PFC alone.
+const permutation = `
+	topology: {fat_tree: {k: 8}}
+	switch: {ecn: off, pfc: {pause_at: 61440, resume_at: 49152}}
+	nic: {dcqcn: off, ack_every: 1, mtu: 4096}
+	flows: [{pattern: permutation, among: h1..h128, size: 2MB}]`
+
 func benchmark(b *testing.B, s *scenario.Scenario, o lab.Options) {
 	var frames, packets float64
 	for b.Loop() {
@@ -35,6 +42,13 @@ func benchmark(b *testing.B, s *scenario.Scenario, o lab.Options) {
 
 func BenchmarkIncast(b *testing.B)  { benchmark(b, load(b, ns3Incast), lab.Options{}) }
 func BenchmarkFatTree(b *testing.B) { benchmark(b, load(b, fatTree), lab.Options{}) }
+
+func BenchmarkPermutation(b *testing.B) { benchmark(b, load(b, permutation), lab.Options{}) }
+
+func BenchmarkWebSearch(b *testing.B) {
+	layer, err := scenario.ReadFile("internal/test/validation/testdata/web30.yaml")
+	benchmark(b, resolve(b, layer, err, nil), lab.Options{})
+}
 
 func BenchmarkLockstep(b *testing.B) {
 	needXDP(b)

@@ -173,7 +173,8 @@ func TestWorkloadsAndEvents(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := pass(t, load(t, text))
-			same(t, r, runWith(t, r.Scenario, lab.Batched))
+			same(t, r, runWith(t, r.Scenario, lab.Strict))
+			same(t, r, runWith(t, r.Scenario, lab.Options{Jobs: 3}))
 		})
 	}
 }

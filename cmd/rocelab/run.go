@@ -21,6 +21,7 @@ type runFlags struct {
 	source
 	backend, clock string
 	dilate         float64
+	jobs           int
 	json           bool
 	out            string
 	pcapPorts      []string
@@ -44,6 +45,7 @@ func newRun() *cobra.Command {
 	flags.StringVar(&f.backend, "backend", "auto", "how frames travel: xdp (through the kernel; needs root), sim (in memory) or auto")
 	flags.StringVar(&f.clock, "clock", "lockstep", "on xdp: lockstep (time jumps; repeatable) or realtime (the wall clock)")
 	flags.Float64Var(&f.dilate, "dilate", 1, "slow the realtime clock `N` times")
+	flags.IntVar(&f.jobs, "jobs", 0, "on sim: use `N` cores, up to 256, with the same result (default: as many as the fabric can keep busy)")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
 	flags.StringVar(&f.out, "out", "", "keep the result, the scenario, CSV time series and an HTML report in `DIR`")
 	flags.String("pcap", "", "write the frames to `FILE` (- for standard output) as pcapng, with emulated times")
@@ -98,7 +100,10 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *runFlags) options(cmd *cobra.Command, s *scenario.Scenario) (lab.Options, error) {
-	o := lab.Options{Backend: lab.Backend(f.backend), CapturePorts: f.pcapPorts}
+	o := lab.Options{Backend: lab.Backend(f.backend), CapturePorts: f.pcapPorts, Jobs: f.jobs}
+	if cmd.Flags().Changed("jobs") && f.jobs < 1 {
+		return o, fmt.Errorf("--jobs %d: use 1 or more, or leave it out", f.jobs)
+	}
 	dilated := cmd.Flags().Changed("dilate")
 	if dilated {
 		if o.Dilate = f.dilate; f.dilate == 0 {
@@ -111,7 +116,11 @@ func (f *runFlags) options(cmd *cobra.Command, s *scenario.Scenario) (lab.Option
 		return o, err
 	}
 	o.Realtime = f.clock == "realtime" || dilated && !cmd.Flags().Changed("clock")
-	if f.backend == "auto" {
+	switch {
+	case f.backend != "auto":
+	case o.Jobs > 1 && !o.Realtime:
+		o.Backend = lab.Sim
+	default:
 		o.Backend = chooseBackend(cmd.ErrOrStderr(), s, o.Realtime)
 	}
 	return o, nil

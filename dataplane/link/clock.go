@@ -10,143 +10,105 @@ import "rocelab/dataplane/units"
 // Events run in order of time. Within an instant the world's timers come first,
 // then arrivals in the order of their ports, then the device's timers; timers
 // go in the order in which they were made. None of that depends on when an event
-// was scheduled, which leaves the clock free to run devices in turns (see Batch).
+// was scheduled, which leaves the clock free to run devices in turns (see World.Split).
 type Clock struct {
 	*calendar
-	home home
+	device *device
 }
 
-// home numbers a device; the world itself is 0.
-type home uint32
-
-// rank orders the events of one instant. Its low bits hold the event's home.
-type rank uint64
-
-const (
-	homeBits          = 20
-	arrivalRank  rank = 1 << 62
-	ownTimerRank rank = 2 << 62
-)
-
-func (r rank) home() home { return home(r & (1<<homeBits - 1)) }
-
-type event struct {
-	at     units.Time
-	rank   rank
-	later  *event
-	target interface{ fire(now units.Time) }
+// device is where one device's events wait. The world has one too, for ports that belong to no other.
+type device struct {
+	world  *World
+	warm   Warmer
+	agenda *agenda
+	shard  int
+	// timers is the agenda's, or for the world, the calendar's.
+	timers *timerHeap
 }
 
-// calendar holds the events of all devices. Near ones sit in a wheel, which
-// costs the same however many there are; the rest wait in a heap.
+// calendar holds the world's timers, and the agendas of all devices.
 type calendar struct {
 	now, last units.Time
-	far       farHeap
-	batch     *batcher // nil while events run in strict order of time
+	timers    timerHeap
 	stopped   bool
-	timers    rank
-	warmers   []Warmer // by home
-	wheel     wheel
+	devices   []*Clock // the world first
+	// common is the one agenda of a world that has not been split.
+	common *agenda
+	split  *split
 }
 
-func newClock(capacity units.Rate) *Clock {
-	c := &Clock{calendar: &calendar{warmers: []Warmer{nil}}}
-	// About one event in a slot, but a reach of 4 us, to span a link.
-	c.wheel.init(max(max(capacity, units.Mbps).TimeFor(2*units.KB), 8*units.Microsecond/wheelSlots))
+func newCalendar() *calendar {
+	c := &calendar{common: newAgenda()}
+	c.timers.init()
 	return c
 }
 
 // Now is the time of the event that is running, or the last limit reached.
-func (c *calendar) Now() units.Time { return c.now }
+func (c Clock) Now() units.Time {
+	if c.split != nil && c.device.timers == &c.timers {
+		return max(c.now, c.split.shards[0].running.now)
+	}
+	return max(c.now, c.device.agenda.now)
+}
 
-// Last is the time of the latest event that has run to its end.
+// Last is the time of the latest event that has run to its end. Ask from one of the world's timers, or between events.
 func (c *calendar) Last() units.Time { return c.last }
 
 // Next is the time of the earliest event, or units.Never.
 func (c *calendar) Next() units.Time {
-	next := c.far.next()
-	if c.wheel.count > 0 {
-		next = min(next, c.wheel.slots[c.wheel.first(c.now)].head.at)
+	if c.split != nil {
+		return min(c.timers.first, c.split.next())
 	}
-	if c.batch != nil {
-		next = min(next, c.batch.earliest())
-	}
-	return next
+	return min(c.timers.first, c.common.next())
 }
 
 // RunUntil runs every event up to and including limit, and leaves the clock
 // there, unless an event calls Stop.
 func (c *calendar) RunUntil(limit units.Time) {
-	c.stopped = false
-	if c.batch != nil {
-		c.batch.runUntil(limit)
-	} else {
-		c.runInOrder(limit)
-	}
-	if !c.stopped {
-		c.now = max(c.now, limit)
-	}
-}
-
-func (c *calendar) runInOrder(limit units.Time) {
-	for !c.stopped {
-		far := c.far.next()
-		if c.wheel.count > 0 {
-			i := c.wheel.first(c.now)
-			if e := c.wheel.slots[i].head; e.at < far || e.at == far && e.rank < c.far.entries[0].rank {
-				if e.at > limit {
-					return
-				}
-				c.run(c.wheel.pop(i))
-				continue
-			}
-		}
-		if far > limit || len(c.far.entries) == 0 {
+	for c.stopped = false; !c.stopped; {
+		end := min(limit, units.Never-1) + 1
+		switch {
+		case c.runDevices(min(c.timers.first, end)):
+		case c.timers.first < end:
+			now := c.timers.first
+			c.now = now
+			c.timers.pop().run(now)
+			c.last = now
+		default:
+			c.now = max(c.now, limit)
 			return
 		}
-		c.run(c.far.remove(0).event())
 	}
 }
 
-func (c *calendar) run(e *event) {
-	now := e.at
-	c.now = now
-	e.target.fire(now)
-	c.last = max(c.last, now)
+// runDevices runs some of the devices' events before end, and reports whether there were any.
+func (c *calendar) runDevices(end units.Time) bool {
+	if c.split != nil {
+		return c.split.runStep(end)
+	}
+	if c.common.next() >= end {
+		return false
+	}
+	c.common.run(end)
+	c.now, c.last = c.common.now, c.common.now
+	return true
+}
+
+// yieldBy has the devices give way in time for one of the world's timers.
+func (c *calendar) yieldBy(at units.Time) {
+	if c.split == nil {
+		c.common.end = min(c.common.end, at)
+	} else if at < c.split.end {
+		panic("link: a device set one of the world's timers for a time within its own step")
+	}
 }
 
 // Stop makes RunUntil return after the event that is running.
-func (c *calendar) Stop() { c.stopped = true }
+func (c *calendar) Stop() { c.stopped, c.common.end = true, 0 }
 
 // At calls run once, at a time. It allocates; use a Timer on a frame's path.
 func (c *Clock) At(at units.Time, run func(now units.Time)) {
 	t := new(Timer)
 	t.Init(c, run)
 	t.Set(at)
-}
-
-// schedule queues the event of a frame or of a timer.
-func (c *calendar) schedule(e *event, at units.Time, who subject) {
-	e.at = max(at, c.now)
-	switch {
-	case c.batch != nil:
-		c.batch.schedule(e, who)
-	case c.wheel.reaches(c.now, e.at):
-		c.wheel.insert(e)
-	default:
-		c.far.push(who)
-	}
-}
-
-// subject is a frame on its way, or a timer.
-type subject struct {
-	frame *Frame
-	timer *Timer
-}
-
-func (s subject) event() *event {
-	if s.frame != nil {
-		return &s.frame.event
-	}
-	return &s.timer.event
 }

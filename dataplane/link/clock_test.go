@@ -3,6 +3,7 @@ package link
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -10,10 +11,10 @@ import (
 	"rocelab/dataplane/units"
 )
 
-// Whatever the wheel's size, timers fire by time, and then in the order in which they were made.
+// Split or not, timers fire by time, and then in the order in which they were made.
 func TestClockOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		clock := NewWorld(units.Rate(1)<<rapid.IntRange(20, 52).Draw(t, "capacity"), 0).Device(func([]*Frame) int { return 0 }).Clock
+		clock := NewWorld(0, 0).Device(func([]*Frame) int { return 0 }).Clock
 		if rapid.Bool().Draw(t, "batch") {
 			clock.Batch(1 << rapid.IntRange(4, 30).Draw(t, "step"))
 		}
@@ -61,10 +62,26 @@ func TestClockOrder(t *testing.T) {
 }
 
 func TestStopLeavesTheClockAtItsEvent(t *testing.T) {
-	clock, later := newClock(units.Gbps), false
+	clock, later := NewWorld(0, 0).Clock, false
 	clock.At(5, func(units.Time) { clock.Stop() })
 	clock.At(5, func(units.Time) { later = true })
 	if clock.RunUntil(100); clock.Now() != 5 || later {
 		t.Errorf("stopped at %d, later event ran: %v", clock.Now(), later)
 	}
+}
+
+func TestADeviceThatReachesIntoAnothersPastIsCaught(t *testing.T) {
+	w := NewWorld(0, 0)
+	early, late := w.Device(nil).Clock, w.Device(nil).Clock
+	var port Port
+	port.Init(early.device.world, nil, PortConfig{Rate: units.Gbps})
+	w.Clock.Batch(100)
+	early.At(90, func(units.Time) {})
+	late.At(10, func(now units.Time) { port.expect(&Frame{at: now + 1}) })
+	defer func() {
+		if why, _ := recover().(string); !strings.Contains(why, "past") {
+			t.Errorf("the run went on, or ended with %q", why)
+		}
+	}()
+	w.Clock.RunUntil(1000)
 }

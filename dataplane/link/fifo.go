@@ -1,65 +1,52 @@
 package link
 
-// FIFO is a queue of frames. It is a ring and not a list, so that a long queue
-// is not a chain of cache misses. The zero value is ready.
+// FIFO is a queue of frames, linked through the frames themselves, so a frame
+// can be in only one at a time. The zero value is ready.
 type FIFO struct {
-	ring        []*Frame // its length is a power of two
-	head, count uint32
+	head, tail *Frame
+	count      int
 }
 
 // Len counts the frames.
-func (q *FIFO) Len() int { return int(q.count) }
-
-func (q *FIFO) at(i uint32) **Frame { return &q.ring[(q.head+i)&uint32(len(q.ring)-1)] }
+func (q *FIFO) Len() int { return q.count }
 
 // Head is the oldest frame, or nil.
-func (q *FIFO) Head() *Frame {
-	if q.count == 0 {
-		return nil
-	}
-	return *q.at(0)
-}
+func (q *FIFO) Head() *Frame { return q.head }
 
 // Push adds f at the back.
 func (q *FIFO) Push(f *Frame) {
-	if int(q.count) == len(q.ring) {
-		q.grow()
+	if f.later = nil; q.head == nil {
+		q.head = f
+	} else {
+		q.tail.later = f
 	}
-	*q.at(q.count) = f
+	q.tail = f
 	q.count++
-}
-
-func (q *FIFO) grow() {
-	ring := make([]*Frame, max(2*len(q.ring), 8))
-	for i := range q.count {
-		ring[i] = *q.at(i)
-	}
-	q.ring, q.head = ring, 0
 }
 
 // Pop removes the oldest frame, which must exist.
 func (q *FIFO) Pop() *Frame {
-	f := *q.at(0)
-	q.head++
-	if q.count--; q.count == 0 {
-		q.head = 0 // a queue that is mostly empty stays within one cache line
-	}
+	f := q.head
+	q.head = f.later
+	q.count--
 	return f
 }
 
 // All yields the frames from the oldest.
 func (q *FIFO) All(yield func(*Frame) bool) {
-	for i := uint32(0); i < q.count && yield(*q.at(i)); i++ {
+	for f := q.head; f != nil && yield(f); f = f.later {
 	}
 }
 
-// Warm reads the first n frames and the place of the next to come, for a Warmer.
-func (q *FIFO) Warm(n int) (sum int) {
-	if len(q.ring) > 0 && *q.at(q.count) != nil {
-		sum++
+// Warm reads the frame that is n from the head, or the last, for a Warmer. Each read waits
+// for the one before, so call it with 0 on every queue, then with 1, and so on.
+func (q *FIFO) Warm(n int) int {
+	f := q.head
+	if f == nil {
+		return 0
 	}
-	for i := range min(q.count, uint32(n)) {
-		sum += int((*q.at(i)).Length)
+	for ; n > 0 && f.later != nil; n-- {
+		f = f.later
 	}
-	return sum
+	return int(f.Length)
 }

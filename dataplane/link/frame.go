@@ -11,10 +11,13 @@ import (
 // it came from a real one. It has one holder at a time, who passes it on or
 // returns it to the Pool.
 type Frame struct {
-	event
-	port *Port // the receiver; on a Cable, the sender
+	at   units.Time // when it arrives, or last did
+	port *Port      // the last to receive it
+	// later is the next in its FIFO or in the pool, and behind the next on its link.
+	later, behind *Frame
 	wire.Packet
 	bytes []byte
+	_     [16]byte // three lines of the cache exactly, of which a switch's queue needs the first
 }
 
 // Stored is the room that the frame takes in a buffer.
@@ -68,33 +71,30 @@ func (f *Frame) Bytes(scratch []byte) []byte {
 // Erase forgets all that the frame said.
 func (f *Frame) Erase() { f.Packet, f.bytes = wire.Packet{}, f.bytes[:0] }
 
-func (f *Frame) fire(now units.Time) { f.port.Receive(now, f) }
-
-// cabled is a frame that a Cable carries.
-type cabled Frame
-
-func (c *cabled) fire(now units.Time) { c.port.cable.Arrive(now, (*Frame)(c)) }
-
 // Pool recycles frames, so that none is allocated once a run has filled its
 // queues. The zero value is ready.
 type Pool struct {
-	free []*Frame
-	made int
+	top        *Frame
+	free, made int
+	_          [cacheLine - 24]byte // so that the pools of two shards share no line
 }
 
 // Get returns a frame whose Packet is stale: assign or Load it.
 func (p *Pool) Get() *Frame {
-	if len(p.free) == 0 {
+	if p.top == nil {
 		p.grow()
 	}
-	last := len(p.free) - 1
-	f := p.free[last]
-	p.free, f.bytes = p.free[:last], f.bytes[:0]
+	f := p.top
+	p.top, f.bytes = f.later, f.bytes[:0]
+	p.free--
 	return f
 }
 
 // Put takes a frame back.
-func (p *Pool) Put(f *Frame) { p.free = append(p.free, f) }
+func (p *Pool) Put(f *Frame) {
+	f.later, p.top = p.top, f
+	p.free++
+}
 
 // Clone returns a copy of f, received on the same port.
 func (p *Pool) Clone(f *Frame) *Frame {
@@ -104,10 +104,22 @@ func (p *Pool) Clone(f *Frame) *Frame {
 }
 
 // InUse counts the frames that are queued or in flight.
-func (p *Pool) InUse() int { return p.made - len(p.free) }
+func (p *Pool) InUse() int { return p.made - p.free }
+
+const slabFrames = 256
+
+// share gives half of a large surplus to a pool that is running low.
+func (p *Pool) share(to *Pool) {
+	if n := (p.free - to.free) / 2; n >= slabFrames && to.free < slabFrames {
+		for range n {
+			to.Put(p.Get())
+		}
+		to.made, p.made = to.made+n, p.made-n
+	}
+}
 
 func (p *Pool) grow() {
-	slab := make([]Frame, 256)
+	slab := make([]Frame, slabFrames)
 	p.made += len(slab)
 	for i := range slices.Backward(slab) {
 		p.Put(&slab[i])

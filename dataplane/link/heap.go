@@ -2,47 +2,63 @@ package link
 
 import "rocelab/dataplane/units"
 
-// farHeap holds the events beyond the wheel. container/heap would allocate for each.
-type farHeap struct{ entries []farEntry }
-
-type farEntry struct {
-	at   units.Time
-	rank rank
-	subject
+// timerHeap holds the timers that are set. container/heap would allocate for each.
+type timerHeap struct {
+	// first is the earliest deadline, or units.Never.
+	first   units.Time
+	entries []timerEntry
+	// made counts its timers, set or not.
+	made rank
 }
 
-func (a *farEntry) before(b *farEntry) bool {
+// rank is the order in which the timers of one instant run.
+type rank uint64
+
+type timerEntry struct {
+	at    units.Time
+	rank  rank
+	timer *Timer
+}
+
+func (h *timerHeap) init() { h.first = units.Never }
+
+func (h *timerHeap) nextRank() rank {
+	h.made++
+	return h.made
+}
+
+func (a *timerEntry) before(b *timerEntry) bool {
 	return a.at < b.at || a.at == b.at && a.rank < b.rank
 }
 
-func (h *farHeap) next() units.Time {
-	if len(h.entries) == 0 {
-		return units.Never
+// set adds a timer, or moves it.
+func (h *timerHeap) set(t *Timer) {
+	if t.place == 0 {
+		h.entries = append(h.entries, timerEntry{})
+		t.place = int32(len(h.entries))
 	}
-	return h.entries[0].at
+	h.settle(int(t.place-1), timerEntry{t.at, t.rank, t})
 }
 
-func (h *farHeap) push(who subject) {
-	e := who.event()
-	h.entries = append(h.entries, farEntry{})
-	h.settle(len(h.entries)-1, farEntry{e.at, e.rank, who})
+func (h *timerHeap) pop() *Timer {
+	t := h.entries[0].timer
+	h.remove(t)
+	return t
 }
 
-func (h *farHeap) remove(i int) subject {
-	gone, n := h.entries[i], len(h.entries)-1
+func (h *timerHeap) remove(t *Timer) {
+	i, n := int(t.place-1), len(h.entries)-1
 	last := h.entries[n]
-	h.entries = h.entries[:n]
+	h.entries[n], h.entries, t.place = timerEntry{}, h.entries[:n], 0
 	if i < n {
 		h.settle(i, last)
+	} else if n == 0 {
+		h.first = units.Never
 	}
-	if gone.timer != nil {
-		gone.timer.place = 0
-	}
-	return gone.subject
 }
 
 // settle fills the hole at i with e, moving it up or down to where it belongs.
-func (h *farHeap) settle(i int, e farEntry) {
+func (h *timerHeap) settle(i int, e timerEntry) {
 	for i > 0 && e.before(&h.entries[(i-1)/2]) {
 		h.put(i, h.entries[(i-1)/2])
 		i = (i - 1) / 2
@@ -58,11 +74,7 @@ func (h *farHeap) settle(i int, e farEntry) {
 		i = child
 	}
 	h.put(i, e)
+	h.first = h.entries[0].at
 }
 
-func (h *farHeap) put(i int, e farEntry) {
-	h.entries[i] = e
-	if e.timer != nil {
-		e.timer.place = int32(i + 1)
-	}
-}
+func (h *timerHeap) put(i int, e timerEntry) { h.entries[i], e.timer.place = e, int32(i+1) }

@@ -35,17 +35,26 @@ type PortConfig struct {
 // Port is one end of a link: it serializes frames, and sends and obeys PFC.
 // A device embeds it and calls Init.
 type Port struct {
-	device    Device
-	peer      *Port
-	busyUntil units.Time
-	busyTotal units.Time
-	byteTime  units.Time // zero where a byte is not a whole number of picoseconds
-	delay     units.Time
-	tx, rx    Traffic
-	upAt      units.Time // the first instant at which a whole frame can arrive
-	rank      rank       // that of a frame's arrival at the far end
-	index     int32
+	// What each frame that arrives needs.
+	first, last *Frame // on their way here
+	agenda      *agenda
+	upAt        units.Time // the first instant at which a whole frame can arrive
+	rx          Traffic
+	device      Device
 
+	// What each frame that leaves needs.
+	busyUntil, busyTotal units.Time
+	// turn is when to ask the device for a frame, and listedTurn that as the agenda has it.
+	turn, listedTurn units.Time
+	byteTime         units.Time // zero where a byte is not a whole number of picoseconds
+	delay            units.Time
+	tx               Traffic
+	far              *Port // the peer, or without one the port itself
+	// Frames leave for sendTo, and those from another shard wait in inbox. Either is nil where they go straight onto the link.
+	sendTo, inbox *inbox
+
+	slot    uint32 // its place on the agenda
+	index   int32
 	paused  wire.PrioritySet // by the peer
 	holding wire.PrioritySet // at the peer
 	urgent  bool             // a PFC or injected frame is waiting
@@ -53,10 +62,15 @@ type Port struct {
 	sending bool // Next is running, and Wake must not call it again
 	woken   bool
 	watched bool // a cable, tamper or tap is set
+	cabled  bool // the frames on their way here are in far's cable
 
-	turn  Timer
-	world *World
+	*portExtras
+}
 
+// portExtras is the part of a port that most frames do not need.
+type portExtras struct {
+	world    *World
+	turnRank rank
 	cable    Cable
 	tamper   func(f *Frame) (keep bool)
 	tap      func(now units.Time, f *Frame)
@@ -68,33 +82,29 @@ type Port struct {
 
 // Init readies the port, which must not be copied afterwards.
 func (p *Port) Init(w *World, d Device, c PortConfig) {
-	p.world, p.device, p.config, p.delay, p.index = w, d, c, c.Delay, int32(c.Index)
+	home := w.Clock.device
+	p.portExtras = &portExtras{world: home.world, config: c, turnRank: home.agenda.timers.nextRank()}
+	p.device, p.far, p.delay, p.index = d, p, c.Delay, int32(c.Index)
+	p.turn, p.listedTurn = units.Never, units.Never
 	if t := c.Rate.TimeFor(1); c.Rate.TimeFor(1<<20) == t<<20 {
 		p.byteTime = t
 	}
-	p.rank = p.arrivals()
-	p.turn.Init(w.Clock, p.transmit)
+	home.agenda.add(p)
 	p.initPFC()
 }
 
 // Connect cables two ports together.
-func Connect(a, b *Port) { a.peer, a.rank, b.peer, b.rank = b, b.arrivals(), a, a.arrivals() }
-
-func (p *Port) arrivals() rank {
-	return arrivalRank | rank(p.index)<<homeBits | rank(p.world.Clock.home)
-}
+func Connect(a, b *Port) { a.far, a.cabled, b.far, b.cabled = b, b.cable != nil, a, a.cable != nil }
 
 // Clock is that of the port's device.
 func (p *Port) Clock() *Clock { return p.world.Clock }
 
 // Warm reads what the port needs for each frame, for a Warmer.
-func (p *Port) Warm() int {
-	return int(p.busyUntil) + int(p.rx.Frames) + int(p.index) + int(p.turn.at) + int(p.turn.place)
-}
+func (p *Port) Warm() int { return int(p.upAt) + int(p.turn) + int(p.slot) }
 
 // SetCable sends the port's frames through c, which hands them to Receive of
 // the far port, if there is one.
-func (p *Port) SetCable(c Cable) { p.cable, p.watched = c, true }
+func (p *Port) SetCable(c Cable) { p.cable, p.watched, p.far.cabled = c, true, c != nil }
 
 // SetTamper lets tamper change or lose each frame that the device sends. A
 // lost frame has been sent: it takes its time, is counted, and passes the tap.
@@ -129,11 +139,23 @@ func (p *Port) Wake(now units.Time) {
 	case p.sending:
 		p.woken = true
 	case now < p.busyUntil:
-		p.turn.SetBy(p.busyUntil)
+		p.setTurn(min(p.turn, p.busyUntil))
 	default:
-		p.turn.Stop()
+		p.turn = units.Never
 		p.transmit(now)
 	}
+}
+
+func (p *Port) setTurn(at units.Time) {
+	if p.turn = at; at != p.listedTurn {
+		p.listTurn()
+	}
+}
+
+func (p *Port) listTurn() {
+	p.listedTurn = p.turn
+	p.agenda.list(p.slot, 1, p.turn)
+	p.agenda.expect(p.turn)
 }
 
 // Inject sends f next, ahead of the device's frames and whatever is paused.
@@ -171,6 +193,7 @@ func (p *Port) SetUp(now units.Time, up bool) {
 // transmit starts the next frame. The link is free.
 func (p *Port) transmit(now units.Time) {
 	if p.down {
+		p.setTurn(units.Never)
 		return
 	}
 	var f *Frame
@@ -195,8 +218,9 @@ func (p *Port) transmit(now units.Time) {
 		}
 	}
 	if again != units.Never {
-		p.turn.Set(max(again, p.busyUntil))
+		p.turn = max(again, p.busyUntil, now)
 	}
+	p.setTurn(p.turn)
 }
 
 func (p *Port) nextUrgent() (f *Frame) {
@@ -214,8 +238,40 @@ func (p *Port) nextUrgent() (f *Frame) {
 
 func (p *Port) depart(f *Frame) {
 	p.tx.add(f)
-	f.port, f.target, f.rank = p.peer, f, p.rank
-	p.turn.clock.schedule(&f.event, p.busyUntil+p.delay, subject{frame: f})
+	if f.at = p.busyUntil + p.delay; p.sendTo != nil {
+		p.sendTo.add(pendingFrame{f, p.far, f.at})
+	} else {
+		p.far.expect(f)
+	}
+}
+
+// expect takes a frame that is on its way here.
+func (p *Port) expect(f *Frame) {
+	if f.behind = nil; p.first != nil {
+		p.last.behind, p.last = f, f
+		return
+	}
+	p.first, p.last = f, f
+	p.agenda.list(p.slot, 0, f.at)
+	p.agenda.expect(f.at)
+}
+
+func (p *Port) nextArrival() units.Time {
+	if p.first == nil {
+		return units.Never
+	}
+	return p.first.at
+}
+
+// arrive runs when the last bit of the first frame on the link has come.
+func (p *Port) arrive(now units.Time) {
+	f := p.first
+	p.first = f.behind
+	if p.agenda.list(p.slot, 0, p.nextArrival()); p.cabled {
+		p.far.cable.Arrive(now, f)
+	} else {
+		p.Receive(now, f)
+	}
 }
 
 func (p *Port) departWatched(now units.Time, f *Frame) {
@@ -231,7 +287,6 @@ func (p *Port) departWatched(now units.Time, f *Frame) {
 		p.tap(now, f)
 	}
 	if p.cable != nil {
-		f.port, f.target = p, (*cabled)(f)
 		p.cable.Depart(now, f)
 	}
 }

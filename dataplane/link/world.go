@@ -14,22 +14,28 @@ type World struct {
 	seed  uint64
 }
 
-// NewWorld returns a world at time zero. capacity is the sum of all ports'
-// rates; it sizes the event queue and has no effect on the order of events.
+// NewWorld returns a world at time zero. capacity, the sum of all ports' rates, is not needed.
 func NewWorld(capacity units.Rate, seed uint64) *World {
-	return &World{Clock: newClock(capacity), Pool: new(Pool), seed: seed}
+	c := newCalendar()
+	w := &World{Pool: new(Pool), seed: seed}
+	w.addClock(c, &c.timers)
+	return w
 }
 
 // Device returns the world as one more device sees it: the timers and ports
-// made from it belong to that device. A world holds up to a million devices.
+// made from it belong to that device. A world holds up to two million ports.
 // warm may be nil.
 func (w *World) Device(warm Warmer) *World {
 	c := w.Clock.calendar
-	if warm == nil {
-		warm = func([]*Frame) int { return 0 }
-	}
-	c.warmers = append(c.warmers, warm)
-	return &World{Clock: &Clock{calendar: c, home: home(len(c.warmers) - 1)}, Pool: w.Pool, seed: w.seed}
+	d := &World{Pool: w.Pool, seed: w.seed}
+	d.addClock(c, &c.common.timers)
+	d.Clock.device.warm = warm
+	return d
+}
+
+func (w *World) addClock(c *calendar, timers *timerHeap) {
+	w.Clock = &Clock{c, &device{world: w, agenda: c.common, timers: timers}}
+	c.devices = append(c.devices, w.Clock)
 }
 
 // Source is the random source of a name under the world's seed.

@@ -111,7 +111,7 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 	var r *result.Result
 	s, err := g.scenario(id.Point, fmt.Sprintf("seed=%d", id.Seed))
 	if err == nil {
-		r, err = lab.Run(ctx, s, lab.Options{})
+		r, err = lab.Run(ctx, s, lab.Options{Jobs: 1})
 	}
 	if err != nil {
 		return &record{runID: id, Error: strings.ReplaceAll(err.Error(), "\n", "; ")}

@@ -78,7 +78,7 @@ func (b *bench) run(ctx context.Context, j job) (*result.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := lab.Run(ctx, s, lab.Options{})
+	r, err := lab.Run(ctx, s, lab.Options{Jobs: 1})
 	if err != nil {
 		return nil, err
 	} else if r.Ended == result.Interrupted {

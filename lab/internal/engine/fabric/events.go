@@ -14,7 +14,6 @@ import (
 
 func (f *Fabric) scheduleEvents() {
 	clock := f.World.Clock
-	f.caught = make([]int, len(f.Plan.Events))
 	for _, change := range f.Plan.Changes {
 		clock.At(change.At, func(now units.Time) { f.Configure(now, change.Nodes) })
 	}
@@ -93,14 +92,15 @@ func (f *Fabric) cut(now units.Time, id scenario.PortID, change int) {
 
 // tamper lets keep change or lose the frames that a port sends during a span.
 func (f *Fabric) tamper(id scenario.PortID, during span, keep func(*link.Frame) bool) {
-	e := f.end(id)
-	e.tampers = append(e.tampers, func(frame *link.Frame) bool {
-		now := f.World.Clock.Now()
-		return now < during.from || now >= during.to || keep(frame)
-	})
+	e, clock := f.end(id), f.World.Clock
 	if e.link != nil {
+		clock = e.link.Clock()
 		e.link.SetTamper(e.keeps)
 	}
+	e.tampers = append(e.tampers, func(frame *link.Frame) bool {
+		now := clock.Now()
+		return now < during.from || now >= during.to || keep(frame)
+	})
 }
 
 func (e *end) keeps(frame *link.Frame) bool {
@@ -113,44 +113,60 @@ func (e *end) keeps(frame *link.Frame) bool {
 	return true
 }
 
+// picker catches chosen packets on the last link to one host.
+type picker struct {
+	event, caught int
+	left          map[pickedPacket]int
+	keep          func(*link.Frame) bool
+}
+
+type pickedPacket struct {
+	dataplane.FlowKey
+	psn wire.PSN
+}
+
+func (p *picker) catch(frame *link.Frame) bool {
+	if frame.Kind != wire.RoCE || !frame.Opcode.IsData() {
+		return true
+	}
+	key := pickedPacket{dataplane.FlowKey{Src: frame.SrcIP, Dst: frame.DstIP, SrcPort: frame.SrcPort}, frame.PSN}
+	if p.left[key] == 0 {
+		return true
+	}
+	p.left[key]--
+	p.caught++
+	return p.keep(frame)
+}
+
 // pick catches a PSN of each of an entry's queue pairs, on its last link.
 func (f *Fabric) pick(event int, pick *scenario.Pick, during span, keep func(*link.Frame) bool) {
-	type target struct {
-		dataplane.FlowKey
-		psn wire.PSN
-	}
-	left := map[target]int{}
-	watched := map[scenario.NodeID]bool{}
-	catch := func(frame *link.Frame) bool {
-		if frame.Kind != wire.RoCE || !frame.Opcode.IsData() {
-			return true
-		}
-		key := target{dataplane.FlowKey{Src: frame.SrcIP, Dst: frame.DstIP, SrcPort: frame.SrcPort}, frame.PSN}
-		if left[key] == 0 {
-			return true
-		}
-		left[key]--
-		f.caught[event]++
-		return keep(frame)
-	}
+	pickers := map[scenario.NodeID]*picker{}
 	for i := range f.Plan.Connections {
 		c := &f.Plan.Connections[i]
 		if c.Entry != pick.Flow {
 			continue
 		}
+		p := pickers[c.To]
+		if p == nil {
+			p = &picker{event: event, left: map[pickedPacket]int{}, keep: keep}
+			pickers[c.To], f.picks = p, append(f.picks, p)
+			f.tamper(f.Plan.Nodes[c.To].Ports[0].Peer, during, p.catch)
+		}
 		for lane := range c.Lanes {
 			path := f.Plan.Addressing(c, lane, false)
-			left[target{dataplane.FlowKey{Src: path.Src, Dst: path.Dst, SrcPort: path.SrcPort}, plan.PSN(pick.PSN, lane)}] = pick.Count
-		}
-		if !watched[c.To] {
-			watched[c.To] = true
-			f.tamper(f.Plan.Nodes[c.To].Ports[0].Peer, during, catch)
+			p.left[pickedPacket{dataplane.FlowKey{Src: path.Src, Dst: path.Dst, SrcPort: path.SrcPort}, plan.PSN(pick.PSN, lane)}] = pick.Count
 		}
 	}
 }
 
 // Caught gives, for each event of the plan, how many packets it dropped or marked by their PSN.
-func (f *Fabric) Caught() []int { return f.caught }
+func (f *Fabric) Caught() []int {
+	caught := make([]int, len(f.Plan.Events))
+	for _, p := range f.picks {
+		caught[p.event] += p.caught
+	}
+	return caught
+}
 
 func markCE(frame *link.Frame) bool {
 	if frame.Class.ECN() != wire.NotECT {

@@ -4,8 +4,6 @@
 package fabric
 
 import (
-	"slices"
-
 	"rocelab/dataplane"
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -38,7 +36,7 @@ type Fabric struct {
 	deadlock deadlockWatch
 	stall    stallWatch
 	warm     *snapshot // nil until the warm-up is over
-	caught   []int
+	picks    []*picker
 
 	ended result.Ending
 	endAt units.Time
@@ -68,12 +66,8 @@ type end struct {
 // New builds the fabric at time zero, with its links in memory. A driver must
 // cable the Socket of each real host.
 func New(p *plan.Plan) *Fabric {
-	var capacity units.Rate
-	for _, port := range p.Ports {
-		capacity += port.Link.Rate
-	}
 	f := &Fabric{
-		Plan: p, World: link.NewWorld(capacity, p.Seed), step: stepOf(p),
+		Plan: p, World: link.NewWorld(0, p.Seed), step: stepOf(p),
 		nodes: make([]node, len(p.Nodes)), routers: make([]*dataplane.Router, len(p.Nodes)),
 	}
 	configs := portConfigs{}
@@ -95,24 +89,6 @@ func New(p *plan.Plan) *Fabric {
 		f.warm = f.snapshot(0)
 	}
 	return f
-}
-
-// crossing is the least time that a frame takes across a link.
-func crossing(l scenario.Link) units.Time { return l.Delay + l.Rate.TimeFor(84) }
-
-// stepOf passes over links far shorter than most, so that one of them does not set the pace for all.
-func stepOf(p *plan.Plan) units.Time {
-	const longest = 2 * units.Microsecond
-	var all []units.Time
-	for _, port := range p.Ports {
-		all = append(all, min(crossing(port.Link), longest))
-	}
-	if len(all) == 0 {
-		return longest
-	}
-	slices.Sort(all)
-	usual, _ := slices.BinarySearch(all, all[len(all)/2]/4)
-	return all[usual]
 }
 
 // portConfigs lets ports with the same settings share them, which keeps a large fabric in cache.
@@ -199,18 +175,6 @@ func (f *Fabric) stopAt(at units.Time, why result.Ending) {
 	if !f.Over() {
 		f.ended, f.endAt = why, at
 		f.World.Clock.Stop()
-	}
-}
-
-// Batch lets the fabric run one node at a time, which gives the same result
-// several times sooner once it has outgrown the CPU's cache. Call it before
-// Advance, and only if nothing watches or carries its frames.
-func (f *Fabric) Batch() {
-	// In a ring of READs, a step's arrival at one host sets another going at once.
-	readRing := func(x scenario.Flow) bool { return x.Pattern == scenario.RingAllReduce && x.Op == scenario.Read }
-	short := func(e *end) bool { return crossing(f.Plan.Port(e.id).Link) < f.step }
-	if !slices.ContainsFunc(f.Plan.Flows, readRing) && !slices.ContainsFunc(f.ends, short) {
-		f.World.Clock.Batch(f.step)
 	}
 }
 

@@ -42,7 +42,7 @@ func (f *Fabric) addRealHost(id scenario.NodeID) {
 	// As the last tamper, it sees only what no event has lost.
 	f.tamper(facing, span{0, units.Never}, func(frame *link.Frame) bool {
 		if payload := f.observer.Delivered(f.World.Clock.Now(), id, frame); payload > 0 {
-			f.traffic.udp += payload
+			f.traffic.news[0].udp += payload
 			if h.others.packets++; frame.Class.ECN() == wire.CE {
 				h.others.marked++
 			}

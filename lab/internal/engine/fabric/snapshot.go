@@ -30,7 +30,7 @@ type endCounts struct {
 
 // snapshot is taken twice: when the warm-up ends, and when the run does.
 func (f *Fabric) snapshot(now units.Time) *snapshot {
-	s := &snapshot{at: now, ends: make([]endCounts, len(f.ends)), udp: f.traffic.udp}
+	s := &snapshot{at: now, ends: make([]endCounts, len(f.ends)), udp: f.traffic.udpDelivered()}
 	var since units.Time
 	if f.warm != nil {
 		since = f.warm.at

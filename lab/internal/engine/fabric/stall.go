@@ -59,7 +59,7 @@ func (w *stallWatch) blocked() bool {
 
 func (w *stallWatch) check(now units.Time) bool {
 	f := w.fabric
-	progress := uint64(f.traffic.udp)
+	progress := uint64(f.traffic.udpDelivered())
 	for _, n := range f.nodes {
 		if n.nic != nil {
 			progress += n.nic.Counters().DataSent + n.nic.Counters().DataReceived

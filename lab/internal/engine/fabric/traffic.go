@@ -18,14 +18,12 @@ type traffic struct {
 	transfers []transfer
 	toStart   []*transfer // by time
 	timer     link.Timer
-	// A device may not reach into another. What concerns several waits in
-	// finished and changed for the next tick, which is within one Fabric.step.
-	tick     link.Timer
-	finished []*transfer
-	changed  []*lane
-	open     int
-	rerouted bool
-	udp      units.Bytes // payload delivered
+	tick      link.Timer
+	news      []news // by shard
+	inStep    bool   // shards are running
+	finished  []*transfer
+	open      int
+	rerouted  bool
 }
 
 // transfer is a connection as it runs. A step is one Post on each of its lanes.
@@ -78,7 +76,7 @@ type lane struct {
 
 func (t *traffic) init(f *Fabric) {
 	t.fabric, t.open = f, len(f.Plan.Connections)
-	t.transfers = make([]transfer, t.open)
+	t.transfers, t.news = make([]transfer, t.open), make([]news, 1)
 	for i := range t.transfers {
 		x := &t.transfers[i]
 		x.Connection, x.traffic, x.index = &f.Plan.Connections[i], t, i
@@ -130,9 +128,9 @@ func (x *transfer) isUDP() bool { return x.Flow.Op == scenario.UDP }
 // clock is that of the NIC that makes the requests.
 func (x *transfer) clock() *link.Clock {
 	if x.Flow.Op == scenario.Read {
-		return x.traffic.fabric.nodes[x.To].nic.Clock()
+		return x.traffic.fabric.nodes[x.To].clock()
 	}
-	return x.traffic.fabric.nodes[x.From].nic.Clock()
+	return x.traffic.fabric.nodes[x.From].clock()
 }
 
 // What an untagged IPv4 packet takes on the wire beside its payload.
@@ -164,8 +162,8 @@ func (x *transfer) openQPs(i int) {
 	sender, receiver := config(false, l.receiver), config(true, l.sender)
 	sender.Rate, sender.Offset = x.pace(i, x.firstPayload(i, min(x.MTU, x.Flow.Message))+roceOverhead)
 	sender.OnHeld = func(now units.Time, held bool) {
-		l.holding, x.traffic.changed = held, append(x.traffic.changed, l)
-		x.traffic.soon(now)
+		n := x.traffic.tell(now, f.nodes[x.From].clock())
+		l.holding, n.changed = held, append(n.changed, l)
 	}
 	if len(x.lanes) > seriesLanes {
 		receiver.OnData = func(_ units.Time, payload units.Bytes) { x.arrived += payload }
@@ -193,9 +191,10 @@ func (x *transfer) openStream(i int) {
 	l.stream = f.nodes[x.From].nic.NewStream(path, x.Flow.Message, rate, offset)
 	l.worker = l.stream
 	l.sink = f.nodes[x.To].nic.NewSink(path, func(now units.Time, payload units.Bytes) {
-		x.traffic.udp += payload
+		x.traffic.news[f.nodes[x.To].clock().Shard()].udp += payload
 		x.lastArrival, x.arrived = now, x.arrived+payload
-		if x.allSent(i) && l.sink.Delivered() == l.stream.Sent() {
+		// The sender may be running in another shard, unless it has been stopped.
+		if got := l.sink.Delivered(); got == x.total(i) || x.stopped && got == l.stream.Sent() {
 			x.completeStep(now, l)
 		}
 	})
@@ -203,8 +202,11 @@ func (x *transfer) openStream(i int) {
 
 // allSent reports whether a UDP lane will send nothing more.
 func (x *transfer) allSent(lane int) bool {
-	return x.stopped || x.Size > 0 && x.lanes[lane].stream.Sent() == x.Share(lane)*units.Bytes(x.Rounds)
+	return x.stopped || x.Size > 0 && x.lanes[lane].stream.Sent() == x.total(lane)
 }
+
+// total is the payload of a lane over all rounds, or zero for a flow with no size.
+func (x *transfer) total(lane int) units.Bytes { return x.Share(lane) * units.Bytes(x.Rounds) }
 
 func (x *transfer) beginRound(now units.Time) {
 	if x.begun++; x.begun < x.Rounds && !x.over {
@@ -265,68 +267,6 @@ func (x *transfer) completeStep(now units.Time, l *lane) {
 func (x *transfer) fail(now units.Time) {
 	x.failedAt = cmp.Or(x.failedAt, now)
 	x.report(now)
-}
-
-func (x *transfer) report(now units.Time) {
-	x.traffic.finished = append(x.traffic.finished, x)
-	x.traffic.soon(now)
-}
-
-func (t *traffic) soon(now units.Time) { t.tick.SetBy(now - now%t.fabric.step + t.fabric.step) }
-
-// settle does at a tick what the devices have left for it.
-func (t *traffic) settle(now units.Time) {
-	for _, l := range t.changed {
-		t.fabric.hold(now, l, l.holding)
-	}
-	slices.SortFunc(t.finished, func(a, b *transfer) int { return a.index - b.index })
-	for _, x := range t.finished {
-		for ; x.tallied < len(x.rounds); x.tallied++ {
-			x.rounds[x.tallied].tally = x.tally()
-		}
-	}
-	for x, failedAt := range t.closing {
-		x.failedAt = failedAt
-		x.close(now)
-	}
-	t.changed, t.finished = t.changed[:0], t.finished[:0]
-}
-
-// closing yields the transfers that the next tick will close, some more than once, each with the time at which it failed, if it did.
-func (t *traffic) closing(yield func(*transfer, units.Time) bool) {
-	complete := func(x *transfer) bool {
-		return x.failedAt == 0 && (len(x.rounds) == x.Rounds || x.isUDP() && len(x.rounds) > 0)
-	}
-	for _, x := range t.finished {
-		if !x.over && complete(x) && !yield(x, 0) {
-			return
-		}
-	}
-	for _, first := range t.finished {
-		// A ring cannot go on without one of its flows.
-		for x, at := first, first.failedAt; at > 0 && x != nil && !x.over && !complete(x); {
-			if !yield(x, cmp.Or(x.failedAt, at)) {
-				return
-			}
-			if x = x.downstream; x == first {
-				break
-			}
-		}
-	}
-}
-
-// endsWithTraffic reports whether the run lasts until its last transfer is over.
-func (t *traffic) endsWithTraffic() bool {
-	return t.fabric.Plan.Duration == 0 && t.fabric.Plan.Live == nil
-}
-
-// ending reports whether the next tick will end the run.
-func (t *traffic) ending() bool {
-	closing := map[*transfer]bool{}
-	for x := range t.closing {
-		closing[x] = true
-	}
-	return t.endsWithTraffic() && t.open > 0 && len(closing) == t.open
 }
 
 // close frees the queue pairs, so that a long run holds only those in use.
