@@ -166,6 +166,16 @@ func TestWorkloadsAndEvents(t *testing.T) {
 		"a Poisson entry may draw no flow": star + `
 			flows: [{pattern: poisson, among: h1..h3, load: 1%, duration: 100us, sizes: [[10MB, 100%]]}]
 			expect: {ended: finished, groups.flow1.flows: 0, verdict: uncongested}`,
+		"a detour that is faster than a flow's own path gives no slowdown below 1": `
+			links:
+			- {between: [s1, h1]}
+			- {between: [s2, h2]}
+			- {between: [s1, s2], rate: 10Gbps}
+			- {between: [s1, s3]}
+			- {between: [s3, s2]}
+			flows: [{from: h1, to: h2, size: 1MB, start: 1us}]
+			events: [{at: 0, link_down: "s1:s2"}]
+			expect: {flows.flow1.fct_ns: {max: 120us}, groups.flow1.slowdown: {min: 1}}`,
 		"two hosts need no switch": `
 			links: [{between: [a, b]}]
 			flows: [{from: a, to: b, size: 1MB}]

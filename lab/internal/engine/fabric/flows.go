@@ -21,7 +21,7 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 		g, path := &groups[x.Entry], x.path()
 		var alone plan.Alone
 		if len(x.rounds) > 0 {
-			alone = f.Plan.Alone(x.Connection)
+			alone = f.Plan.Alone(x.Connection, x.detours)
 		}
 		if g.alone = append(g.alone, alone); len(g.alone) == 1 {
 			g.first = i
@@ -72,7 +72,7 @@ func (x *transfer) path() (names []string) {
 	for _, l := range x.Lanes {
 		add(l.Path)
 	}
-	add(x.detours)
+	add(x.visited)
 	return names
 }
 
@@ -132,7 +132,7 @@ func (x *transfer) goodput(delivered units.Bytes, window units.Time, midFlow boo
 		return &rate
 	}
 	line := min(p.Nodes[x.From].Ports[0].Link.Rate, p.Nodes[x.To].Ports[0].Link.Rate)
-	if len(x.Lanes) == 1 && len(x.detours) == 0 {
+	if len(x.Lanes) == 1 && len(x.visited) == 0 {
 		for _, id := range x.Lanes[0].Path {
 			line = min(line, p.Port(id).Link.Rate)
 		}

@@ -34,18 +34,19 @@ type transfer struct {
 	lanes      []lane
 	downstream *transfer
 
-	begun, posted int         // rounds and steps
-	lanesDone     []int       // by step
-	tallied       int         // the rounds whose counts have been read
-	rounds        []round     // those that have finished
-	stopped       bool        // a timed flow's time is up
-	over          bool        // nothing more will happen
-	failedAt      units.Time  // zero unless it failed
-	lastArrival   units.Time  // of UDP
-	closed        *tally      // the counts that its queue pairs ended with
-	arrived       units.Bytes // delivered, where it has too many lanes to add up at each sample
-	atWarmup      units.Bytes // delivered
-	detours       []scenario.PortID
+	begun, posted int               // rounds and steps
+	lanesDone     []int             // by step
+	tallied       int               // the rounds whose counts have been read
+	rounds        []round           // those that have finished
+	stopped       bool              // a timed flow's time is up
+	over          bool              // nothing more will happen
+	failedAt      units.Time        // zero unless it failed
+	lastArrival   units.Time        // of UDP
+	closed        *tally            // the counts that its queue pairs ended with
+	arrived       units.Bytes       // delivered, where it has too many lanes to add up at each sample
+	atWarmup      units.Bytes       // delivered
+	visited       []scenario.PortID // by rerouted data, whether or not it got through
+	detours       *plan.Detours     // nil until it is rerouted
 }
 
 // round is when one finished, and the connection's counts then.
@@ -320,8 +321,9 @@ func (x *transfer) reroute(now units.Time) {
 		path, _ := f.Plan.Follow(f.routers, x.From, f.Plan.Packet(x.Connection, i, false))
 		if held := l.held; !slices.Equal(path, l.path) {
 			f.hold(now, l, false)
-			l.path, x.detours = path, append(x.detours, path...)
+			l.path, x.visited = path, append(x.visited, path...)
 			f.hold(now, l, held)
 		}
+		x.detours = f.Plan.NoteDetours(x.detours, f.routers, x.Connection, i)
 	}
 }

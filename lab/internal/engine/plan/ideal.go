@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/scenario"
@@ -20,18 +22,43 @@ type Alone struct {
 	// Sending is how long its frames, OnWire bytes in all, take on the slowest link.
 	Sending units.Time
 	OnWire  units.Bytes
-	// Exact is false where its queue pairs take paths that differ in rate or delay, or
+	// Exact is false where its queue pairs or detours take paths that differ in rate or delay, or
 	// that could together outrun each one. The times are then no more than the true ones.
 	Exact bool
 }
 
-// Alone plays a connection's frames through its links, one by one.
-func (p *Plan) Alone(c *Connection) (a Alone) {
+// Detours are the paths that a connection took when its own were down, with its data and back.
+type Detours struct{ Out, Back [][]scenario.PortID }
+
+// NoteDetours adds to d, which may be nil, the paths that other routes give a lane.
+func (p *Plan) NoteDetours(d *Detours, routers []*dataplane.Router, c *Connection, lane int) *Detours {
+	for _, back := range []bool{false, true} {
+		from, packet := c.From, p.Packet(c, lane, back)
+		if back {
+			from = c.To
+		}
+		own, _ := p.Follow(p.Routers, from, packet)
+		path, ok := p.Follow(routers, from, packet)
+		if !ok || slices.Equal(path, own) {
+			continue
+		}
+		if d = cmp.Or(d, &Detours{}); back {
+			d.Back = append(d.Back, path)
+		} else {
+			d.Out = append(d.Out, path)
+		}
+	}
+	return d
+}
+
+// Alone plays a connection's frames through its links, one by one. detours may be nil.
+func (p *Plan) Alone(c *Connection, detours *Detours) (a Alone) {
 	if f := c.Flow; c.Size == 0 || f.Rate > 0 || f.Op == scenario.UDP {
 		return a
 	}
-	out, exactOut := p.chain(c, false)
-	back, exactBack := p.chain(c, true)
+	detours = cmp.Or(detours, &Detours{})
+	out, exactOut := p.chain(c, false, detours.Out)
+	back, exactBack := p.chain(c, true, detours.Back)
 	a.Exact = exactOut && exactBack
 	size, reading := p.frameSizes(c), c.Flow.Op == scenario.Read
 	// A READ is asked for once the one that came maxReads before it has been answered.
@@ -95,13 +122,14 @@ func (c chain) send(at units.Time, bytes units.Bytes) units.Time {
 
 // chain stands for the paths of all a connection's lanes, in one direction. Where
 // they part, it has the best of their delays and rates.
-func (p *Plan) chain(c *Connection, back bool) (hops chain, exact bool) {
+func (p *Plan) chain(c *Connection, back bool, detours [][]scenario.PortID) (hops chain, exact bool) {
 	paths := make([][]scenario.PortID, len(c.Lanes))
 	for lane := range paths {
 		if paths[lane] = c.Lanes[lane].Path; back {
 			paths[lane], _ = p.Follow(p.Routers, c.To, p.Packet(c, lane, true))
 		}
 	}
+	paths = append(paths, detours...)
 	first := paths[0]
 	ends := min(p.Port(first[0]).Link.Rate, p.Port(first[len(first)-1]).Link.Rate)
 	exact = true
