@@ -127,19 +127,19 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result
 	}
 
 	r := d.fabric.Result()
-	r.Backend, r.Clock = string(Sim), "virtual"
+	r.Backend, r.Clock = string(Sim), result.Virtual
 	r.Emulator.Wall, r.Emulator.Warnings = result.Nanos(wall), []string{}
 	if slices.ContainsFunc(s.Nodes, func(n scenario.Node) bool { return n.Host.IsReal() }) {
 		r.Emulator.Warnings = append(r.Emulator.Warnings, "agents stood in for the real hosts, with no limit on their windows; 'rocelab up' connects the hosts themselves")
 	}
 	if d.wires != nil {
-		r.Backend, r.Clock = string(XDP), "lockstep"
+		r.Backend, r.Clock = string(XDP), result.Lockstep
 		if err := d.wires.Report(&r.Emulator); err != nil {
 			return nil, err
 		}
 	}
 	if pace != nil {
-		r.Clock = "realtime"
+		r.Clock = result.Realtime
 		pace.report(&r.Emulator, r.Duration.Time())
 	}
 	diagnose.Conclude(p, r, d.fabric.Caught())

@@ -5,44 +5,6 @@ import (
 	"rocelab/dataplane/wire"
 )
 
-// Reason is why the model dropped a frame.
-type Reason uint8
-
-// The reasons. Kept is none: the frame goes on.
-const (
-	Kept         Reason = iota
-	OverHeadroom        // a lossless frame came after the pause and found no room
-	QueueLimit          // a lossy queue was at its limit
-	BufferFull          // the shared pool, or a NIC's buffer, was full
-	WRED                // a lossy queue dropped early
-	NotECT              // it would have been marked, but cannot be
-	Watchdog            // the PFC watchdog was discarding its priority
-	LinkDown            // its link was down
-	Injected            // an event or a test lost it on purpose
-	NoRoute             // no port leads to its destination
-	TTLExpired          // it went round a loop
-	Filtered            // its destination lies behind the port that it came in on
-	Malformed           // its headers make no sense
-	BadICRC             // a NIC found its ICRC wrong
-	UnknownQP           // a NIC has no such queue pair
-	NotForUs            // a NIC got a frame for another address or protocol
-	reasons
-)
-
-var reasonNames = [reasons]string{
-	"kept", "headroom", "queue_limit", "buffer_full", "wred", "not_ect", "watchdog", "link_down",
-	"injected", "no_route", "ttl_expired", "filtered", "malformed", "bad_icrc", "unknown_qp", "not_for_us",
-}
-
-// String is the reason's name in results and metrics.
-func (r Reason) String() string { return reasonNames[r] }
-
-// Reasons yields every reason for a drop.
-func Reasons(yield func(Reason) bool) {
-	for r := Kept + 1; r < reasons && yield(r); r++ {
-	}
-}
-
 // Drops counts the frames that a port dropped.
 type Drops struct {
 	counts [reasons]uint64

@@ -35,27 +35,6 @@ type NIC struct {
 	Assist *Assist `json:"assist,omitempty"`
 }
 
-// NICCounters is what an agent counts, under NVIDIA's names where it has one.
-type NICCounters struct {
-	Marked        uint64 `json:"np_ecn_marked_roce_packets"`
-	CNPSent       uint64 `json:"np_cnp_sent"`
-	CNPHandled    uint64 `json:"rp_cnp_handled"`
-	CNPIgnored    uint64 `json:"rp_cnp_ignored"`
-	OutOfSequence uint64 `json:"out_of_sequence"`
-	Duplicates    uint64 `json:"duplicate_request"`
-	NaksReceived  uint64 `json:"packet_seq_err"`
-	ICRCErrors    uint64 `json:"rx_icrc_encapsulated"`
-	// Timeouts is nil for an assist, since the timers are its host's.
-	Timeouts *uint64 `json:"local_ack_timeout_err"`
-
-	DataSent     uint64      `json:"tx_data_packets"`
-	DataReceived uint64      `json:"rx_data_packets"`
-	AcksSent     uint64      `json:"acks_sent"`
-	NaksSent     uint64      `json:"naks_sent"`
-	Retransmits  uint64      `json:"retransmits"`
-	Delivered    units.Bytes `json:"delivered_bytes"`
-}
-
 // Assist is what an agent did for a real host.
 type Assist struct {
 	// Cuts counts the times that DCQCN lowered a queue pair's rate.
@@ -90,16 +69,9 @@ type Link struct {
 	Drops        uint64     `json:"drops"`
 	RoCEDrops    uint64     `json:"roce_drops"`
 	DropReasons  DropCounts `json:"drop_reasons"`
+	PortCounters
 	// Priorities holds those that are lossless or saw any traffic.
 	Priorities []Priority `json:"priorities"`
-}
-
-// Pauses is the PFC at one port. Resumes are not counted.
-type Pauses struct {
-	PauseFrames         uint64 `json:"pause_frames"`
-	PauseFramesReceived uint64 `json:"pause_frames_received"`
-	// Paused is how long the peer stopped the priority that it stopped longest.
-	Paused Nanos `json:"paused_ns"`
 }
 
 // DropCounts holds the reasons for which a port dropped anything.

@@ -42,6 +42,7 @@ type Queue struct {
 	WatchdogRestorations uint64 `json:"watchdog_restorations"`
 	FirstDetection       *Nanos `json:"watchdog_first_detection_ns,omitempty"`
 	LastRestoration      *Nanos `json:"watchdog_last_restoration_ns,omitempty"`
+	QueueCounters
 }
 
 // RoCEQueue is the priority in which RoCE flows cross a switch port, or nil. Of

@@ -82,6 +82,13 @@ const (
 	Uncongested   Verdict = "uncongested"
 )
 
+// The clocks of a run.
+const (
+	Virtual  = "virtual"  // on sim
+	Lockstep = "lockstep" // on xdp, where time jumps from event to event
+	Realtime = "realtime" // the wall clock
+)
+
 // Ending is why a run stopped.
 type Ending string
 

@@ -32,7 +32,7 @@ func (l *Lab) Result(o Outcome) (*result.Result, error) {
 	}
 	l.fabric.Stop(o.Ended)
 	r := l.fabric.Result()
-	r.Backend, r.Clock, r.Command = "xdp", "realtime", o.Command
+	r.Backend, r.Clock, r.Command = "xdp", result.Realtime, o.Command
 	r.Emulator.Warnings = append([]string{}, last.Emulator.Warnings...)
 	if err := l.countFrames(&r.Emulator); err != nil {
 		return nil, err

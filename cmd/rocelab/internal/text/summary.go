@@ -26,7 +26,7 @@ func Summary(w io.Writer, r *result.Result) error {
 
 func heading(r *result.Result) string {
 	how := r.Backend
-	if r.Clock != "virtual" {
+	if r.Clock != result.Virtual {
 		how += " (" + r.Clock + ")"
 	}
 	line := fmt.Sprintf("%s, seed %d: %s emulated on %s in %s, %s frames", r.Name, r.Seed, nanos(r.Duration), how, nanos(r.Emulator.Wall), Count(r.Emulator.Frames))

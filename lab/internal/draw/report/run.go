@@ -59,7 +59,7 @@ func Run(w io.Writer, res *result.Result) error {
 
 func (r run) facts() []string {
 	how := r.Backend
-	if r.Clock != "virtual" {
+	if r.Clock != result.Virtual {
 		how += " (" + r.Clock + ")"
 	}
 	hosts := 0

@@ -7,8 +7,16 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/engine/fields"
 	"rocelab/lab/result"
 	"rocelab/nic"
+)
+
+// These fill the counters that lab/result declares from the model's.
+var (
+	nicCounters   = fields.Copier[result.NICCounters, nic.Counters]("Timeouts", "ICRCErrors")
+	PortCounters  = fields.Copier[result.PortCounters, link.Counters]()
+	QueueCounters = fields.Copier[result.QueueCounters, dataplane.QueueCounters]()
 )
 
 func (f *Fabric) portRow(i int, warm, end *snapshot) result.Port {
@@ -40,6 +48,7 @@ func queueRow(port *dataplane.Port, prio wire.Priority, pool units.Bytes) *resul
 		TxFrames: q.Sent.Frames, TxBytes: q.Sent.Bytes, CEMarked: q.Marked,
 		IngressPeak: q.IngressPeak, HeadroomPeak: q.HeadroomPeak,
 		WatchdogDetections: q.Watchdog.Detections, WatchdogRestorations: q.Watchdog.Restorations,
+		QueueCounters: QueueCounters(&q),
 	}
 	if q.Watchdog.Detections > 0 {
 		row.FirstDetection = new(result.NanosOf(q.Watchdog.FirstDetection))
@@ -83,12 +92,9 @@ func (f *Fabric) nicRow(i int, warm, end *snapshot) result.NIC {
 
 // NICCounters names an agent's counters for users.
 func NICCounters(c nic.Counters, drops *link.Drops) result.NICCounters {
-	return result.NICCounters{
-		Marked: c.Marked, CNPSent: c.CNPSent, CNPHandled: c.CNPHandled, CNPIgnored: c.CNPIgnored,
-		OutOfSequence: c.OutOfSequence, Duplicates: c.Duplicates, NaksReceived: c.NaksReceived, Timeouts: new(c.Timeouts),
-		ICRCErrors: drops.For(link.BadICRC), DataSent: c.DataSent, DataReceived: c.DataReceived,
-		AcksSent: c.AcksSent, NaksSent: c.NaksSent, Retransmits: c.Retransmits, Delivered: c.Delivered,
-	}
+	row := nicCounters(&c)
+	row.Timeouts, row.ICRCErrors = new(c.Timeouts), drops.For(link.BadICRC)
+	return row
 }
 
 func linkRow(e *end, c *endCounts) result.Link {
@@ -98,6 +104,7 @@ func linkRow(e *end, c *endCounts) result.Link {
 		TxFrames: c.Tx.Frames, TxBytes: c.Tx.Bytes, RxFrames: c.Rx.Frames, RxBytes: c.Rx.Bytes,
 		Pauses: pauses(new(endCounts), c), ResumeFrames: c.TxPause.Resumes, ResumeFramesReceived: c.RxPause.Resumes, GlobalPauses: c.RxGlobalPauses,
 		Drops: c.Drops.All, RoCEDrops: c.Drops.RoCE, DropReasons: result.DropCounts{}, Priorities: []result.Priority{},
+		PortCounters: PortCounters(&c.Counters),
 	}
 	if c.FirstPause != units.Never {
 		row.FirstPause = new(result.NanosOf(c.FirstPause))

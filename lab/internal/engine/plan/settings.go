@@ -6,6 +6,7 @@ import (
 	"rocelab/dataplane"
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/fields"
 	"rocelab/lab/scenario"
 	"rocelab/nic"
 )
@@ -39,6 +40,18 @@ func (p *Plan) Attachment(nodes []scenario.Node, id scenario.PortID) Attachment 
 	return a
 }
 
+// A setting reaches the model's field of the same name. Those named here are worked out below instead.
+var (
+	portConfig     = fields.Copier[dataplane.PortConfig, scenario.Switch]("ECN", "PFC", "Lossy")
+	ecnConfig      = fields.Copier[dataplane.ECN, scenario.ECN]("Curves")
+	pfcConfig      = fields.Copier[dataplane.PFC, scenario.PFC]("PauseAt", "ResumeAt", "ResumeGap", "Headroom", "Relay", "Watchdog")
+	watchdogConfig = fields.Copier[dataplane.Watchdog, scenario.Watchdog]("Action")
+	lossyConfig    = fields.Copier[dataplane.Lossy, scenario.Lossy]("Limit", "WRED")
+	nicConfig      = fields.Copier[nic.Config, scenario.NIC]("Faults", "Rx", "CNP")
+	rxConfig       = fields.Copier[nic.RxConfig, scenario.Rx]("ResumeAt", "Headroom")
+	cnpConfig      = fields.Copier[nic.CNPConfig, scenario.CNP]("Scope")
+)
+
 // SwitchPort turns a port's keys into bytes.
 func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 	size := func(t scenario.Threshold) units.Bytes { return t.Resolve(a.Link.Rate, s.Buffer) }
@@ -54,16 +67,10 @@ func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 		}
 		return dataplane.Curve{On: true, Kmin: size(c.Kmin), Kmax: size(c.Kmax), Pmax: c.Pmax}
 	}
-	c := dataplane.PortConfig{
-		QoS:   s.QoS,
-		ECN:   dataplane.ECN{AtEnqueue: s.ECN.AtEnqueue, DropNotECT: s.ECN.DropNotECT},
-		Lossy: dataplane.Lossy{Limit: limit(s.Lossy.Limit, s.Lossy.DynamicAlpha)},
-		PFC: dataplane.PFC{
-			Priorities: s.PFC.Priorities, PauseAt: limit(s.PFC.PauseAt, s.PFC.DynamicAlpha),
-			ResumeGap: 2 * link.Cells(a.Largest, s.Cell), Headroom: a.Headroom(s.Cell),
-			Quanta: s.PFC.Quanta, Refresh: s.PFC.Refresh, Response: s.PFC.Response, Relay: s.PFC.Forward,
-		},
-	}
+	c := portConfig(s)
+	c.ECN, c.PFC, c.Lossy = ecnConfig(&s.ECN), pfcConfig(&s.PFC), lossyConfig(&s.Lossy)
+	c.Lossy.Limit, c.PFC.PauseAt = limit(s.Lossy.Limit, s.Lossy.DynamicAlpha), limit(s.PFC.PauseAt, s.PFC.DynamicAlpha)
+	c.PFC.ResumeGap, c.PFC.Headroom, c.PFC.Relay = 2*link.Cells(a.Largest, s.Cell), a.Headroom(s.Cell), s.PFC.Forward
 	for prio := range c.ECN.Curves {
 		c.ECN.Curves[prio], c.Lossy.WRED[prio] = curve(s.ECN.Curves[prio]), curve(s.Lossy.WRED[prio])
 	}
@@ -74,7 +81,8 @@ func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 		c.PFC.Headroom = size(*s.PFC.Headroom)
 	}
 	if w := s.PFC.Watchdog; w != nil {
-		c.PFC.Watchdog = dataplane.Watchdog{Detect: w.Detect, Restore: w.Restore, Action: watchdogActions[w.Action]}
+		c.PFC.Watchdog = watchdogConfig(w)
+		c.PFC.Watchdog.Action = watchdogActions[w.Action]
 	}
 	return c
 }
@@ -87,24 +95,18 @@ var scopes = map[string]nic.Scope{"qp": nic.PerQP, "peer": nic.PerPeer, "port": 
 
 // NIC turns a host's keys into an agent's settings.
 func NIC(s *scenario.NIC, a Attachment) nic.Config {
-	c := nic.Config{
-		QoS: s.QoS, Lossless: s.Lossless, Response: s.Response,
-		AckEvery: s.AckEvery, Timeout: s.Timeout, RetryLimit: s.RetryLimit, DCQCN: s.DCQCN,
-	}
+	c := nicConfig(s)
 	for _, fault := range s.Faults {
 		c.Faults = append(c.Faults, nic.Fault(fault))
 	}
 	if rx := s.Rx; rx != nil {
-		c.Rx = &nic.RxConfig{
-			Rate: rx.Rate, PauseAt: rx.PauseAt, ResumeAt: max(rx.PauseAt-2*a.Largest, 0),
-			Headroom: a.Headroom(1) * units.Bytes(bits.OnesCount8(uint8(s.Lossless))),
-		}
+		c.Rx = new(rxConfig(rx))
+		c.Rx.ResumeAt = max(rx.PauseAt-2*a.Largest, 0)
+		c.Rx.Headroom = a.Headroom(1) * units.Bytes(bits.OnesCount8(uint8(s.Lossless)))
 	}
 	if np := s.CNP; np != nil {
-		c.CNP = &nic.CNPConfig{
-			Interval: np.Interval, Scope: scopes[np.Scope], Defer: np.Defer, Delay: np.Delay,
-			DSCP: np.DSCP, PCP: np.PCP, WithNAK: np.WithNAK,
-		}
+		c.CNP = new(cnpConfig(np))
+		c.CNP.Scope = scopes[np.Scope]
 	}
 	return c
 }

@@ -106,7 +106,7 @@ func LinkRow(now units.Time, p *link.Port) watch.Port {
 		Name: p.Config().Name, Up: p.Up(), Rate: p.Config().Rate,
 		TxFrames: c.Tx.Frames, TxBytes: c.Tx.Bytes, RxFrames: c.Rx.Frames, RxBytes: c.Rx.Bytes,
 		Pauses:       result.Pauses{PauseFrames: c.TxPause.Frames, PauseFramesReceived: c.RxPause.Frames},
-		ResumeFrames: c.TxPause.Resumes, GlobalPauses: c.RxGlobalPauses,
+		ResumeFrames: c.TxPause.Resumes, GlobalPauses: c.RxGlobalPauses, PortCounters: fabric.PortCounters(&c),
 		DropReasons: watch.Counts{}, MalformedReasons: watch.Counts{}, HostDropReasons: watch.Counts{},
 	}
 	for why, n := range c.Drops.ByReason {
@@ -132,7 +132,7 @@ func SwitchRow(now units.Time, p *dataplane.Port) watch.Port {
 	for i := range row.Priorities {
 		r, q := &row.Priorities[i], p.Queue(wire.Priority(i))
 		r.Queue, r.TxFrames, r.TxBytes, r.CEMarked = q.Depth, q.Sent.Frames, q.Sent.Bytes, q.Marked
-		r.HeadroomPeak, r.WatchdogDetections = q.HeadroomPeak, q.Watchdog.Detections
+		r.HeadroomPeak, r.WatchdogDetections, r.QueueCounters = q.HeadroomPeak, q.Watchdog.Detections, fabric.QueueCounters(&q)
 	}
 	return row
 }
