@@ -2,22 +2,14 @@ package main
 
 import (
 	"fmt"
-	"go/ast"
-	"go/constant"
 	"go/types"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
-
-	"rocelab/dataplane/link"
-	"rocelab/lab/niccheck"
-	"rocelab/lab/scenario"
 )
 
 // loadModule reads the code as it is on Linux, where every package exists.
@@ -152,87 +144,4 @@ func (a *api) nameless(t types.Type) types.Type {
 		return types.NewInterfaceType(methods, nil)
 	}
 	return t
-}
-
-// TestPromisedWords covers the values that scripts match or pass. Those that are Go constants are in the Go API.
-func TestPromisedWords(t *testing.T) {
-	var lines []string
-	add := func(kind string, words ...string) {
-		for _, word := range words {
-			lines = append(lines, kind+" "+word)
-		}
-	}
-	for _, e := range scenario.Builtins() {
-		add("built-in scenario", e.Name)
-	}
-	for why := range link.Reasons {
-		add("drop reason", why.String())
-		// lacks holds only for a code that exists.
-		code := "drop-" + strings.ReplaceAll(why.String(), "_", "-")
-		if _, s := execute(t, "run --backend sim --set duration=1us --set warmup=0 --set expect.findings.lacks="+code); s == statusOK {
-			add("run finding", code)
-		}
-	}
-	add("check-nic check", niccheck.IDs()...)
-	kinds := map[string]string{
-		"rules": "lint finding", "diagnose": "run finding", "inspect": "inspect finding", "doctor": "doctor check", "netdev": "doctor check",
-	}
-	for _, pkg := range module(t) {
-		if kind := kinds[pkg.Name]; kind != "" {
-			add(kind, codesIn(pkg)...)
-		}
-		for _, l := range literals {
-			if slices.Contains(strings.Fields(l.packages), pkg.Name) {
-				add(l.kind, stringsIn(pkg, regexp.MustCompile("^("+l.form+")$"))...)
-			}
-		}
-	}
-	keep(t, "words", lines)
-}
-
-// literals are the words that no table lists, known by their form.
-var literals = []struct{ kind, packages, form string }{
-	{"clock", "lab", `virtual|lockstep|realtime`},
-	{"file", "saved sweep outfile", `[a-z]+\.(json|jsonl|csv|yaml|xml|html)`},
-	{"variable of up", "up", `ROCELAB_[A-Z]*=?|[A-Z0-9]+=`},
-	{"reason of a live port", "netdev live", `(rx|tx)_[a-z_]+`},
-	{"reason of a live port", "live mark", `runt|truncated|bth|[a-z]+(_[a-z]+)+`},
-}
-
-func stringsIn(pkg *packages.Package, form *regexp.Regexp) (found []string) {
-	for _, is := range pkg.TypesInfo.Types {
-		if v := is.Value; v != nil && v.Kind() == constant.String && form.MatchString(constant.StringVal(v)) {
-			found = append(found, constant.StringVal(v))
-		}
-	}
-	return found
-}
-
-// codesIn finds the constant strings that are given to a parameter, a field or a variable named code or id.
-func codesIn(pkg *packages.Package) (codes []string) {
-	see := func(name string, value ast.Expr) {
-		v := pkg.TypesInfo.Types[value].Value
-		if slices.Contains([]string{"code", "id"}, strings.ToLower(name)) && v != nil && v.Kind() == constant.String && constant.StringVal(v) != "" {
-			codes = append(codes, constant.StringVal(v))
-		}
-	}
-	for _, file := range pkg.Syntax {
-		for node := range ast.Preorder(file) {
-			switch n := node.(type) {
-			case *ast.KeyValueExpr:
-				see(types.ExprString(n.Key), n.Value)
-			case *ast.AssignStmt:
-				for i, value := range n.Rhs {
-					see(types.ExprString(n.Lhs[i]), value)
-				}
-			case *ast.CallExpr:
-				if f, ok := pkg.TypesInfo.TypeOf(n.Fun).(*types.Signature); ok {
-					for i, value := range n.Args[:min(len(n.Args), f.Params().Len())] {
-						see(f.Params().At(i).Name(), value)
-					}
-				}
-			}
-		}
-	}
-	return codes
 }

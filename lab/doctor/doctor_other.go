@@ -2,11 +2,15 @@
 
 package doctor
 
-import "runtime"
+import (
+	"runtime"
+
+	"rocelab/lab/internal/host/words"
+)
 
 func checkHost(bool, int64) []Check {
 	return []Check{{
-		ID: "kernel", Status: Fail, Got: "this is " + runtime.GOOS + ", and AF_XDP is Linux's",
+		ID: words.Kernel, Status: Fail, Got: "this is " + runtime.GOOS + ", and AF_XDP is Linux's",
 		Fix: "use a Linux virtual machine for real frames; 'rocelab run --backend sim' gives the same results here",
 	}}
 }

@@ -7,6 +7,7 @@ import (
 
 	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/host/roster"
+	"rocelab/lab/internal/host/words"
 )
 
 // roceHeaders is what Linux's RDMA stack takes off an MTU before it picks the RoCE MTU.
@@ -32,22 +33,22 @@ func checkInterface(name string, force bool) (_ []Check, locked int64, _ error) 
 
 func judgeInterface(e netdev.Examination) []Check {
 	checks := []Check{
-		{ID: "driver", Status: OK, Got: fmt.Sprintf("%s, receive queues: %d", e.Driver, e.Mode.Queues)},
-		tried("free", e.Refusal, Warning, "no default route and no other XDP program"),
+		{ID: words.Driver, Status: OK, Got: fmt.Sprintf("%s, receive queues: %d", e.Driver, e.Mode.Queues)},
+		tried(words.Free, e.Refusal, Warning, "no default route and no other XDP program"),
 	}
 	warned := func(codes ...string) bool {
 		return slices.ContainsFunc(e.Warnings, func(w netdev.Warning) bool { return slices.Contains(codes, w.Code) })
 	}
 	// Where the verbs have a warning, it stands in place of the check.
-	if !warned("generic-mode") {
+	if !warned(words.GenericMode) {
 		checks = append(checks, judgeMode(e))
 	}
 	checks = append(checks, judgeZeroCopy(e), judgeMTU(e.MTU))
-	if e.Tried && e.Failure == nil && !warned("offload-fixed") {
-		checks = append(checks, Check{ID: "offloads", Status: OK, Got: "VLAN stripping and hardware merging can be turned off"})
+	if e.Tried && e.Failure == nil && !warned(words.OffloadFixed) {
+		checks = append(checks, Check{ID: words.Offloads, Status: OK, Got: "VLAN stripping and hardware merging can be turned off"})
 	}
-	if e.Driver == "veth" && !warned("peer-unseen", "peer-checksum", "peer-gro", "peer-vlan", "peer-mtu") {
-		checks = append(checks, Check{ID: "peer", Status: OK, Got: "its offloads and MTU suit XDP"})
+	if e.Driver == "veth" && !warned(words.PeerUnseen, words.PeerChecksum, words.PeerGRO, words.PeerVLAN, words.PeerMTU) {
+		checks = append(checks, Check{ID: words.Peer, Status: OK, Got: "its offloads and MTU suit XDP"})
 	}
 	for _, w := range e.Warnings {
 		checks = append(checks, Check{ID: w.Code, Status: Warning, Got: w.Problem, Fix: w.Fix})
@@ -57,9 +58,9 @@ func judgeInterface(e netdev.Examination) []Check {
 
 func judgeMode(e netdev.Examination) Check {
 	if e.Tried {
-		return tried("xdp-mode", e.Failure, Fail, "native: the program runs in the driver")
+		return tried(words.XDPMode, e.Failure, Fail, "native: the program runs in the driver")
 	}
-	c := Check{ID: "xdp-mode", Status: Skip, Got: "not tried, as it is in use"}
+	c := Check{ID: words.XDPMode, Status: Skip, Got: "not tried, as it is in use"}
 	if !e.Firm && len(netdev.ReadPrivileges().Missing) == 0 {
 		c.Fix = "pass --force to try; the link may drop for some seconds"
 	}
@@ -72,7 +73,7 @@ func judgeMode(e netdev.Examination) Check {
 }
 
 func judgeZeroCopy(e netdev.Examination) Check {
-	c := Check{ID: "zero-copy", Status: OK}
+	c := Check{ID: words.ZeroCopy, Status: OK}
 	switch {
 	case !e.Tried || e.Failure != nil:
 		c.Status, c.Got = Skip, "not tried"
@@ -97,11 +98,11 @@ func judgeMTU(mtu int) Check {
 	}
 	if roce < 1024 {
 		return Check{
-			ID: "mtu", Status: Warning, Got: fmt.Sprintf("%d is too small for the usual RoCE MTU of 1024", mtu),
+			ID: words.MTU, Status: Warning, Got: fmt.Sprintf("%d is too small for the usual RoCE MTU of 1024", mtu),
 			Fix: "raise it to 1500 at both ends of the link",
 		}
 	}
-	c := Check{ID: "mtu", Status: OK, Got: fmt.Sprintf("%d carries a RoCE MTU of %d", mtu, roce)}
+	c := Check{ID: words.MTU, Status: OK, Got: fmt.Sprintf("%d carries a RoCE MTU of %d", mtu, roce)}
 	if roce < 4096 {
 		c.Got += fmt.Sprintf(" (4096 needs %d)", jumboMTU)
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"rocelab/lab/internal/host/words"
 )
 
 const (
@@ -42,7 +44,7 @@ func clockSource() string {
 func judgeTimers(late []time.Duration, source string) Check {
 	slices.Sort(late)
 	median, p99, worst := late[len(late)/2], late[len(late)*99/100], late[len(late)-1]
-	c := Check{ID: "timers", Status: OK, Got: fmt.Sprintf("%d wake-ups came late by %dus at the median, %dus at p99 and %dus at worst",
+	c := Check{ID: words.Timers, Status: OK, Got: fmt.Sprintf("%d wake-ups came late by %dus at the median, %dus at p99 and %dus at worst",
 		len(late), median.Microseconds(), p99.Microseconds(), worst.Microseconds())}
 	switch {
 	case source == "hpet" || source == "acpi_pm" || source == "jiffies":
@@ -83,15 +85,15 @@ func judgeCPUs(cpus int, quota float64) Check {
 	switch {
 	case quota > 0 && quota < float64(cpus):
 		return Check{
-			ID: "cpus", Status: Warning,
+			ID: words.CPUs, Status: Warning,
 			Got: fmt.Sprintf("%d, but a cgroup allows the time of %.3g, and stops the whole process when that is used up", cpus, quota),
 			Fix: "for real time, give it whole CPUs (docker's --cpuset-cpus) in place of a quota (--cpus)",
 		}
 	case cpus == 1:
 		return Check{
-			ID: "cpus", Status: Warning, Got: "1, which rocelab must share with the programs that send through it",
+			ID: words.CPUs, Status: Warning, Got: "1, which rocelab must share with the programs that send through it",
 			Fix: "for real time, use two or more, or raise --dilate",
 		}
 	}
-	return Check{ID: "cpus", Status: OK, Got: fmt.Sprintf("%d, with no quota below that", cpus)}
+	return Check{ID: words.CPUs, Status: OK, Got: fmt.Sprintf("%d, with no quota below that", cpus)}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/judge/catalog/seen"
 	"rocelab/lab/result"
 )
 
@@ -110,10 +111,10 @@ func compare(before, after *dump, interval units.Time) (*Counters, error) {
 	case fell && !rose:
 		return nil, fmt.Errorf("counters only fall from %s to %s; give the earlier dump first, or if they were reset in between, take a new pair", before.name, after.name)
 	case c.sinceBoot:
-		c.findings.add(result.Note, "since-boot", "This is one dump, so its counts are totals since the driver was loaded. What they show may be long past.",
+		c.findings.add(result.Note, seen.SinceBoot, "This is one dump, so its counts are totals since the driver was loaded. What they show may be long past.",
 			"Give the uptime as --interval, to weigh the pauses. To see what is happening now, take another dump in a minute, and give both.")
 	case !fell && !rose:
-		c.findings.add(result.Note, "nothing-moved", "No counter of any kind moved. The port was idle or down, or this is the same dump twice.", "")
+		c.findings.add(result.Note, seen.NothingMoved, "No counter of any kind moved. The port was idle or down, or this is the same dump twice.", "")
 	}
 
 	for _, d := range c.devices {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -47,9 +48,9 @@ func (s *scan) diagnose(sum *trace.Summary) []result.Finding {
 // sampling takes back what comes of check-nic's own marks, and of the frames that it left out.
 func (d diagnosis) sampling() {
 	d.findings = slices.DeleteFunc(d.findings, func(f result.Finding) bool {
-		return slices.Contains([]string{"unpaired", "capture-gaps", "cnp-without-ce", "all-ce", "cnp-ignored"}, f.Code)
+		return slices.Contains([]string{seen.Unpaired, seen.CaptureGaps, seen.CNPWithoutCE, seen.AllCE, seen.CNPIgnored}, f.Code)
 	})
-	d.findings.add(result.Note, "sampled", fmt.Sprintf("This is a capture of 'rocelab check-nic'. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
+	d.findings.add(result.Note, seen.Sampled, fmt.Sprintf("This is a capture of 'rocelab check-nic'. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
 		advice.Some(d.sum.Injected, "frame")), "")
 }
 
@@ -94,22 +95,22 @@ func packets(c trace.Classes) int64 { return c.ECN[0] + c.ECN[1] + c.ECN[2] + c.
 func (d diagnosis) evidence() {
 	t, add := &d.sum.Totals, d.findings.add
 	if t.RoCE == 0 && d.blind == 0 {
-		add(result.Note, "no-roce", fmt.Sprintf("There is no RoCEv2 in %s.", advice.Some(t.Frames, "frame")),
+		add(result.Note, seen.NoRoCE, fmt.Sprintf("There is no RoCEv2 in %s.", advice.Some(t.Frames, "frame")),
 			"RDMA bypasses the kernel: capture on the RDMA device (tcpdump -i mlx5_0) or on a mirror port.")
 	}
 	if d.v1 > 0 {
-		add(result.Warning, "roce-v1", fmt.Sprintf("RoCE v1 (EtherType 0x8915) is in %s. It has no IP header, so it cannot be routed or marked, and is not analysed.", advice.Some(d.v1, "frame")),
+		add(result.Warning, seen.RoCEV1, fmt.Sprintf("RoCE v1 (EtherType 0x8915) is in %s. It has no IP header, so it cannot be routed or marked, and is not analysed.", advice.Some(d.v1, "frame")),
 			"Choose a RoCE v2 GID index.")
 	}
 	if t.ICRCErrors > 0 {
-		add(result.Error, "icrc-errors", fmt.Sprintf("The ICRC is wrong in %d of %s, and a NIC drops those.", t.ICRCErrors, advice.Some(t.RoCE-t.Unchecked, "checked frame")),
+		add(result.Error, seen.ICRCErrors, fmt.Sprintf("The ICRC is wrong in %d of %s, and a NIC drops those.", t.ICRCErrors, advice.Some(t.RoCE-t.Unchecked, "checked frame")),
 			"If it is all of them, look for NAT or anything else that rewrites addresses, ports or the IPv4 ID; if a few, for a faulty device.")
 	}
 	if d.malformed > 0 {
-		add(result.Warning, "malformed", fmt.Sprintf("%s could not be decoded; the first is %s.", advice.Some(d.malformed, "frame"), d.firstMalformed), "")
+		add(result.Warning, seen.Malformed, fmt.Sprintf("%s could not be decoded; the first is %s.", advice.Some(d.malformed, "frame"), d.firstMalformed), "")
 	}
 	if d.blind > 0 {
-		add(result.Warning, "headers-cut", fmt.Sprintf("The capture ends inside the headers of %s, so RoCE frames and NAKs may have gone uncounted.", advice.Some(d.blind, "frame")),
+		add(result.Warning, seen.HeadersCut, fmt.Sprintf("The capture ends inside the headers of %s, so RoCE frames and NAKs may have gone uncounted.", advice.Some(d.blind, "frame")),
 			"Capture at least 128 bytes a frame, and 200 in a tunnel.")
 	}
 	if t.Unchecked > 0 {
@@ -117,30 +118,30 @@ func (d diagnosis) evidence() {
 		if d.sliced > 0 {
 			cause = "A mirror, or something else before the capture,"
 		}
-		add(result.Note, "icrc-unchecked", fmt.Sprintf("%s cut the ICRC off %s. Sizes and rates come from the IP header.", cause, advice.Some(t.Unchecked, "RoCE frame")), "")
+		add(result.Note, seen.ICRCUnchecked, fmt.Sprintf("%s cut the ICRC off %s. Sizes and rates come from the IP header.", cause, advice.Some(t.Unchecked, "RoCE frame")), "")
 	}
 	if d.strangeLinks > 0 {
-		add(result.Warning, "link-type", fmt.Sprintf("Link type %d cannot be read, which leaves out %s.", d.strangeLink, advice.Some(d.strangeLinks, "frame")), "")
+		add(result.Warning, seen.LinkType, fmt.Sprintf("Link type %d cannot be read, which leaves out %s.", d.strangeLink, advice.Some(d.strangeLinks, "frame")), "")
 	}
 	if d.dropped > 0 {
-		add(result.Warning, "capture-drops", fmt.Sprintf("The capturing host lost %s, so counts and rates are too low.", advice.Some(d.dropped, "frame")),
+		add(result.Warning, seen.CaptureDrops, fmt.Sprintf("The capturing host lost %s, so counts and rates are too low.", advice.Some(d.dropped, "frame")),
 			"Use a short snap length and a larger buffer (tcpdump -s 128 -B 500000).")
 	}
 	if t.Duplicates > 0 {
-		add(result.Note, "duplicates", fmt.Sprintf("%s came twice, as with a mirror of both directions. The totals count both copies, the flows one.", advice.Some(t.Duplicates, "frame")), "")
+		add(result.Note, seen.Duplicates, fmt.Sprintf("%s came twice, as with a mirror of both directions. The totals count both copies, the flows one.", advice.Some(t.Duplicates, "frame")), "")
 	}
 	if t.Elsewhere > 0 {
-		add(result.Note, "several-places", "Some flows were seen at more than one place. The totals count every sighting. A flow's row is from one place, the nearest to its receiver, so it falls short if the flow was spread over parallel links.", "")
+		add(result.Note, seen.SeveralPlaces, "Some flows were seen at more than one place. The totals count every sighting. A flow's row is from one place, the nearest to its receiver, so it falls short if the flow was spread over parallel links.", "")
 	}
 	if t.Unfollowed > 0 {
-		add(result.Warning, "too-many-flows", fmt.Sprintf("There are more flows or stations than can be followed, which leaves %s in the totals alone.", advice.Some(t.Unfollowed, "frame")),
+		add(result.Warning, seen.TooManyFlows, fmt.Sprintf("There are more flows or stations than can be followed, which leaves %s in the totals alone.", advice.Some(t.Unfollowed, "frame")),
 			"Filter the capture by host.")
 	}
 	if d.cuts > 0 {
-		add(result.Warning, "clock-leap", fmt.Sprintf("The capture's clock leaps by over a day, or runs past 50 days, at %s. That time is left out.", advice.Some(d.cuts, "frame")), "")
+		add(result.Warning, seen.ClockLeap, fmt.Sprintf("The capture's clock leaps by over a day, or runs past 50 days, at %s. That time is left out.", advice.Some(d.cuts, "frame")), "")
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(!f.HasDestQP, f.Responses+f.CNPs) }); ok {
-		add(result.Note, "unpaired", fmt.Sprintf("%s could not be matched to any data; see the flows whose destination QP is unknown. The data took another path, too few ACKs were seen, or several QPs kept level from the same PSN.",
+		add(result.Note, seen.Unpaired, fmt.Sprintf("%s could not be matched to any data; see the flows whose destination QP is unknown. The data took another path, too few ACKs were seen, or several QPs kept level from the same PSN.",
 			advice.Some(m.total, "returning packet")), "", m.names...)
 	}
 }
@@ -156,11 +157,11 @@ func (d diagnosis) classes() {
 		return allCE(f) && dscpOf(f.Classes) == 0 && f.Classes.ECN[wire.CE] == packets(f.Classes)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(tosThree(f), 1) }); ok {
-		add(result.Error, "tos-is-ce", fmt.Sprintf("Every packet of %v has TOS 3, which is DSCP 0 with CE. Most likely priority 3 was written as the whole TOS byte.", m),
+		add(result.Error, seen.TOSIsCE, fmt.Sprintf("Every packet of %v has TOS 3, which is DSCP 0 with CE. Most likely priority 3 was written as the whole TOS byte.", m),
 			"Set the traffic class to DSCP x 4 + 2: 106 for DSCP 26.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(allCE(f) && !tosThree(f), 1) }); ok {
-		add(result.Warning, "all-ce", fmt.Sprintf("All or nearly all data of %v is marked CE. Either a queue stays above kmax, or the sender's traffic class has both low bits set.", m),
+		add(result.Warning, seen.AllCE, fmt.Sprintf("All or nearly all data of %v is marked CE. Either a queue stays above kmax, or the sender's traffic class has both low bits set.", m),
 			"Capture at the sender to tell which. The traffic class should be DSCP x 4 + 2.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
@@ -171,21 +172,21 @@ func (d diagnosis) classes() {
 		if out == 0 || back == 0 {
 			severity, cause = result.Warning, "The class never reached one of the two ends."
 		}
-		add(severity, "class-mismatch", fmt.Sprintf("The two directions differ in %v, the first with DSCP %d one way and %d the other. %s", m, out, back, cause),
+		add(severity, seen.ClassMismatch, fmt.Sprintf("The two directions differ in %v, the first with DSCP %d one way and %d the other. %s", m, out, back, cause),
 			"Set the traffic class on both hosts.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(f.Data > 0 && dscpOf(f.Classes) == 0 && f.Priorities == 1 && !tosThree(f), 1)
 	}); ok {
-		add(result.Warning, "dscp-zero", fmt.Sprintf("The data of %v has DSCP 0 and no PCP, so it travels in the default class, where PFC and ECN seldom apply.", m),
+		add(result.Warning, seen.DSCPZero, fmt.Sprintf("The data of %v has DSCP 0 and no PCP, so it travels in the default class, where PFC and ECN seldom apply.", m),
 			"Set the application's traffic class: --tclass=106 for perftest, NCCL_IB_TC=106, UCX_IB_TRAFFIC_CLASS=106, or cma_roce_tos.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.Data > 0, f.Classes.ECN[wire.NotECT]) }); ok {
-		add(result.Warning, "not-ect", fmt.Sprintf("ECN is off (Not-ECT) in %s of %v. No switch can mark those, and some drop them instead, even in a lossless queue.", advice.Some(m.total, "packet"), m),
+		add(result.Warning, seen.NotECT, fmt.Sprintf("ECN is off (Not-ECT) in %s of %v. No switch can mark those, and some drop them instead, even in a lossless queue.", advice.Some(m.total, "packet"), m),
 			"Turn ECN on for this priority at the NIC, or add 2 to the traffic class.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(len(f.Classes.DSCPs()) > 1, 1) }); ok {
-		add(result.Warning, "class-changes", fmt.Sprintf("The DSCP changes within %v, the first having %v. Packets of one QP in two queues can overtake each other.", m, m.first.Classes.DSCPs()),
+		add(result.Warning, seen.ClassChanges, fmt.Sprintf("The DSCP changes within %v, the first having %v. Packets of one QP in two queues can overtake each other.", m, m.first.Classes.DSCPs()),
 			"Look for a switch that rewrites DSCP.", m.names...)
 	}
 }
@@ -203,7 +204,7 @@ func (d diagnosis) losses() {
 		return f.Requests > 0 && 2*f.Retransmits >= f.Requests && !answered[[2]wire.Addr{f.Src, f.Dst}]
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(unanswered(f), f.Retransmits) }); ok {
-		add(result.Error, "no-response", fmt.Sprintf(`The requests of %v are sent again and again, and nothing comes back. This ends in "retry count exceeded", and is not congestion.`, m),
+		add(result.Error, seen.NoResponse, fmt.Sprintf(`The requests of %v are sent again and again, and nothing comes back. This ends in "retry count exceeded", and is not congestion.`, m),
 			"If the capture holds both directions, check the route, VLAN, MTU, GID index, and any filter on UDP port 4791.", m.names...)
 	}
 	var naks, again int64
@@ -221,16 +222,16 @@ func (d diagnosis) losses() {
 		if naks == 0 {
 			severity, cause = result.Warning, "Without a NAK, this is a timeout, reordering on the way, or a capture that shows frames twice."
 		}
-		add(severity, "loss", fmt.Sprintf("Packets were lost or reordered in %v: %s and %s. %s", m, advice.Some(naks, "sequence NAK"), advice.Some(again, "retransmitted packet"), cause), fix, m.names...)
+		add(severity, seen.Loss, fmt.Sprintf("Packets were lost or reordered in %v: %s and %s. %s", m, advice.Some(naks, "sequence NAK"), advice.Some(again, "retransmitted packet"), cause), fix, m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return f.Fatal }); ok {
-		add(result.Error, "fatal-nak", fmt.Sprintf("%s reported an invalid request, an access error or an operational error. That ends the connection, and is not congestion.", advice.Some(m.total, "NAK")),
+		add(result.Error, seen.FatalNAK, fmt.Sprintf("%s reported an invalid request, an access error or an operational error. That ends the connection, and is not congestion.", advice.Some(m.total, "NAK")),
 			"Check the application's keys, lengths and path MTU.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return f.RNRs }); ok {
-		add(result.Warning, "receiver-not-ready", fmt.Sprintf("%s said that no receive buffer was posted. The application is slow, not the network.", advice.Some(m.total, "RNR NAK")), "", m.names...)
+		add(result.Warning, seen.ReceiverNotReady, fmt.Sprintf("%s said that no receive buffer was posted. The application is slow, not the network.", advice.Some(m.total, "RNR NAK")), "", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.NAKs == 0 && f.Retransmits == 0, f.Gaps) }); ok {
-		add(result.Note, "capture-gaps", fmt.Sprintf("PSNs are skipped %s in %v, yet nothing is sent again. The capture probably missed those frames, so counts and rates are too low.", advice.Some(m.total, "time"), m), "", m.names...)
+		add(result.Note, seen.CaptureGaps, fmt.Sprintf("PSNs are skipped %s in %v, yet nothing is sent again. The capture probably missed those frames, so counts and rates are too low.", advice.Some(m.total, "time"), m), "", m.names...)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
@@ -39,13 +40,13 @@ func (d diagnosis) unanswered() {
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(silent(f) && (f.Owed.Mute || f.Owed.Clear >= trace.FewMarks) && !stray[hosts{f.Src, f.Dst}], f.Owed.Marks)
 	}); ok {
-		d.findings.add(result.Warning, "ce-without-cnp", fmt.Sprintf("%s of %v drew no CNP, so the sender was never told to slow down. Either the receiver sends none, or they bypass this capture.", advice.Some(m.total, "marked packet"), m),
+		d.findings.add(result.Warning, seen.CEWithoutCNP, fmt.Sprintf("%s of %v drew no CNP, so the sender was never told to slow down. Either the receiver sends none, or they bypass this capture.", advice.Some(m.total, "marked packet"), m),
 			"Turn on the receiver's notification point for this priority, and see whether np_cnp_sent rises. Soft-RoCE has none.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(silent(f) && stray[hosts{f.Src, f.Dst}] && !unpaired[hosts{f.Src, f.Dst}], f.Owed.Marks)
 	}); ok {
-		d.findings.add(result.Warning, "cnp-wrong-qp", fmt.Sprintf("%s of %v drew no CNP to the sender's QP, though CNPs went to a QP of that host that matches no data here.", advice.Some(m.total, "marked packet"), m),
+		d.findings.add(result.Warning, seen.CNPWrongQP, fmt.Sprintf("%s of %v drew no CNP to the sender's QP, though CNPs went to a QP of that host that matches no data here.", advice.Some(m.total, "marked packet"), m),
 			"Test the receiver with rocelab check-nic.", m.names...)
 	}
 }
@@ -60,20 +61,20 @@ func (d diagnosis) notifications() {
 	}
 	allMarksSeen := func(f *trace.Flow) bool { return f.Near && f.CE > 0 && f.Gaps == 0 && d.dropped == 0 }
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(allMarksSeen(f), extra(f)) }); ok {
-		add(result.Warning, "cnp-without-ce", fmt.Sprintf("%s of %v had neither a mark nor a NAK to explain them. No router lies between this capture and the receiver, so unless a switch there marks, it sends too many.", advice.Some(m.total, "CNP"), m),
+		add(result.Warning, seen.CNPWithoutCE, fmt.Sprintf("%s of %v had neither a mark nor a NAK to explain them. No router lies between this capture and the receiver, so unless a switch there marks, it sends too many.", advice.Some(m.total, "CNP"), m),
 			"Test the receiver with rocelab check-nic.", m.names...)
 	} else if m, ok := d.flows(extra); ok {
-		add(result.Note, "cnp-without-ce", fmt.Sprintf("%s of %v had neither a mark nor a NAK to explain them. That is normal where the capture is upstream of the switch that marks.", advice.Some(m.total, "CNP"), m), "", m.names...)
+		add(result.Note, seen.CNPWithoutCE, fmt.Sprintf("%s of %v had neither a mark nor a NAK to explain them. That is normal where the capture is upstream of the switch that marks.", advice.Some(m.total, "CNP"), m), "", m.names...)
 	}
 	var faults trace.CNPFaults
 	if m, ok := d.flows(func(f *trace.Flow) int64 { faults |= f.Faults; return f.Faulty }); ok {
-		add(result.Warning, "cnp-format", fmt.Sprintf("The format of %s is not a ConnectX's: %v. A sender may ignore them.", advice.Some(m.total, "CNP"), faults),
+		add(result.Warning, seen.CNPFormat, fmt.Sprintf("The format of %s is not a ConnectX's: %v. A sender may ignore them.", advice.Some(m.total, "CNP"), faults),
 			"See whether rp_cnp_handled rises at the sender.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(f.Data > 0 && dscpOf(f.CNPClasses) == dscpOf(f.Classes), f.CNPs)
 	}); ok {
-		add(result.Warning, "cnp-class", fmt.Sprintf("The CNPs of %v share DSCP %d with the data, so they can be queued and paused with it.", m, dscpOf(m.first.Classes)),
+		add(result.Warning, seen.CNPClass, fmt.Sprintf("The CNPs of %v share DSCP %d with the data, so they can be queued and paused with it.", m, dscpOf(m.first.Classes)),
 			"Give CNPs a strict priority of their own, such as DSCP 48.", m.names...)
 	}
 	d.slowCNPs()
@@ -88,7 +89,7 @@ func (d diagnosis) slowCNPs() {
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(f.Near && f.Quickest >= slowCNP && samples[f.Dst] >= fewDelays, f.Delay.Count)
 	}); ok {
-		d.findings.add(result.Note, "cnp-slow", fmt.Sprintf("The CNPs of %v follow their mark by %s or more, in all of %s, counting the way from here to the receiver and back. Queues grow meanwhile, so a fabric pauses where a simulator would not.",
+		d.findings.add(result.Note, seen.CNPSlow, fmt.Sprintf("The CNPs of %v follow their mark by %s or more, in all of %s, counting the way from here to the receiver and back. Queues grow meanwhile, so a fabric pauses where a simulator would not.",
 			m, m.first.Quickest.Approx(), advice.Some(m.total, "sample")), "To emulate it, set nic.cnp.delay.", m.names...)
 	}
 }
@@ -107,7 +108,7 @@ func (d diagnosis) unheeded() {
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.Heed.Packets >= heedPackets && atLineRate(f.Heed), f.CNPs) }); ok {
 		h := m.first.Heed
-		d.findings.add(result.Warning, "cnp-ignored", fmt.Sprintf("%s did not slow %v. Whenever it was not paused, the first went on at %s, as fast as it ever sent.", advice.Some(m.total, "CNP"), m, h.Bytes.Per(h.Free).Approx()),
+		d.findings.add(result.Warning, seen.CNPIgnored, fmt.Sprintf("%s did not slow %v. Whenever it was not paused, the first went on at %s, as fast as it ever sent.", advice.Some(m.total, "CNP"), m, h.Bytes.Per(h.Free).Approx()),
 			"Turn on the sender's reaction point for this priority, and see whether rp_cnp_handled rises.", m.names...)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -57,34 +58,34 @@ func (d diagnosis) pauses() {
 	switch marks := d.sum.CE + d.sum.CNPs; {
 	case sent == 0:
 	case data.total > 0 && marks == 0:
-		add(result.Warning, "pause-without-ecn", fmt.Sprintf("There are %s, and no mark or CNP. PFC alone holds this traffic back: ECN is off for the queue, or kmin lies above the pause line.", advice.Some(sent, "pause")),
+		add(result.Warning, seen.PauseWithoutECN, fmt.Sprintf("There are %s, and no mark or CNP. PFC alone holds this traffic back: ECN is off for the queue, or kmin lies above the pause line.", advice.Some(sent, "pause")),
 			"Check that the lossless queue has a marking profile, that it is enabled, and that kmax is below the pause line.", all...)
 	default:
-		add(result.Warning, "pauses", fmt.Sprintf("PFC paused %s. Pauses hold up every flow in their priority; on a tuned fabric marks rise and pauses stay flat.", advice.Some(sent, "time")),
+		add(result.Warning, seen.Pauses, fmt.Sprintf("PFC paused %s. Pauses hold up every flow in their priority; on a tuned fabric marks rise and pauses stay flat.", advice.Some(sent, "time")),
 			"Lower kmin and kmax, or raise the pause line. If a NIC sent them, its host is too slow to take the data.", all...)
 	}
 	if sent > 0 && data.total > 0 && used&paused == 0 {
-		add(result.Note, "pause-other-priority", fmt.Sprintf("The pauses are for priority %v, but by its PCP or DSCP / 8 the data is in priority %v.", paused, used),
+		add(result.Note, seen.PauseOtherPriority, fmt.Sprintf("The pauses are for priority %v, but by its PCP or DSCP / 8 the data is in priority %v.", paused, used),
 			"Check that the switch and the NIC map this DSCP to the same priority.")
 	}
 	if len(global) > 0 {
-		add(result.Warning, "global-pause", "802.3x pause frames stop every priority at once, CNPs too. On a ConnectX, turning them on turns PFC off.",
+		add(result.Warning, seen.GlobalPause, "802.3x pause frames stop every priority at once, CNPs too. On a ConnectX, turning them on turns PFC off.",
 			"Turn link-level flow control off at both ends (ethtool -A IF rx off tx off), and use PFC.", global...)
 	}
 	if len(storms) > 0 {
-		add(result.Error, "pause-storm", fmt.Sprintf("One pause was kept up for %s without a break. That is a stuck receiver, a deadlock, or a switch that goes on pausing after its watchdog fired.", longest.Approx()),
+		add(result.Error, seen.PauseStorm, fmt.Sprintf("One pause was kept up for %s without a break. That is a stuck receiver, a deadlock, or a switch that goes on pausing after its watchdog fired.", longest.Approx()),
 			"Follow the pauses downstream to their source.", storms...)
 	}
 	if len(ignoring) > 0 {
-		add(result.Error, "pause-ignored", "A sender went on sending in a priority that had been paused for over "+trace.PauseGrace.Approx()+".",
+		add(result.Error, seen.PauseIgnored, "A sender went on sending in a priority that had been paused for over "+trace.PauseGrace.Approx()+".",
 			"Turn PFC on for that priority at the sender, and check that it maps this DSCP to it.", ignoring...)
 	}
 	if len(spreading) > 0 {
-		add(result.Warning, "pause-all", "Frames of a priority that was not paused stopped for each pause of another. The sender pauses all its priorities together, or maps their DSCP to the paused one.",
+		add(result.Warning, seen.PauseAll, "Frames of a priority that was not paused stopped for each pause of another. The sender pauses all its priorities together, or maps their DSCP to the paused one.",
 			"Check the sender's map from DSCP to priority, and test it with rocelab check-nic.", spreading...)
 	}
 	if len(obeying) > 0 {
-		add(result.Note, "pause-obeyed", "A sender that was otherwise busy sent nothing while it was paused.", "", obeying...)
+		add(result.Note, seen.PauseObeyed, "A sender that was otherwise busy sent nothing while it was paused.", "", obeying...)
 	}
 }
 
@@ -117,16 +118,16 @@ func (d diagnosis) advertisements() {
 		}
 	}
 	if lossy != nil {
-		add(result.Warning, "lossy-priority", example, "Check the switch's map from DSCP to priority, or move the traffic to a lossless class.", lossy...)
+		add(result.Warning, seen.LossyPriority, example, "Check the switch's map from DSCP to priority, or move the traffic to a lossless class.", lossy...)
 	}
 	if without != nil {
-		add(result.Warning, "pfc-off", "DCBX advertises PFC on no priority, so the link is lossy.", "", without...)
+		add(result.Warning, seen.PFCOff, "DCBX advertises PFC on no priority, so the link is lossy.", "", without...)
 	}
 	if len(settings) > 1 {
-		add(result.Warning, "dcbx-mismatch", "Stations advertise PFC on different priorities, and none of them is willing to take on another's.",
+		add(result.Warning, seen.DCBXMismatch, "Stations advertise PFC on different priorities, and none of them is willing to take on another's.",
 			"Set the same priorities at both ends of the link.", firm...)
 	}
 	if shares != nil {
-		add(result.Warning, "ets-shares", "The advertised ETS shares do not add up to 100%.", "", shares...)
+		add(result.Warning, seen.ETSShares, "The advertised ETS shares do not add up to 100%.", "", shares...)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -120,7 +121,7 @@ func (s *scan) advance(src *source) bool {
 			err = errors.New("reading was interrupted")
 		}
 		s.truncated = true
-		s.findings.add(result.Warning, "truncated",
+		s.findings.add(result.Warning, seen.Truncated,
 			fmt.Sprintf("%s: %v. The results cover the %s before that.", src.name, withoutPath(err), advice.Some(src.frames, "frame")), "")
 	}
 	return false

@@ -7,6 +7,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/words"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
@@ -45,7 +46,7 @@ func (m *Marker) row(i int) watch.Port {
 		},
 		HostDropReasons: lost.ByReason(),
 		MalformedReasons: watch.Counts{
-			"truncated": in.Malformed.Truncated, "ip_header": in.Malformed.IPHeader, "udp_length": in.Malformed.UDPLength, "bth": in.Malformed.BTH,
+			words.Truncated: in.Malformed.Truncated, words.IPHeader: in.Malformed.IPHeader, words.UDPLength: in.Malformed.UDPLength, words.BTH: in.Malformed.BTH,
 		},
 	}
 	if m.native {

@@ -3,31 +3,33 @@ package up
 import (
 	"fmt"
 	"strings"
+
+	"rocelab/lab/internal/host/words"
 )
 
 // Environment gives the lab's name and hosts as NAME=VALUE, for a command to
 // inherit. It fails where two hosts would have the same variables.
 func (l *Lab) Environment() ([]string, error) {
 	var names []string
-	env, owners := []string{"ROCELAB_LAB=" + l.name}, map[string]string{}
+	env, owners := []string{words.LabVariable + l.name}, map[string]string{}
 	for _, h := range l.hosts {
-		prefix := "ROCELAB_" + strings.Map(variableRune, h.Name) + "_"
+		prefix := words.HostPrefix + strings.Map(variableRune, h.Name) + "_"
 		if other, taken := owners[prefix]; taken {
 			return nil, fmt.Errorf("hosts %s and %s would both be %s... in the command's environment; rename one", other, h.Name, prefix)
 		}
 		owners[prefix], names = h.Name, append(names, h.Name)
-		env = append(env, prefix+"IPV4="+h.IPv4.String())
+		env = append(env, prefix+words.IPv4Ending+h.IPv4.String())
 		if h.IPv6.IsValid() {
-			env = append(env, prefix+"IPV6="+h.IPv6.String())
+			env = append(env, prefix+words.IPv6Ending+h.IPv6.String())
 		}
 		if h.Netns != "" {
-			env = append(env, prefix+"NETNS="+h.Netns)
+			env = append(env, prefix+words.NetnsEnding+h.Netns)
 		}
 		if h.Interface != "" {
-			env = append(env, prefix+"INTERFACE="+h.Interface)
+			env = append(env, prefix+words.InterfaceEnding+h.Interface)
 		}
 	}
-	return append(env, "ROCELAB_HOSTS="+strings.Join(names, " ")), nil
+	return append(env, words.HostsVariable+strings.Join(names, " ")), nil
 }
 
 func variableRune(r rune) rune {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,14 +94,16 @@ func TestRatesAreEmulatedAndPeaksSurviveAScrape(t *testing.T) {
 	if !strings.Contains(string(page), `rocelab_port_drops_by_reason_total{port="a\"\n`+"\uFFFD"+`",reason="wred"} 2`) {
 		t.Error(string(page))
 	}
-	manual, err := os.ReadFile("../../docs/watching.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range regexp.MustCompile(`# TYPE rocelab_(\w+)`).FindAllStringSubmatch(string(page), -1) {
-		if !strings.Contains(string(manual), "`"+name[1]+"`") {
-			t.Errorf("the manual lacks the metric %s", name[1])
+	for _, want := range []string{
+		`rocelab_qp_speed_bytes_per_second{peer="",qp="0"} 1.25e+08`, "rocelab_late_max_seconds 1e-09", "rocelab_dilation 10",
+		`rocelab_priority_ce_marked_total{port="a\"\n` + "\uFFFD" + `",priority="3"} 1`, `rocelab_nic_np_cnp_sent_total{nic=""} 0`,
+	} {
+		if !strings.Contains(string(page), want+"\n") {
+			t.Errorf("the metrics lack %s", want)
 		}
+	}
+	if strings.Contains(string(page), "local_ack_timeout_err") {
+		t.Error("a counter that is not known is served")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/engine/fabric"
 	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/words"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 	"rocelab/nic"
@@ -95,7 +96,7 @@ func (w *Wire) report(row *watch.Port) {
 		}
 	}
 	if w.overflowed > 0 {
-		row.HostDropReasons["tx_ring_full"] = w.overflowed
+		row.HostDropReasons[words.TxRingFull] = w.overflowed
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/words"
 )
 
 const (
@@ -56,7 +57,7 @@ type WireOptions struct {
 // malformations are the ways in which a frame fails to decode, and their names.
 var (
 	malformations = [...]error{wire.ErrRunt, wire.ErrTooLong, wire.ErrTruncated, wire.ErrIPHeader, wire.ErrUDPLength, wire.ErrBTH}
-	malformedAs   = [len(malformations) + 1]string{"other", "runt", "too_long", "truncated", "ip_header", "udp_length", "bth"}
+	malformedAs   = [len(malformations) + 1]string{"other", words.Runt, words.TooLong, words.Truncated, words.IPHeader, words.UDPLength, words.BTH}
 )
 
 // Wire joins a port of the model to an interface with an outsider behind it.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/host/words"
 )
 
 // carrierWait covers a NIC's reset and autonegotiation.
@@ -118,7 +119,7 @@ func (c *Claim) turnOffOffloads() error {
 	// A VLAN filter that stays on is harmless: a promiscuous port passes every tag, and a shared one the host's own.
 	maps.DeleteFunc(off, func(name string, _ bool) bool { return !active[name] || strings.HasSuffix(name, "-filter") })
 	if len(off) > 0 {
-		c.warn("offload-fixed",
+		c.warn(words.OffloadFixed,
 			"its driver keeps "+strings.Join(slices.Sorted(maps.Keys(off)), ", ")+" on, so VLAN-tagged frames may be changed or lost",
 			"send untagged frames and trust DSCP, or use another NIC")
 	}
@@ -132,7 +133,7 @@ func (c *Claim) settle(generic error) error {
 		if !errors.Is(generic, unix.EOPNOTSUPP) {
 			fix = fmt.Sprintf("it works, at a lower rate; the driver may take the program with an MTU below %d, or fewer queues", c.mtu)
 		}
-		c.warn("generic-mode", fmt.Sprintf("XDP runs in generic mode, since the driver refused it (%v)", generic), fix)
+		c.warn(words.GenericMode, fmt.Sprintf("XDP runs in generic mode, since the driver refused it (%v)", generic), fix)
 	}
 	deadline := time.Now().Add(carrierWait)
 	for {
@@ -152,5 +153,5 @@ func (c *Claim) warnNoCarrier() {
 	if c.driver.virtual {
 		fix = "bring its veth peer up, or start the program that opens the tap"
 	}
-	c.warn("no-carrier", "it has no carrier, and passes no frames until it has", fix)
+	c.warn(words.NoCarrier, "it has no carrier, and passes no frames until it has", fix)
 }

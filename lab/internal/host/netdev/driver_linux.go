@@ -10,6 +10,8 @@ import (
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"rocelab/lab/internal/host/words"
 )
 
 // From linux/netdev.h (Linux 6.3).
@@ -37,7 +39,7 @@ func xdpFeatures(index int) (features uint64, known bool) {
 // takesRedirects reports whether native XDP can send on the interface, and warns
 // if not. Many drivers say that they can only once they have a program.
 func (c *Claim) takesRedirects() bool {
-	if c.warned("peer-gro") {
+	if c.warned(words.PeerGRO) {
 		return false
 	}
 	e := egress{name: c.name, mtu: c.mtu, cpus: countCPUs()}
@@ -45,7 +47,7 @@ func (c *Claim) takesRedirects() bool {
 	e.queues, e.maxQueues = readQueues(c.index)
 	problem, fix := c.driver.redirectFault(e)
 	if problem != "" {
-		c.warn("generic-mode", problem+", so mark and check-nic use the slower generic XDP on both ports", fix)
+		c.warn(words.GenericMode, problem+", so mark and check-nic use the slower generic XDP on both ports", fix)
 	}
 	return problem == ""
 }

@@ -3,6 +3,8 @@ package netdev
 import (
 	"errors"
 	"net/netip"
+
+	"rocelab/lab/internal/host/words"
 )
 
 // Examination is what could be learned about an interface.
@@ -48,7 +50,7 @@ func Examine(ns *Namespace, name string, force bool) (Examination, error) {
 	if err != nil {
 		return e, err
 	}
-	inUse := !c.driver.virtual && (c.warned("has-address") || c.warned("has-master"))
+	inUse := !c.driver.virtual && (c.warned(words.HasAddress) || c.warned(words.HasMaster))
 	if e.Tried = force || e.Refusal == nil && !inUse; e.Tried {
 		// No RoCE packet is for the unspecified address.
 		port, err := Take(ns, name, Options{Frames: RealtimeFrames, Only: []netip.Addr{netip.IPv6Unspecified()}, Force: force})

@@ -8,18 +8,20 @@ import (
 	"strings"
 
 	"github.com/vishvananda/netlink"
+
+	"rocelab/lab/internal/host/words"
 )
 
 // inspect warns of what is outside our reach. It changes nothing.
 func (c *Claim) inspect(link netlink.Link) {
 	if !c.options.Shared {
 		if address := firstAddress(link); address != "" {
-			c.warn("has-address",
+			c.warn(words.HasAddress,
 				fmt.Sprintf("it has the address %s, but this host's stack receives nothing on it while it is a port", address),
 				"put the address on a host behind the port")
 		}
 		if master, err := netlink.LinkByIndex(link.Attrs().MasterIndex); link.Attrs().MasterIndex != 0 && err == nil {
-			c.warn("has-master",
+			c.warn(words.HasMaster,
 				fmt.Sprintf("it belongs to %s, which receives nothing from it while it is a port", master.Attrs().Name),
 				fmt.Sprintf("run 'ip link set dev %s nomaster'", c.name))
 		}
@@ -28,11 +30,11 @@ func (c *Claim) inspect(link netlink.Link) {
 		c.inspectPeer(link)
 	}
 	if problem := c.driver.pauseFault(); problem != "" {
-		c.warn("pfc-filtered", problem, "test ECN alone with --set switch.pfc=off, or use a NIC that passes them")
+		c.warn(words.PFCFiltered, problem, "test ECN alone with --set switch.pfc=off, or use a NIC that passes them")
 	}
 	// A RoCE device has a table of GIDs, which is empty where RoCE is turned off.
 	if gids, _ := filepath.Glob(deviceFolder(link) + "/infiniband/*/ports/*/gids/0"); len(gids) > 0 {
-		c.warn("hardware-roce", "this NIC has a RoCE engine, which may take UDP port 4791 before XDP sees it",
+		c.warn(words.HardwareRoCE, "this NIC has a RoCE engine, which may take UDP port 4791 before XDP sees it",
 			"turn RoCE off on it; on mlx5, set the devlink parameter enable_roce to false and reload")
 	}
 }
@@ -77,7 +79,7 @@ func (c *Claim) inspectPeer(link netlink.Link) {
 		return err
 	}
 	if !found || ns.Do(look) != nil {
-		c.warn("peer-unseen", "its veth peer is in a namespace that this process cannot look into",
+		c.warn(words.PeerUnseen, "its veth peer is in a namespace that this process cannot look into",
 			"if ping passes and TCP does not, run 'ethtool -K PEER tx off gro on' there")
 	}
 }
@@ -93,18 +95,18 @@ func (c *Claim) judgePeer(peer netlink.Link, features map[string]bool, prefix st
 	carries := slices.ContainsFunc(links, func(l netlink.Link) bool { return isAbove(l, peer) })
 	stackSends := firstAddress(peer) != "" || !hasProgram(peer) && (carries || !c.options.Shared)
 	if features["tx-checksum-ip-generic"] && stackSends {
-		c.warn("peer-checksum",
+		c.warn(words.PeerChecksum,
 			fmt.Sprintf("its veth peer %s offloads checksums and segmentation, so its ping will pass but its TCP and UDP will not", name),
 			ethtool("tx off"))
 	}
 	if c.options.Redirect && !features["rx-gro"] && !hasProgram(peer) {
-		c.warn("peer-gro",
+		c.warn(words.PeerGRO,
 			fmt.Sprintf("its veth peer %s has neither GRO nor an XDP program, so 'rocelab mark' must use the slower generic XDP", name),
 			ethtool("gro on"))
 	}
 	tags := func(l netlink.Link) bool { return l.Type() == "vlan" && isAbove(l, peer) }
 	if features["tx-vlan-hw-insert"] && slices.ContainsFunc(links, tags) {
-		c.warn("peer-vlan", fmt.Sprintf("its veth peer %s keeps VLAN tags out of the frame, where XDP cannot see them", name),
+		c.warn(words.PeerVLAN, fmt.Sprintf("its veth peer %s keeps VLAN tags out of the frame, where XDP cannot see them", name),
 			ethtool("txvlan off"))
 	}
 	if mtu := peer.Attrs().MTU; mtu != c.mtu {
@@ -112,7 +114,7 @@ func (c *Claim) judgePeer(peer netlink.Link, features map[string]bool, prefix st
 		if mtu < c.mtu {
 			fix = fmt.Sprintf("run '%sip link set dev %s mtu %d'", prefix, name, c.mtu)
 		}
-		c.warn("peer-mtu", fmt.Sprintf("its MTU is %d and that of its veth peer %s is %d, so the longer frames are lost", c.mtu, name, mtu), fix)
+		c.warn(words.PeerMTU, fmt.Sprintf("its MTU is %d and that of its veth peer %s is %d, so the longer frames are lost", c.mtu, name, mtu), fix)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"rocelab/bpf"
 	"rocelab/dataplane/xsk"
+	"rocelab/lab/internal/host/words"
 )
 
 // Ring sizes, in frames of the full MTU.
@@ -77,9 +78,9 @@ func (l Losses) Total() uint64 {
 // ByReason gives the reasons that lost frames, under names fit for JSON and metrics.
 func (l Losses) ByReason() map[string]uint64 {
 	reasons := map[string]uint64{
-		"rx_no_buffer": l.RxNoBuffer, "rx_ring_full": l.RxRingFull, "rx_no_socket": l.RxNoSocket,
-		"rx_driver": l.RxDriver, "tx_dropped": l.TxDropped, "tx_link_down": l.TxDown, "tx_invalid": l.TxInvalid,
-		"tx_unconfirmed": l.TxUnconfirmed,
+		words.RxNoBuffer: l.RxNoBuffer, words.RxRingFull: l.RxRingFull, words.RxNoSocket: l.RxNoSocket,
+		words.RxDriver: l.RxDriver, words.TxDropped: l.TxDropped, words.TxLinkDown: l.TxDown, words.TxInvalid: l.TxInvalid,
+		words.TxUnconfirmed: l.TxUnconfirmed,
 	}
 	maps.DeleteFunc(reasons, func(_ string, n uint64) bool { return n == 0 })
 	return reasons

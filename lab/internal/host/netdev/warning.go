@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rocelab/lab/internal/files/textfile"
+	"rocelab/lab/internal/host/words"
 )
 
 // Warning is something about an interface that may spoil a run.
@@ -60,14 +61,14 @@ func ClaimWarnings(claims ...*Claim) (warnings WarningList) {
 		warnings = append(warnings, c.warnings...)
 		if end := slices.IndexFunc(claims[:i], func(other *Claim) bool { return other.ns == c.ns && other.index == c.peer }); end >= 0 {
 			warnings = append(warnings, Warning{
-				Code: "loop", Interface: c.name,
+				Code: words.Loop, Interface: c.name,
 				Problem: fmt.Sprintf("it is the other end of %s, so a frame may go round for ever", claims[end].name),
 				Fix:     "give each port a veth pair of its own, with a host at the far end",
 			})
 		}
 		if c.mtu < widest.mtu {
 			warnings = append(warnings, Warning{
-				Code: "mtu-mismatch", Interface: c.name,
+				Code: words.MTUMismatch, Interface: c.name,
 				Problem: fmt.Sprintf("its MTU is %d and that of %s is %d, so longer frames cannot leave by it", c.mtu, widest.name, widest.mtu),
 				Fix:     fmt.Sprintf("run 'ip link set dev %s mtu %d'", c.name, widest.mtu),
 			})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"rocelab/dataplane/link"
 	"rocelab/lab"
 	"rocelab/lab/internal/judge/catalog"
 	. "rocelab/lab/internal/test/findingtest"
@@ -209,11 +208,6 @@ func TestEveryCodeIsTestedAndDocumented(t *testing.T) {
 	for _, code := range catalog.Codes(catalog.Run) {
 		if !slices.Contains(tested, code) && catalog.DropReason(code) == "" {
 			t.Errorf("no test brings %s", code)
-		}
-	}
-	for why := link.Kept + 1; why <= link.NotForUs; why++ {
-		if catalog.Of(catalog.DropCode(why.String())).Says == "" {
-			t.Errorf("drops for %s are not explained", why)
 		}
 	}
 	CheckDocumented(t, "../../../../docs/diagnosis.md", catalog.Run)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rocelab/dataplane/link"
 	"rocelab/lab/internal/files/spelling"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
@@ -35,11 +36,10 @@ func (d *diagnosis) vocabulary(key string) (what string, known []string) {
 	case "findings", "doubts":
 		return "finding", catalog.Codes(catalog.Lint, catalog.Run)
 	case "drop_reasons":
-		for _, code := range catalog.Codes(catalog.Run) {
-			if reason := catalog.DropReason(code); reason != "" {
-				known = append(known, reason)
-			}
+		for why := range link.Reasons {
+			known = append(known, why.String())
 		}
+		slices.Sort(known)
 		return "reason", known
 	case "pause_trees":
 		return "switch port or host", names(d.ends)

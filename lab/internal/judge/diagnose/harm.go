@@ -7,6 +7,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -127,9 +128,9 @@ func (d *diagnosis) starvation(claims []claim) []string {
 		more = fmt.Sprintf(" %s flows get under a tenth of their share.", advice.Count(len(claims)))
 		clause += ", the worst of " + advice.Count(len(claims)) + " starved flows"
 	}
-	d.add(result.Warning, "starved-flows", flowNames(flows), "", "Flow %s from %s to %s gets %s in the steady window, where its share is at least %s: %s.%s",
+	d.add(result.Warning, catalog.StarvedFlows, flowNames(flows), "", "Flow %s from %s to %s gets %s in the steady window, where its share is at least %s: %s.%s",
 		c.Name, c.From, c.To, c.Goodput.Approx(), c.due.Approx(), d.whySlow(c.Flow), more)
-	d.doubtAs("starved-flows", clause)
+	d.doubtAs(catalog.StarvedFlows, clause)
 	return flowNames(flows)
 }
 
@@ -146,8 +147,8 @@ func (d *diagnosis) lostDatagrams() []string {
 	}
 	f := most(flows, func(f *result.Flow) units.Bytes { return *f.Sent - f.Delivered })
 	got := fmt.Sprintf("delivered %s of the %s that it sent", f.Delivered.Approx(), f.Sent.Approx())
-	d.add(result.Warning, "starved-flows", flowNames(flows), "", "Flow %s from %s to %s %s: %s.", f.Name, f.From, f.To, got, d.whySlow(f))
-	d.doubtAs("starved-flows", fmt.Sprintf("flow %s from %s %s", f.Name, f.From, got))
+	d.add(result.Warning, catalog.StarvedFlows, flowNames(flows), "", "Flow %s from %s to %s %s: %s.", f.Name, f.From, f.To, got, d.whySlow(f))
+	d.doubtAs(catalog.StarvedFlows, fmt.Sprintf("flow %s from %s %s", f.Name, f.From, got))
 	return flowNames(flows)
 }
 
@@ -242,8 +243,8 @@ func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 		}
 	}
 	if entries != nil {
-		d.add(result.Warning, "low-throughput", entries, "", "Entry %s. %s%s", clause, why, others(entries, " This holds for %s."))
-		d.doubtAs("low-throughput", clause)
+		d.add(result.Warning, catalog.LowThroughput, entries, "", "Entry %s. %s%s", clause, why, others(entries, " This holds for %s."))
+		d.doubtAs(catalog.LowThroughput, clause)
 	}
 }
 

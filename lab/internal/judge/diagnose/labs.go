@@ -17,10 +17,10 @@ func (d *diagnosis) withoutRoCE() {
 	if !d.noRoCE {
 		return
 	}
-	d.add(result.Note, "no-roce", nil, "", "No RoCE data crossed the lab, so the settings were not judged for it; 'rocelab lint' does that. Other traffic's drops and queues do not change the verdict.")
+	d.add(result.Note, catalog.NoRoCE, nil, "", "No RoCE data crossed the lab, so the settings were not judged for it; 'rocelab lint' does that. Other traffic's drops and queues do not change the verdict.")
 	const longQueue = 16 // frames
 	if d.r.Total.Drops > 0 || d.r.Total.QueueMax > longQueue*d.Largest {
-		d.doubt("no-roce", result.Uncongested)
+		d.doubt(catalog.NoRoCE, result.Uncongested)
 	}
 }
 

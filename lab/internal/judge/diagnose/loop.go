@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/rules"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
@@ -46,7 +47,9 @@ func (d *diagnosis) squeezed(e *end) bool {
 
 // deaf reports whether some of a port's RoCE queue does not slow down for any mark.
 func (d *diagnosis) deaf(e *end) bool {
-	return slices.ContainsFunc(d.obstacles(e), func(cause string) bool { return cause == otherTraffic || cause == "dcqcn-off" || cause == "not-ect" })
+	return slices.ContainsFunc(d.obstacles(e), func(cause string) bool {
+		return cause == otherTraffic || cause == catalog.DCQCNOff || cause == catalog.NotECT
+	})
 }
 
 // onlyEndless reports whether all the RoCE in a queue lasts, so that DCQCN has time to settle it.
@@ -70,7 +73,7 @@ func (d *diagnosis) obstacles(e *end) (causes []string) {
 	}
 	for _, f := range d.lint {
 		switch f.Code {
-		case "ecn-off", "ecn-above-pause", "ecn-above-buffer", "min-rate-too-high", "dcqcn-off", "nic-fault", "not-ect":
+		case catalog.ECNOff, catalog.ECNAbovePause, catalog.ECNAboveBuffer, catalog.MinRateTooHigh, catalog.DCQCNOff, catalog.NICFault, catalog.NotECT:
 			if slices.ContainsFunc(f.Where, func(name string) bool { return places[name] }) {
 				causes = append(causes, f.Code)
 			}
@@ -90,16 +93,16 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 	if why, fix := d.unanswered(q); why != "" && q.Curve.On && e.port.CEMarked > 0 {
 		return why, fix
 	}
-	if f, ok := d.linted(e.name, "ecn-off", "min-rate-too-high", "ecn-above-buffer", "ecn-above-pause"); ok {
+	if f, ok := d.linted(e.name, catalog.ECNOff, catalog.MinRateTooHigh, catalog.ECNAboveBuffer, catalog.ECNAbovePause); ok {
 		if product := q.Rate.BytesIn(q.Loop); q.Pauser != nil && q.Line() < product/2 {
 			f.Fix = fmt.Sprintf("mend %s, and give the port more room: its pause line of %s is far below the %s that arrive before a mark can act", f.Code, q.Line().Approx(), product.Approx())
 		}
 		switch {
-		case f.Code == "ecn-off" && !onlyEndless(q):
+		case f.Code == catalog.ECNOff && !onlyEndless(q):
 			return "ECN is off", "turn marking on, as for ecn-off; flows that are over before a mark can act will still bring pauses"
-		case f.Code == "ecn-off":
+		case f.Code == catalog.ECNOff:
 			return "ECN is off", f.Fix
-		case f.Code == "min-rate-too-high":
+		case f.Code == catalog.MinRateTooHigh:
 			return "the flows overload the port even at DCQCN's least rate", f.Fix
 		case d.rocePeak(e) <= q.Curve.Kmin:
 			return "PFC stops the queue before it reaches kmin " + q.Curve.Kmin.Approx(), f.Fix
@@ -113,7 +116,7 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 				fix = advice.Fix(fix, advice.Set(advice.To("flows."+advice.Step(turn.Flow.Name)+".dscp", 0)))
 			}
 			return fmt.Sprintf("flow %s, which is not RoCE and never slows down, shares the lossless priority", turn.Flow.Name), fix
-		} else if f, ok := d.linted(d.Nodes[turn.From].Name, "not-ect"); ok && !turn.Class.ECT {
+		} else if f, ok := d.linted(d.Nodes[turn.From].Name, catalog.NotECT); ok && !turn.Class.ECT {
 			return "the traffic is not ECN-capable", f.Fix
 		}
 	}
@@ -174,15 +177,15 @@ func (d *diagnosis) openLoop(from, to scenario.NodeID) (why, fix string) {
 	}
 	switch {
 	case d.NIC(from).DCQCN == nil:
-		return blame(from, "dcqcn-off", "DCQCN is off on ")
+		return blame(from, catalog.DCQCNOff, "DCQCN is off on ")
 	case d.NIC(to).CNP == nil:
-		return blame(to, "dcqcn-off", "CNPs are off on ")
+		return blame(to, catalog.DCQCNOff, "CNPs are off on ")
 	case slices.Contains(d.NIC(from).Faults, "ignore-cnp"):
-		return blame(from, "nic-fault", "ignore-cnp is planted in ")
+		return blame(from, catalog.NICFault, "ignore-cnp is planted in ")
 	}
 	for _, fault := range []string{"no-cnp", "cnp-wrong-qp", "cnp-bad-icrc"} {
 		if slices.Contains(d.NIC(to).Faults, fault) {
-			return blame(to, "nic-fault", fault+" is planted in ")
+			return blame(to, catalog.NICFault, fault+" is planted in ")
 		}
 	}
 	return "", ""

@@ -62,14 +62,14 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 	case "headroom":
 		return d.whyOverHeadroom(e)
 	case "queue_limit", "buffer_full", "wred":
-		if f, ok := d.linted(e.name, "pfc-mismatch"); ok && e.nic != nil && f.Severity == result.Error && !slices.ContainsFunc(d.lint, func(f result.Finding) bool { return f.Code == "roce-lossy" }) {
+		if f, ok := d.linted(e.name, catalog.PFCMismatch); ok && e.nic != nil && f.Severity == result.Error && !slices.ContainsFunc(d.lint, func(f result.Finding) bool { return f.Code == catalog.RoCELossy }) {
 			return why, f.Fix
 		} else if e.nic != nil {
 			return why, "carry RoCE in a priority for which this NIC and its switch have PFC"
 		}
 		feeding := advice.Names(d.Scenario, d.Feeding(ids([]*end{e})))
-		if slices.ContainsFunc(feeding, func(name string) bool { _, ok := d.linted(name, "roce-lossy"); return ok }) {
-			return why, d.lintFixes(feeding, "roce-lossy")
+		if slices.ContainsFunc(feeding, func(name string) bool { _, ok := d.linted(name, catalog.RoCELossy); return ok }) {
+			return why, d.lintFixes(feeding, catalog.RoCELossy)
 		}
 		if e.port != nil {
 			return why + "; what was lost is CNPs or ACKs, as the data is lossless", "keep CNPs out of the queues that other traffic fills"
@@ -83,7 +83,7 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 		return why, "end what keeps the port paused"
 	case "bad_icrc", "unknown_qp":
 		for _, f := range d.lint {
-			if f.Code == "nic-fault" {
+			if f.Code == catalog.NICFault {
 				return why, f.Fix
 			}
 		}
@@ -96,16 +96,16 @@ func (d *diagnosis) whyOverHeadroom(e *end) (why, fix string) {
 	if peer == nil {
 		return why, ""
 	}
-	if f, ok := d.linted(peer.name, "pfc-mismatch"); ok && f.Severity == result.Error {
-		return peer.name + " does not stop that priority when it is paused", d.lintFixes([]string{peer.name, e.name}, "pfc-mismatch", "headroom-short")
+	if f, ok := d.linted(peer.name, catalog.PFCMismatch); ok && f.Severity == result.Error {
+		return peer.name + " does not stop that priority when it is paused", d.lintFixes([]string{peer.name, e.name}, catalog.PFCMismatch, catalog.HeadroomShort)
 	}
-	if _, ok := d.linted(peer.name, "nic-fault"); ok && slices.Contains(d.NIC(peer.id.Node).Faults, "ignore-pfc") {
-		return peer.name + " ignores pauses", d.lintFixes([]string{peer.name, e.name}, "nic-fault", "headroom-short")
+	if _, ok := d.linted(peer.name, catalog.NICFault); ok && slices.Contains(d.NIC(peer.id.Node).Faults, "ignore-pfc") {
+		return peer.name + " ignores pauses", d.lintFixes([]string{peer.name, e.name}, catalog.NICFault, catalog.HeadroomShort)
 	}
 	if fix, ok := rules.Lapse(d.Survey, e.id); ok {
 		return "the pause ran out before its renewal, which waited behind a long frame", fix
 	}
-	if f, ok := d.linted(e.name, "headroom-short", "headroom-thin"); ok {
+	if f, ok := d.linted(e.name, catalog.HeadroomShort, catalog.HeadroomThin); ok {
 		return fmt.Sprintf("%s of headroom cannot hold what is in flight on %s of cable after a pause",
 			d.Config(e.id).PFC.Headroom.Approx(), advice.Length(d.Port(e.id).Link.Delay)), f.Fix
 	}
@@ -149,7 +149,7 @@ func (d *diagnosis) watchdogs() {
 	if q.WatchdogDetections > 1 {
 		until = "It fired " + advice.Some(q.WatchdogDetections, "time") + ". " + until
 	}
-	d.add(result.Warning, "watchdog", names(fired), "", "At %s the watchdog of %s found priority %d stuck in a pause, and %s. %s%s",
+	d.add(result.Warning, catalog.Watchdog, names(fired), "", "At %s the watchdog of %s found priority %d stuck in a pause, and %s. %s%s",
 		when(*q.FirstDetection), e.name, q.Priority, did, until, others(names(fired), " Watchdogs fired at %s."))
 }
 
@@ -170,11 +170,11 @@ func (d *diagnosis) deadlock() {
 		ring = append(ring, d.byName[name])
 	}
 	if lock.Broken {
-		d.add(result.Warning, "deadlock", lock.Cycle, advice.RerouteRing, "Priority %d was deadlocked from %s until a watchdog or an event broke the ring: %s. It can close again.",
+		d.add(result.Warning, catalog.Deadlock, lock.Cycle, advice.RerouteRing, "Priority %d was deadlocked from %s until a watchdog or an event broke the ring: %s. It can close again.",
 			lock.Priority, when(lock.Since), advice.Ring(lock.Cycle))
 		return
 	}
-	d.add(result.Error, "deadlock", lock.Cycle, advice.Fix(advice.RerouteRing+"; a watchdog only breaks the ring by dropping", advice.Switch(d.Scenario, ids(ring), d.quickWatchdog(0, 0)...)),
+	d.add(result.Error, catalog.Deadlock, lock.Cycle, advice.Fix(advice.RerouteRing+"; a watchdog only breaks the ring by dropping", advice.Switch(d.Scenario, ids(ring), d.quickWatchdog(0, 0)...)),
 		"Each queue of %s waits for room in the next. None can drain, so no pause is ever lifted.", advice.Ring(lock.Cycle))
 }
 
@@ -193,21 +193,21 @@ func (d *diagnosis) failures() {
 		// A ring fails whole, with the flow that gave up.
 		f := most(failed, func(f *result.Flow) uint64 { return *f.Timeouts })
 		why, fix := d.whyStuck(f)
-		d.add(result.Error, "flows-failed", flowNames(failed), fix, "%s passed the retry limit. Flow %s from %s to %s gave up after %s, with %s delivered: %s.",
+		d.add(result.Error, catalog.FlowsFailed, flowNames(failed), fix, "%s passed the retry limit. Flow %s from %s to %s gave up after %s, with %s delivered: %s.",
 			advice.Some(len(failed), "flow"), f.Name, f.From, f.To, advice.Some(*f.Timeouts, "timeout"), f.Delivered.Approx(), why)
-		d.doubtAs("flows-failed", advice.Some(len(failed), "flow")+" gave up")
+		d.doubtAs(catalog.FlowsFailed, advice.Some(len(failed), "flow")+" gave up")
 	}
 	if d.r.Ended == result.Stalled && len(stuck) > 0 && d.r.Verdict != result.Deadlocked {
 		f := stuck[0]
 		why, _ := d.whyStuck(f)
-		d.add(result.Error, "stalled", flowNames(stuck), "", "The run was stopped with %s unfinished, since nothing could move again. Flow %s from %s to %s had delivered %s: %s.",
+		d.add(result.Error, catalog.Stalled, flowNames(stuck), "", "The run was stopped with %s unfinished, since nothing could move again. Flow %s from %s to %s had delivered %s: %s.",
 			advice.Some(len(stuck), "flow"), f.Name, f.From, f.To, f.Delivered.Approx(), why)
 	}
 	if d.r.Ended == result.TimeLimit && len(stuck) > 0 {
 		f := stuck[0]
-		d.add(result.Error, "time-limit", flowNames(stuck), "send less, or use faster links", "The run reached %s, the longest time that a run can last, with %s unfinished. Flow %s from %s to %s had delivered %s.",
+		d.add(result.Error, catalog.TimeLimit, flowNames(stuck), "send less, or use faster links", "The run reached %s, the longest time that a run can last, with %s unfinished. Flow %s from %s to %s had delivered %s.",
 			when(d.r.Duration), advice.Some(len(stuck), "flow"), f.Name, f.From, f.To, f.Delivered.Approx())
-		d.doubtAs("time-limit", "the run passed the longest time that a run can last, with "+advice.Some(len(stuck), "flow")+" unfinished")
+		d.doubtAs(catalog.TimeLimit, "the run passed the longest time that a run can last, with "+advice.Some(len(stuck), "flow")+" unfinished")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -47,7 +48,7 @@ func (d *diagnosis) pauses() {
 	d.victims(trees)
 	if ignored := d.pick(d.ignored); len(ignored) > 0 {
 		e := ignored[0]
-		d.add(result.Note, "pauses-ignored", names(ignored), "", "%s sent %s for priority %d, which stopped nothing, as PFC at %s does not cover it.%s",
+		d.add(result.Note, catalog.PausesIgnored, names(ignored), "", "%s sent %s for priority %d, which stopped nothing, as PFC at %s does not cover it.%s",
 			e.name, advice.Some(e.link.PauseFrames, "pause"), e.pausedPriority(), d.peer(e).name, others(names(ignored), " This holds for %s."))
 	}
 }
@@ -109,12 +110,12 @@ func (d *diagnosis) congestion(t *tree, roots []*end) {
 		queue = fmt.Sprintf("whose queue has a mean of %s in priority %d", own.Approx(), t.Priority)
 	}
 	d.explain(result.PFCBound, "They begin at %s, where %s", t.Name, why)
-	d.add(result.Warning, "pause-source", names(roots), fix, "Pauses begin at %s, %s: %s.%s%s%s",
+	d.add(result.Warning, catalog.PauseSource, names(roots), fix, "Pauses begin at %s, %s: %s.%s%s%s",
 		t.Name, queue, why, ceased, d.spread(t), others(names(roots), " In all they begin at %s."))
 }
 
 func (d *diagnosis) startUp(t *tree, roots []*end) {
-	d.add(result.Note, "startup-pauses", names(roots), "",
+	d.add(result.Note, catalog.StartupPauses, names(roots), "",
 		"The warm-up had %s, from %s until about %s, and the steady window none. They began at %s, whose queue reached %s; a like burst will bring them again.%s",
 		advice.Some(d.pauseCount(false), "pause"), when(t.Began), when(d.lastPause()), t.Name, d.rocePeak(t.root).Approx(), d.spread(t))
 }
@@ -126,7 +127,7 @@ func (d *diagnosis) slowReceiver(t *tree, roots []*end) {
 		fix = advice.Fix("mend the host, since no setting of a switch or a NIC helps; to see the fabric once that is done", advice.NIC(d.Scenario, ids(roots), advice.To("rx", "off")))
 	}
 	d.explain(result.PFCBound, "They come from the NIC of %s, which %s", t.Name, takes)
-	d.add(severityOf(t), "slow-receiver", names(roots), fix, "%s %s, so its NIC sent %s.%s%s",
+	d.add(severityOf(t), catalog.SlowReceiver, names(roots), fix, "%s %s, so its NIC sent %s.%s%s",
 		t.Name, takes, advice.Some(cmp.Or(t.Links[0].PauseFrames, t.root.link.PauseFrames), "pause"), d.spread(t), others(names(roots), " The slow receivers are %s."))
 }
 
@@ -155,7 +156,7 @@ func (d *diagnosis) pauseStorm(t *tree, roots []*end) {
 		fix = advice.Fix(fix+"; a quicker watchdog frees the other flows, by dropping what is bound there", advice.Port(d.Scenario, t.shared.id, d.quickWatchdog(event.For, between)...))
 	}
 	d.explain(result.PFCBound, "They come from a pause storm at %s", t.Name)
-	d.add(severityOf(t), "pause-storm", names(roots), fix, "%s sent pauses from %s %s, whatever its buffer held.%s%s",
+	d.add(severityOf(t), catalog.PauseStorm, names(roots), fix, "%s sent pauses from %s %s, whatever its buffer held.%s%s",
 		t.Name, event.At.Approx(), lasts, d.spread(t), others(names(roots), " Storms came from %s."))
 }
 
@@ -164,7 +165,7 @@ func (d *diagnosis) pauseCycle(t *tree) {
 		return // which has its own finding
 	}
 	d.explain(result.PFCBound, "They go round a ring of queues through %s", t.Name)
-	d.add(result.Warning, "pause-cycle", []string{t.Name}, advice.RerouteRing,
+	d.add(result.Warning, catalog.PauseCycle, []string{t.Name}, advice.RerouteRing,
 		"Pauses go round a ring of queues through %s. It still moves, but deadlocks if they are ever all full at once.%s", t.Name, d.spread(t))
 }
 
@@ -192,7 +193,7 @@ func (d *diagnosis) victims(trees []*tree) {
 	if count > 1 {
 		more = fmt.Sprintf(" %s flows are held up in this way; pause_trees in --json lists them.", advice.Count(count))
 	}
-	d.add(severityOf(t), "victim-flows", flows, "end the pauses that begin at "+t.Name,
+	d.add(severityOf(t), catalog.VictimFlows, flows, "end the pauses that begin at "+t.Name,
 		"Flow %s from %s to %s does not cross %s. It is paused all the same at %s, which it shares with flows that do%s.%s",
 		v.Name, v.From, v.To, cmp.Or(t.shared, t.root).name, v.At, gets, more)
 }

@@ -8,6 +8,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -56,18 +57,18 @@ func (d *diagnosis) sharing() {
 	where := append([]string{port.name}, flowNames([]*result.Flow{slow, fast})...)
 	switch {
 	case d.r.Verdict == result.PFCBound && beside(slow) > beside(fast) && d.entry(slow, port).steady.PauseFrames > 0:
-		d.add(result.Warning, "pfc-unfair", where, "end the pauses that begin at "+port.name,
+		d.add(result.Warning, catalog.PFCUnfair, where, "end the pauses that begin at "+port.name,
 			"%s. PFC shares a port among its ingress ports and not among flows, and the first is one of %s that come in on %s.", gap, advice.Count(beside(slow)), d.entry(slow, port).name)
 	case d.r.Verdict == result.PFCBound:
 	case len(markers(slow)) > len(markers(fast)):
-		d.add(result.Note, "marked-at-several-hops", append(where, markers(slow)...)[1:], "",
+		d.add(result.Note, catalog.MarkedAtSeveralHops, append(where, markers(slow)...)[1:], "",
 			"%s. The first collects the marks of %s, and DCQCN gives a flow less for each congested hop that it crosses.", gap, advice.List(markers(slow)))
 	case d.r.Steady.Fairness != nil && *d.r.Steady.Fairness < 0.9:
 		why := "Their NICs have the same settings, so their rates have not converged."
 		if a, b := d.byName[slow.Path[0]], d.byName[fast.Path[0]]; a.link.Rate != b.link.Rate || !reflect.DeepEqual(d.NIC(a.id.Node), d.NIC(b.id.Node)) {
 			why = "Their NICs differ."
 		}
-		d.add(result.Warning, "unfair", where, "", "%s, for a fairness of %.2f. %s", gap, *d.r.Steady.Fairness, why)
+		d.add(result.Warning, catalog.Unfair, where, "", "%s, for a fairness of %.2f. %s", gap, *d.r.Steady.Fairness, why)
 	}
 }
 
@@ -148,7 +149,7 @@ func (d *diagnosis) collisions() {
 	if spread != nil && !slices.ContainsFunc(c.hot.queues, carriesOther) && c.hot.roce().Lanes <= few && 3*c.cold.link.TxBytes < c.hot.link.TxBytes {
 		fix = advice.Fix("pin paths with via, or spread each flow over more queue pairs", advice.Set(spread...))
 	}
-	d.add(result.Warning, "ecmp-collision", names(hot), fix, "ECMP hashed %s onto %s, which is %s busy and queued up to %s, while its equal %s is %s busy. This congestion comes of the hash, and depends on the seed.%s",
+	d.add(result.Warning, catalog.ECMPCollision, names(hot), fix, "ECMP hashed %s onto %s, which is %s busy and queued up to %s, while its equal %s is %s busy. This congestion comes of the hash, and depends on the seed.%s",
 		advice.Some(c.hot.roce().Lanes, "queue pair"), c.hot.name, percent(c.hot.port.Steady.Utilization, 1), c.hot.port.QueueMax.Approx(),
 		c.cold.name, percent(c.cold.port.Steady.Utilization, 1), others(names(hot), " Flows collide at %s."))
 }

@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/rules"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/internal/judge/usage"
@@ -63,7 +64,7 @@ func (d *diagnosis) throttling() {
 		// No new flow arrives, so even a long queue is of the loop's own making.
 		depth = q.Pool
 	}
-	_, tiny := d.linted(marker.name, "ecn-too-low")
+	_, tiny := d.linted(marker.name, catalog.ECNTooLow)
 	switch cnp := d.NIC(q.RoCE.To).CNP; {
 	case marks > 0 && slowCNPs(q, cnp):
 		host := d.Nodes[q.RoCE.To].Name
@@ -72,12 +73,12 @@ func (d *diagnosis) throttling() {
 		if !onlyEndless(q) {
 			fix = lateCNPs
 		}
-		d.add(result.Warning, "slow-cnps", []string{host, marker.name}, fix,
+		d.add(result.Warning, catalog.SlowCNPs, []string{host, marker.name}, fix,
 			"%s takes %s to answer a mark, in a loop of %s. The senders go on cutting after the queue at %s has drained, so it swings between empty and %s.",
 			host, cnp.Delay.Approx(), q.Loop.Approx(), marker.name, min(marker.port.Steady.QueueMax, d.rocePeak(marker)).Approx())
 	case marks > 0 && marker != bottleneck && marker.port.Steady.Utilization >= leastUtilization:
 		d.explain(result.OverThrottled, "They are held by the marks of %s, which is %s busy", marker.name, percent(marker.port.Steady.Utilization, 1))
-		d.add(result.Note, "throttled-elsewhere", []string{marker.name}, "",
+		d.add(result.Note, catalog.ThrottledElsewhere, []string{marker.name}, "",
 			"%s has the longest queue, but most marks come from %s, which is %s busy. The senders may be going as fast as that port allows.",
 			bottleneck.name, marker.name, percent(marker.port.Steady.Utilization, 1))
 	case marks >= leastMarks && !d.ceasedMarking(marker.name) && (tiny || d.keepsMarking(marker.name, depth, result.NanosOf(quietTicks*rp.RateTimer))):
@@ -86,7 +87,7 @@ func (d *diagnosis) throttling() {
 		if *d.r.Steady.ThrottledUtilization > clearlyIdle || !onlyEndless(q) {
 			fix = tryRamps
 		}
-		d.add(result.Warning, "throttled-by-thresholds", []string{marker.name}, fix,
+		d.add(result.Warning, catalog.ThrottledByThresholds, []string{marker.name}, fix,
 			"%s marked %s in the steady window with a mean queue of %s, on a ramp from %s to %s and %s. The cuts come too soon and too often for the senders to fill the link.",
 			marker.name, advice.Some(marks, "frame"), marker.roceMean().Approx(), q.Curve.Kmin.Approx(), q.Curve.Kmax.Approx(), q.Curve.Pmax)
 	default:
@@ -101,9 +102,9 @@ func (d *diagnosis) throttledBriefly() bool {
 	if leastPart*held >= d.window() {
 		return false
 	}
-	d.add(result.Note, "throttled-briefly", []string{d.r.Bottleneck}, "", "DCQCN held back flows that cross %s for only %s, which is %s of the steady window. The verdict rests on that time alone.",
+	d.add(result.Note, catalog.ThrottledBriefly, []string{d.r.Bottleneck}, "", "DCQCN held back flows that cross %s for only %s, which is %s of the steady window. The verdict rests on that time alone.",
 		d.r.Bottleneck, when(held), percent(held, d.window()))
-	d.doubtAs("throttled-briefly", "that is only "+percent(held, d.window())+" of the time")
+	d.doubtAs(catalog.ThrottledBriefly, "that is only "+percent(held, d.window())+" of the time")
 	return true
 }
 
@@ -144,7 +145,7 @@ func (d *diagnosis) slowRecovery(e *end, sender scenario.NodeID) {
 		fix = "a larger dcqcn." + key + " may help, though more than that limits these flows; try it with 'rocelab sweep'"
 	}
 	d.explain(result.OverThrottled, "Recovery from a cut is slow: each sender regains only %s every %s", step.Approx(), rp.RateTimer.Approx())
-	d.add(result.Warning, "slow-recovery", []string{e.name}, d.tuning(e, fix),
+	d.add(result.Warning, catalog.SlowRecovery, []string{e.name}, d.tuning(e, fix),
 		"%s idles because the senders are slow to come back, and not because of its thresholds: %s. At %s every %s, a flow regains its share of %s %s.",
 		e.name, silence, step.Approx(), rp.RateTimer.Approx(), share.Approx(), takes)
 }
@@ -185,12 +186,12 @@ func (d *diagnosis) faultyNIC(q *survey.Queue) bool {
 			{t.To, "extra-cnps", "answers each mark with a second CNP"},
 		} {
 			if name := d.Nodes[c.host].Name; slices.Contains(d.NIC(c.host).Faults, c.fault) {
-				f, _ := d.linted(name, "nic-fault")
+				f, _ := d.linted(name, catalog.NICFault)
 				if !onlyEndless(q) {
 					f.Fix = "take the defect away, as for nic-fault, and look again"
 				}
 				d.explain(result.OverThrottled, "The NIC of %s %s", name, c.does)
-				d.add(result.Warning, "throttled-by-nic", []string{name}, d.tuning(d.byID[q.Port], f.Fix), "The NIC of %s %s (%s), which keeps its flows from filling %s.", name, c.does, c.fault, d.r.Bottleneck)
+				d.add(result.Warning, catalog.ThrottledByNIC, []string{name}, d.tuning(d.byID[q.Port], f.Fix), "The NIC of %s %s (%s), which keeps its flows from filling %s.", name, c.does, c.fault, d.r.Bottleneck)
 				return true
 			}
 		}
@@ -237,6 +238,6 @@ func (d *diagnosis) hiddenThrottling() {
 	} else if u.Utilization > clearlyIdle || !onlyEndless(q) {
 		fix = tryRamps
 	}
-	d.add(result.Warning, "hidden-throttling", where, d.tuning(d.byName[u.Port.Name], fix), "%s %s.%s", what, why, others(where, " This holds at %s."))
-	d.doubt("hidden-throttling")
+	d.add(result.Warning, catalog.HiddenThrottling, where, d.tuning(d.byName[u.Port.Name], fix), "%s %s.%s", what, why, others(where, " This holds at %s."))
+	d.doubt(catalog.HiddenThrottling)
 }

@@ -8,6 +8,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -22,9 +23,9 @@ func (d *diagnosis) traps() {
 		d.emptyWindow()
 		d.unfinished()
 	} else if d.cutInWarmup() {
-		d.add(result.Warning, "run-too-short", nil, "let it run to its end, or shorten its duration and warm-up",
+		d.add(result.Warning, catalog.RunTooShort, nil, "let it run to its end, or shorten its duration and warm-up",
 			"The run was cut short at %s, within its warm-up of %s. These are figures of the start-up, and say little of the settings.", when(d.r.Duration), d.Warmup.Approx())
-		d.doubt("run-too-short")
+		d.doubt(catalog.RunTooShort)
 	}
 	if d.r.Ended == result.AtDuration && d.endless() && !d.overAtOnce() && !d.queueGrowing() {
 		d.stillStarting()
@@ -46,7 +47,7 @@ func (d *diagnosis) peakElsewhere() {
 	if e == nil || e.port.QueueMax < max(farLonger*d.r.Total.QueueMax, leastFrames*d.Largest) {
 		return
 	}
-	d.add(result.Note, "peak-elsewhere", []string{e.name}, "",
+	d.add(result.Note, catalog.PeakElsewhere, []string{e.name}, "",
 		"%s queued up to %s. The figures under total are those of the bottleneck %s, which is chosen by its mean queue in the steady window and peaked at %s; see ports.%s.queue_max_bytes.",
 		e.name, e.port.QueueMax.Approx(), d.r.Bottleneck, d.r.Total.QueueMax.Approx(), e.name)
 }
@@ -78,11 +79,11 @@ func (d *diagnosis) emptyWindow() {
 	fix := advice.Set(advice.To("warmup", 0))
 	switch {
 	case d.r.Warmup < result.NanosOf(d.Warmup):
-		d.add(result.Warning, "warmup-too-long", nil, fix, "The run ended at %s, within its warm-up of %s. The steady figures therefore cover all of it, start-up included.",
+		d.add(result.Warning, catalog.WarmupTooLong, nil, fix, "The run ended at %s, within its warm-up of %s. The steady figures therefore cover all of it, start-up included.",
 			when(d.r.Duration), d.Warmup.Approx())
 	case d.r.Warmup > 0 && d.r.Total.DataPackets > 0 && !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Goodput != nil || f.State == result.FlowRunning }):
-		d.add(result.Warning, "warmup-too-long", nil, fix, "Every flow was over before the warm-up ended at %s, so the steady figures and the verdict describe an idle fabric.", when(d.r.Warmup))
-		d.doubt("warmup-too-long", result.Healthy, result.Uncongested)
+		d.add(result.Warning, catalog.WarmupTooLong, nil, fix, "Every flow was over before the warm-up ended at %s, so the steady figures and the verdict describe an idle fabric.", when(d.r.Warmup))
+		d.doubt(catalog.WarmupTooLong, result.Healthy, result.Uncongested)
 	}
 }
 
@@ -96,15 +97,15 @@ func (d *diagnosis) overAtOnce() bool {
 	q := e.roce()
 	switch wait := q.Rate.TimeFor(e.roceMean()); {
 	case d.lasted() < loops*q.Loop:
-		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
+		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
 			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for DCQCN to have acted.", when(d.r.Duration), q.Loop.Approx())
 	case d.r.Verdict == result.Healthy && q.Curve.On && !d.squeezed(e) && !d.deaf(e) && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
-		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
+		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
 			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which DCQCN has not had time to work off.", when(d.r.Duration), e.name, wait.Approx())
 	default:
 		return false
 	}
-	d.doubt("run-too-short")
+	d.doubt(catalog.RunTooShort)
 	return true
 }
 
@@ -112,7 +113,7 @@ func (d *diagnosis) overAtOnce() bool {
 func (d *diagnosis) shortWindow() {
 	e := d.byName[d.r.Bottleneck]
 	if e == nil || e.roce() == nil || d.r.Warmup == 0 || slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool {
-		return f.Code == "run-too-short" || f.Code == "warmup-too-long"
+		return f.Code == catalog.RunTooShort || f.Code == catalog.WarmupTooLong
 	}) {
 		return
 	}
@@ -124,8 +125,8 @@ func (d *diagnosis) shortWindow() {
 	if d.r.Ended == result.AtDuration && slices.ContainsFunc(d.Flows, isEndless) {
 		fix = d.longer(max(d.lasted(), 10*least.need))
 	}
-	d.add(result.Warning, "window-too-short", nil, fix, "The steady window lasts %s, and %s take %s. Its figures, and the verdict that rests on them, are those of a moment.", when(d.window()), least.what, least.need.Approx())
-	d.doubtAs("window-too-short", "the steady window lasts only "+when(d.window()))
+	d.add(result.Warning, catalog.WindowTooShort, nil, fix, "The steady window lasts %s, and %s take %s. Its figures, and the verdict that rests on them, are those of a moment.", when(d.window()), least.what, least.need.Approx())
+	d.doubtAs(catalog.WindowTooShort, "the steady window lasts only "+when(d.window()))
 }
 
 // yardstick is a time, and what takes that long.
@@ -161,11 +162,11 @@ func (d *diagnosis) queueGrowing() bool {
 		if last < leastFrames*d.Largest || last < first*5/4 || last-before < (last-first)/(4*parts) {
 			continue
 		}
-		d.add(result.Warning, "queue-growing", []string{port.Name}, d.longer(4*d.lasted()),
+		d.add(result.Warning, catalog.QueueGrowing, []string{port.Name}, d.longer(4*d.lasted()),
 			"The queue at %s was still growing when the run ended: from %s to %s over the steady window. Its figures are too low, and marks, pauses or drops may be yet to come.",
 			port.Name, means[0].Approx(), last.Approx())
 		if d.r.Verdict != result.Lossy && d.r.Verdict != result.PFCBound {
-			d.doubtAs("queue-growing", "the queue at "+port.Name+" was still growing at the end")
+			d.doubtAs(catalog.QueueGrowing, "the queue at "+port.Name+" was still growing at the end")
 		}
 		return true
 	}
@@ -179,10 +180,10 @@ func (d *diagnosis) stillStarting() {
 		return
 	}
 	if last := d.lastPause(); d.r.Verdict == result.PFCBound && last <= d.r.Warmup+d.window()/2 {
-		d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(max(2*last.Time(), d.lasted())),
+		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(2*last.Time(), d.lasted())),
 			"The pauses ceased at about %s, and none came in the %s after that. They belong to the start-up, which the warm-up of %s is too short to cover.",
 			when(last), when(d.r.Duration-last), when(d.r.Warmup))
-		d.doubt("run-too-short")
+		d.doubt(catalog.RunTooShort)
 		return
 	}
 	if d.r.Verdict == result.Lossy || d.r.Verdict == result.PFCBound {
@@ -210,10 +211,10 @@ func (d *diagnosis) stillStarting() {
 		ticks := float64(1-busy[parts-1]) * float64(q.Rate) / float64(step) / float64(max(q.Held, 1))
 		warmup = max(warmup, d.lasted()+units.Time(min(1.5*ticks*float64(rp.RateTimer), float64(units.Never/4))))
 	}
-	d.add(result.Warning, "run-too-short", []string{e.name}, d.longer(warmup),
+	d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(warmup),
 		"The senders were still climbing back from their first cuts: %s was %s busy in the first quarter of the steady window, and %s in the last. These are figures of the start-up.",
 		e.name, percent(busy[0], 1), percent(busy[parts-1], 1))
-	d.doubt("run-too-short")
+	d.doubt(catalog.RunTooShort)
 }
 
 // marksUnanswered covers "healthy" with an open loop. Under other verdicts the pauses or drops tell of it.
@@ -245,9 +246,9 @@ func (d *diagnosis) marksUnanswered() {
 		for _, f := range flows {
 			ends = append(ends, f.From, f.To)
 		}
-		fix = cmp.Or(d.lintFixes(slices.Compact(slices.Sorted(slices.Values(ends))), "dcqcn-off", "nic-fault"), fix)
-		d.add(result.Warning, "marks-unanswered", flowNames(flows), fix, "%s slowed nobody, as %s. Only the size of the load, or the end of the run, kept the fabric from pausing or dropping.", advice.Some(marks, "mark"), why)
-		d.doubt("marks-unanswered")
+		fix = cmp.Or(d.lintFixes(slices.Compact(slices.Sorted(slices.Values(ends))), catalog.DCQCNOff, catalog.NICFault), fix)
+		d.add(result.Warning, catalog.MarksUnanswered, flowNames(flows), fix, "%s slowed nobody, as %s. Only the size of the load, or the end of the run, kept the fabric from pausing or dropping.", advice.Some(marks, "mark"), why)
+		d.doubt(catalog.MarksUnanswered)
 	}
 }
 
@@ -269,19 +270,19 @@ func (d *diagnosis) longUnmarkedQueue() {
 	if peak < e.port.QueueMax {
 		atLeast = "RoCE of at least "
 	}
-	f, ok := d.linted(e.name, "ecn-off", "ecn-above-buffer")
+	f, ok := d.linted(e.name, catalog.ECNOff, catalog.ECNAboveBuffer)
 	if !q.RoCE.Class.ECT && q.Curve.On {
-		f, ok = d.linted(d.Nodes[q.RoCE.From].Name, "not-ect")
+		f, ok = d.linted(d.Nodes[q.RoCE.From].Name, catalog.NotECT)
 	}
 	if key, kmax := d.CurveKey(q), advice.Down(min(peak/2, q.Rate.BytesIn(loops*q.Loop))); !ok && q.Curve.Kmin > kmax/2 && !d.deaf(e) && !d.squeezed(e) {
 		f.Fix = advice.Fix("mark sooner, if that wait matters", advice.Switch(d.Scenario, ids(long), advice.To(key+"kmin", kmax/10), advice.To(key+"kmax", kmax)))
 	}
-	if f.Code == "ecn-off" {
+	if f.Code == catalog.ECNOff {
 		f.Fix = "turn marking on, as for ecn-off, and look again"
 	}
-	d.add(result.Warning, "long-unmarked-queue", names(long), f.Fix, "%s queued %s, a wait of %s, and marked nothing: %s.%s",
+	d.add(result.Warning, catalog.LongUnmarkedQueue, names(long), f.Fix, "%s queued %s, a wait of %s, and marked nothing: %s.%s",
 		e.name, atLeast+peak.Approx(), q.Rate.TimeFor(peak).Approx(), d.unmarked(e), others(names(long), " This holds at %s."))
-	d.doubt("long-unmarked-queue", result.Uncongested)
+	d.doubt(catalog.LongUnmarkedQueue, result.Uncongested)
 }
 
 // unfinished finds entries whose percentiles leave out enough flows to move the 99th.
@@ -319,11 +320,11 @@ func (d *diagnosis) unfinished() {
 		duration = (4 * d.lasted()).String()
 	}
 	fix := advice.Fix("let them finish", advice.Set(append(slices.Compact(settings), advice.To("duration", duration))...))
-	starved := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return f.Code == "starved-flows" && slices.Contains(f.Where, g.Name) })
+	starved := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return f.Code == catalog.StarvedFlows && slices.Contains(f.Where, g.Name) })
 	if bounded := duration != "null"; bounded && (starved || d.r.Total.Retransmits > 0) || !d.wouldFinish(g.Name, bounded) {
 		fix = "they move too slowly to tell how long they need: mend what holds them up"
 	}
-	d.add(result.Warning, "unfinished-flows", entries, fix,
+	d.add(result.Warning, catalog.UnfinishedFlows, entries, fix,
 		"%s of the %s of %s had not finished when the run ended. %s%s", advice.Count(open[g.Name]), advice.Some(g.Flows, "flow"), g.Name, effect, others(entries, " This holds for %s."))
 }
 
@@ -371,7 +372,7 @@ func (d *diagnosis) missedEvents(caught []int) {
 	}
 	slices.Reverse(missed)
 	if missed = slices.Compact(missed); missed != nil {
-		d.add(result.Warning, "event-missed", nil, fix, "Event %s of %d did nothing: %s.%s", missed[0], d.Events[len(d.Events)-1].Entry+1, why, others(missed, " The events that did nothing are %s."))
-		d.doubt("event-missed", result.Healthy, result.Uncongested)
+		d.add(result.Warning, catalog.EventMissed, nil, fix, "Event %s of %d did nothing: %s.%s", missed[0], d.Events[len(d.Events)-1].Entry+1, why, others(missed, " The events that did nothing are %s."))
+		d.doubt(catalog.EventMissed, result.Healthy, result.Uncongested)
 	}
 }

@@ -83,7 +83,7 @@ func (d *diagnosis) doubtAs(code, clause string) {
 func (d *diagnosis) summary() string {
 	var stated, clauses []string
 	for i, code := range d.r.Doubts {
-		if catalog.DropReason(code) != "" || code == "deadlock" {
+		if catalog.DropReason(code) != "" || code == catalog.Deadlock {
 			stated = append(stated, code)
 		} else {
 			clauses = append(clauses, d.clauses[i]+" ("+code+")")

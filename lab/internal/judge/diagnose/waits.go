@@ -5,6 +5,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/rules"
 	"rocelab/lab/result"
 )
@@ -35,9 +36,9 @@ func (d *diagnosis) longQueue() {
 	if e.port.Steady.Utilization-e.priority(int(e.roce().Priority)).Share > 1-leastPart {
 		over = "over "
 	}
-	d.add(result.Warning, "long-queue", names(long), d.tuning(e, fix), "RoCE waits %s at %s, behind a mean queue of %s. That is %s round trips of %s: %s.%s",
+	d.add(result.Warning, catalog.LongQueue, names(long), d.tuning(e, fix), "RoCE waits %s at %s, behind a mean queue of %s. That is %s round trips of %s: %s.%s",
 		over+e.wait().Approx(), e.name, e.roceMean().Approx(), over+advice.Count(int64(e.wait()/max(e.roce().Loop, 1))), e.roce().Loop.Approx(), why, others(names(long), " Such queues stand at %s."))
-	d.doubtAs("long-queue", fmt.Sprintf("the queue at %s is %s long", e.name, over+e.wait().Approx()))
+	d.doubtAs(catalog.LongQueue, fmt.Sprintf("the queue at %s is %s long", e.name, over+e.wait().Approx()))
 }
 
 func (d *diagnosis) whyLong(e *end) (why, fix string) {

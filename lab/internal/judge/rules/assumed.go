@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -33,7 +34,7 @@ func Assumed(s *survey.Survey) []result.Finding {
 		ours, keys = append(ours, "headroom computed to fit each link"), append(keys, "switch.pfc.headroom")
 	}
 	return []result.Finding{{
-		Code: "assumed", Severity: result.Note, Where: advice.Names(s.Scenario, append(buffer, headroom...)),
+		Code: catalog.Assumed, Severity: result.Note, Where: advice.Names(s.Scenario, append(buffer, headroom...)),
 		Message: fmt.Sprintf(`"No drops" rests on %s. To judge a real switch, state %s.`, advice.Join(ours), advice.Join(keys)),
 	}}
 }
@@ -65,7 +66,7 @@ func (c *checker) assumedTag(t *survey.Turn) {
 	if !c.Open || !t.Class.Tagged || !c.QoS(t.In).TrustPCP || c.Switch(c.Port(t.In).Peer) != nil {
 		return
 	}
-	c.report(warning("assumed-tag", fmt.Sprint(t.Class.PCP)), t.In, 0, func(at where) (string, string) {
+	c.report(warning(catalog.AssumedTag, fmt.Sprint(t.Class.PCP)), t.In, 0, func(at where) (string, string) {
 		return fmt.Sprintf("Frames are classified by their VLAN tag at %s, so RoCE is taken to carry PCP %d. Untagged, it would land in priority 0.", at, t.Class.PCP),
 			"check that the hosts tag it, and state flows with that pcp"
 	})

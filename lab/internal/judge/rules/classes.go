@@ -8,6 +8,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/scenario"
 )
@@ -42,7 +43,7 @@ func (c *checker) cnps() {
 			continue
 		}
 		done[k] = true
-		c.report(warning("cnp-behind-data", fmt.Sprint(class, k.cnp, how)), t.In, 0, func(at where) (string, string) {
+		c.report(warning(catalog.CNPBehindData, fmt.Sprint(class, k.cnp, how)), t.In, 0, func(at where) (string, string) {
 			return fmt.Sprintf("CNPs travel as %s in priority %d, %s, at %s. Data that flows their way delays them, and the senders hear of congestion late.",
 				className(class, c.QoS(t.Out)), k.cnp, how, at), c.expressCNPs(t, class, k.data, at)
 		})
@@ -132,7 +133,7 @@ func (c *checker) starved(q *survey.Queue, port []*survey.Queue) {
 	if offered < q.Rate {
 		harm = "It carries RoCE, and gets only what other traffic leaves."
 	}
-	c.report(warning("ets-starved", fmt.Sprint(q.Priority, ahead, why)), q.Port, float64(offered), func(at where) (string, string) {
+	c.report(warning(catalog.ETSStarved, fmt.Sprint(q.Priority, ahead, why)), q.Port, float64(offered), func(at where) (string, string) {
 		// Those in use share half of the link, and the others keep their proportions in the rest.
 		weights, sharing := qos.Weights, ahead|q.Priority.Set()
 		count := len(slices.DeleteFunc(slices.Clone(port), func(o *survey.Queue) bool { return !sharing.Has(o.Priority) }))
@@ -163,17 +164,17 @@ func (c *checker) hosts() {
 		}
 		id, nic := scenario.PortID{Node: scenario.NodeID(n)}, c.NIC(scenario.NodeID(n))
 		if role&sends != 0 && nic.DCQCN == nil {
-			c.report(warning("dcqcn-off", "dcqcn"), id, 0, func(at where) (string, string) {
+			c.report(warning(catalog.DCQCNOff, "dcqcn"), id, 0, func(at where) (string, string) {
 				return fmt.Sprintf("DCQCN is off on %s, so no mark slows what is sent from there.", at), c.set(at.ports, advice.To("dcqcn", "on"))
 			})
 		}
 		if role&receives != 0 && nic.CNP == nil {
-			c.report(warning("dcqcn-off", "cnp"), id, 0, func(at where) (string, string) {
+			c.report(warning(catalog.DCQCNOff, "cnp"), id, 0, func(at where) (string, string) {
 				return fmt.Sprintf("CNPs are off on %s, so no mark that arrives there is answered.", at), c.set(at.ports, advice.To("cnp", "on"))
 			})
 		}
 		if len(nic.Faults) > 0 {
-			c.report(warning("nic-fault", advice.Join(nic.Faults)), id, 0, func(at where) (string, string) {
+			c.report(warning(catalog.NICFault, advice.Join(nic.Faults)), id, 0, func(at where) (string, string) {
 				return fmt.Sprintf("The scenario plants a defect in %s: %s.", at, advice.Join(nic.Faults)), c.set(at.ports, advice.To("faults", "[]"))
 			})
 		}

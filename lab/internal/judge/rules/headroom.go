@@ -7,6 +7,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -62,7 +63,7 @@ func (c *checker) lapse(id scenario.PortID, severity result.Severity) {
 	if margin >= wait {
 		return
 	}
-	c.report(graded(severity, "headroom-short", "lapse"), id, float64(wait-margin), func(at where) (string, string) {
+	c.report(graded(severity, catalog.HeadroomShort, "lapse"), id, float64(wait-margin), func(at where) (string, string) {
 		pfc := &c.Switch(id).PFC
 		return fmt.Sprintf("The pauses of %s can lapse, and then no headroom is enough. It renews a pause of %d quanta at %s, which leaves %s, but the renewal can take %s behind a frame that is being sent.%s",
 			c.name(id), pfc.Quanta, pfc.Refresh, margin.Approx(), wait.Approx(), at.worstOf(c.name(id))), lastingPauses(c.Survey, at.ports)
@@ -91,7 +92,7 @@ func (c *checker) headroom(t *survey.Turn, severity result.Severity) {
 	switch {
 	case h.Computed:
 	case h.Has < h.Need():
-		c.report(graded(severity, "headroom-short", ""), t.In, float64(safe), func(at where) (string, string) {
+		c.report(graded(severity, catalog.HeadroomShort, ""), t.In, float64(safe), func(at where) (string, string) {
 			enough := "That is too little for any cable."
 			if reach, ok := h.Reach(); ok {
 				enough = "It is lossless up to " + advice.Length(reach) + "."
@@ -101,12 +102,12 @@ func (c *checker) headroom(t *survey.Turn, severity result.Severity) {
 		})
 	case !t.Class.RoCE:
 	case h.Has < slowest.Need() && !c.responseStated(c.Port(t.In).Peer):
-		c.report(warning("headroom-thin", "response"), t.In, float64(safe), func(at where) (string, string) {
+		c.report(warning(catalog.HeadroomThin, "response"), t.In, float64(safe), func(at where) (string, string) {
 			return fmt.Sprintf("The %s of headroom at %s is enough only for a peer that obeys a pause at once, as the model's do unless pfc.response is set. One that takes the %s allowed by the standard needs %s.%s",
 				h.Has.Approx(), name, slowest.PeerResponse.Approx(), slowest.Need().Approx(), at.worstOf(name)), fix(at)
 		})
 	case h.Has < h.Attachment.Headroom(h.Cell):
-		c.report(warning("headroom-thin", "cells"), t.In, float64(safe), func(at where) (string, string) {
+		c.report(warning(catalog.HeadroomThin, "cells"), t.In, float64(safe), func(at where) (string, string) {
 			return fmt.Sprintf("The %s of headroom at %s is enough for full frames, but small ones waste most of a %d-byte cell and can take %s.%s",
 				h.Has.Approx(), name, h.Cell, h.Attachment.Headroom(h.Cell).Approx(), at.worstOf(name)), fix(at)
 		})

@@ -8,6 +8,7 @@ import (
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/scenario"
 )
@@ -53,7 +54,7 @@ func enable(s *survey.Survey, q *survey.Queue) advice.Setting {
 
 func (c *checker) ecnOff(q *survey.Queue) {
 	on := enable(c.Survey, q)
-	c.report(failure("ecn-off", fmt.Sprint(on, q.Priority)), q.Port, float64(q.Offered)/float64(q.Rate), func(at where) (string, string) {
+	c.report(failure(catalog.ECNOff, fmt.Sprint(on, q.Priority)), q.Port, float64(q.Offered)/float64(q.Rate), func(at where) (string, string) {
 		instead := "only PFC can slow the senders"
 		if q.Pauser == nil {
 			instead = "the queue fills and drops"
@@ -113,7 +114,7 @@ func above(q *survey.Queue, line units.Bytes) string {
 }
 
 func (c *checker) aboveBuffer(q *survey.Queue, limit units.Bytes) {
-	c.report(failure("ecn-above-buffer", c.CurveKey(q)), q.Port, -float64(limit), func(at where) (string, string) {
+	c.report(failure(catalog.ECNAboveBuffer, c.CurveKey(q)), q.Port, -float64(limit), func(at where) (string, string) {
 		what := fmt.Sprintf("the whole buffer of %s%s", q.Pool.Approx(), c.assumed(q.Port, "buffer"))
 		if limit < q.Pool {
 			what = fmt.Sprintf("the %s that a lossy queue may take of %s", limit.Approx(), what)
@@ -129,7 +130,7 @@ func (c *checker) aboveBuffer(q *survey.Queue, limit units.Bytes) {
 func (c *checker) abovePause(q *survey.Queue) {
 	// The lowest line gives a fix that suits all; among equals, the busiest port tells most.
 	badness := -float64(q.Line()) + 1 - 1/float64(q.FanIn+q.Held)
-	c.report(failure("ecn-above-pause", c.CurveKey(q)), q.Port, badness, func(at where) (string, string) {
+	c.report(failure(catalog.ECNAbovePause, c.CurveKey(q)), q.Port, badness, func(at where) (string, string) {
 		line := q.Line().Approx()
 		if alpha := q.Pause.Alpha; alpha > 0 {
 			line += fmt.Sprintf(", which is a/(1+a) of the %s buffer%s with a = %.4g%s", q.Pool.Approx(), c.assumed(q.Port, "buffer"), alpha, c.assumed(q.Pauser.In, "pfc.dynamic_alpha"))
@@ -203,7 +204,7 @@ func (c *checker) tooLow(q *survey.Queue) {
 	if q.Curve.Kmax >= product {
 		return
 	}
-	c.report(warning("ecn-too-low", c.CurveKey(q)), q.Port, float64(product), func(at where) (string, string) {
+	c.report(warning(catalog.ECNTooLow, c.CurveKey(q)), q.Port, float64(product), func(at where) (string, string) {
 		delay := ""
 		if cnp := c.NIC(q.RoCE.To).CNP; cnp != nil && cnp.Delay > 0 {
 			delay = fmt.Sprintf(", of which the receiver takes %s to send a CNP", cnp.Delay.Approx())
@@ -228,7 +229,7 @@ func (c *checker) tooManyFlows(q *survey.Queue) {
 		return
 	}
 	need := model.Marking()
-	c.report(warning("pmax-too-low", c.CurveKey(q)), q.Port, float64(need), func(at where) (string, string) {
+	c.report(warning(catalog.PmaxTooLow, c.CurveKey(q)), q.Port, float64(need), func(at where) (string, string) {
 		return fmt.Sprintf("%s share %s. By the fluid model they need %s of frames marked, but pmax %s holds only %s. The queue will swing up past kmax %s, above which every frame is marked.%s",
 				advice.Some(q.Held, "endless flow"), c.name(q.Port), need.Approx(), q.Curve.Pmax, advice.Some(model.MostFlows(q.Curve.Pmax), "flow"),
 				q.Curve.Kmax.Approx(), at.worstOf(c.name(q.Port))),
@@ -243,7 +244,7 @@ func (c *checker) floor(q *survey.Queue) bool {
 		return false
 	}
 	floor, share := rp.MinRate, q.Rate/units.Rate(q.Held)
-	c.report(warning("min-rate-too-high", ""), q.Port, -float64(share), func(at where) (string, string) {
+	c.report(warning(catalog.MinRateTooHigh, ""), q.Port, -float64(share), func(at where) (string, string) {
 		return fmt.Sprintf("%s share %s, and DCQCN slows none below %s. Together that is %s on a port of %s, so no amount of marking can hold the queue.%s",
 				advice.Some(q.Held, "endless flow"), c.name(q.Port), floor.Approx(), (floor * units.Rate(q.Held)).Approx(), q.Rate.Approx(), at.worstOf(c.name(q.Port))),
 			advice.Fix("lower the floor", c.set(c.Reacting(), advice.To("dcqcn.min_rate", max(advice.Down(share/4), units.Kbps))))
@@ -256,7 +257,7 @@ func (c *checker) notECT(t *survey.Turn) {
 	if t.Class.ECT || c.Switch(c.Port(t.In).Peer) != nil {
 		return
 	}
-	c.report(warning("not-ect", t.Flow.Name), c.Port(t.In).Peer, 0, func(at where) (string, string) {
+	c.report(warning(catalog.NotECT, t.Flow.Name), c.Port(t.In).Peer, 0, func(at where) (string, string) {
 		harm := "no switch can mark it, and DCQCN never slows it"
 		if c.Switch(t.Out).ECN.DropNotECT {
 			harm = c.name(t.Out) + " drops it where it would have marked, lossless or not"

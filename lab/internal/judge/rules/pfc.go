@@ -7,6 +7,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -22,7 +23,7 @@ func (c *checker) lossless(t *survey.Turn) {
 	c.headroom(t, result.Error)
 	// A switch keeps the priority that it gave a frame on the way in, which its own entry checks.
 	if sent := t.Class.Priority(c.QoS(peer)); sent != prio {
-		c.report(failure("pfc-mismatch", fmt.Sprint("class", t.Class, sent, prio)), peer, 0, func(at where) (string, string) {
+		c.report(failure(catalog.PFCMismatch, fmt.Sprint("class", t.Class, sent, prio)), peer, 0, func(at where) (string, string) {
 			return fmt.Sprintf("%s sends %s in priority %d, but %s takes it into priority %d. Its pauses stop the wrong queue, so it drops once its headroom is full.%s",
 					c.name(peer), className(t.Class, c.QoS(peer)), sent, c.name(t.In), prio, at.worstOf(c.name(peer))),
 				advice.Fix("classify alike at both ends", c.set(at.ports, classify(t.Class, c.QoS(peer), prio)...))
@@ -55,7 +56,7 @@ func classify(class survey.Class, qos *link.QoS, prio wire.Priority) []advice.Se
 
 func (c *checker) lossy(t *survey.Turn, prio wire.Priority) {
 	lossless, qos := c.Lossless(t.In), c.QoS(t.In)
-	c.report(failure("roce-lossy", fmt.Sprint(className(t.Class, qos), t.Class.DSCP, prio, lossless)), t.In, 0, func(at where) (string, string) {
+	c.report(failure(catalog.RoCELossy, fmt.Sprint(className(t.Class, qos), t.Class.DSCP, prio, lossless)), t.In, 0, func(at where) (string, string) {
 		message := fmt.Sprintf("RoCE data enters %s as %s and lands in priority %d", at, className(t.Class, qos), prio)
 		const harm = "A full queue drops it, and each loss makes the sender go back and repeat all that followed."
 		if lossless == 0 {
@@ -122,7 +123,7 @@ func (c *checker) links() {
 		if other&^own == 0 {
 			continue
 		}
-		key, harm := warning("pfc-mismatch", fmt.Sprint(own, other)), "No RoCE data crosses it in those priorities here."
+		key, harm := warning(catalog.PFCMismatch, fmt.Sprint(own, other)), "No RoCE data crosses it in those priorities here."
 		if lacking := other &^ own & (used[id] | used[port.Peer]); lacking != 0 {
 			key, harm = failure(key.code, key.variant), fmt.Sprintf("%s neither obeys nor sends pauses for RoCE's priority %s, so congestion there ends in drops.", c.name(id), lacking)
 		} else if own&^other&(used[id]|used[port.Peer]) != 0 {
@@ -181,7 +182,7 @@ func (c *checker) cycle() {
 		ring[i] = c.name(b.port)
 	}
 	for _, b := range path {
-		c.report(warning("pfc-cycle", ""), b.port, 0, func(where) (string, string) {
+		c.report(warning(catalog.PFCCycle, ""), b.port, 0, func(where) (string, string) {
 			return fmt.Sprintf("The flows' paths close a ring of lossless queues in priority %d, which can deadlock once all of them pause: %s.", b.prio, advice.Ring(ring)), advice.RerouteRing
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -23,7 +24,7 @@ func Check(s *survey.Survey) []result.Finding {
 	}
 	if len(s.Changes) > mostChanges {
 		c.findings = append(c.findings, result.Finding{
-			Code: "changes-unchecked", Severity: result.Note, Fix: "lint those settings by themselves, with --set",
+			Code: catalog.ChangesUnchecked, Severity: result.Note, Fix: "lint those settings by themselves, with --set",
 			Message: fmt.Sprintf("Set events change the settings %d times. The first %d were checked, and those from %s on were not.",
 				len(s.Changes), mostChanges, s.Changes[mostChanges].At.Approx()),
 		})

@@ -31,7 +31,7 @@ func badness(r *result.Result, f result.Finding) (sum float64) {
 				}
 			}
 		}
-	case catalog.Deadlock:
+	case catalog.Ring:
 		if r.Verdict == result.Deadlocked {
 			sum = 1
 		}
