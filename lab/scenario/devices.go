@@ -109,13 +109,18 @@ func (d *devices) port(node *value, port []*value) portSettings {
 	}
 	v := fillSwitch(statedForPort(d.source, overrides))
 	ecn, lossy := v.get("ecn"), v.get("lossy")
-	s := &Switch{Buffer: v.get("buffer").bytes(), Cell: v.get("cell").bytes(), QoS: d.qos(v, link.QoS{}), PFC: pfcOf(v.get("pfc"))}
+	s := &Switch{QoS: d.qos(v, link.QoS{})}
+	bind(switchKey, v, s)
+	if v.get("pfc").isOff() {
+		// The rest keep their defaults, so that no user of them divides by zero.
+		bind(switchKey.child("pfc"), fillSwitch(nil).get("pfc"), &s.PFC)
+		s.PFC.Priorities = 0
+	}
 	cnps := s.QoS.DSCP[d.cnp.get("dscp").n]
 	if s.QoS.TrustPCP {
 		cnps = s.QoS.PCP[d.cnp.get("pcp").n]
 	}
-	s.ECN = ECN{Curves: d.curves(ecn, ^cnps.Set()), AtEnqueue: ecn.get("at").says("enqueue"), DropNotECT: ecn.get("not_ect").says("drop")}
-	s.Lossy = Lossy{Limit: lossy.get("limit").threshold(), DynamicAlpha: lossy.get("dynamic_alpha").or().f}
+	s.ECN.Curves, s.ECN.AtEnqueue, s.ECN.DropNotECT = d.curves(ecn, ^cnps.Set()), ecn.get("at").says("enqueue"), ecn.get("not_ect").says("drop")
 	s.Lossy.WRED = d.wred(lossy.get("wred"), s.PFC.Priorities)
 	if s.Cell > s.Buffer {
 		d.add(placeOf(v.get("cell")), "cell %v is above buffer %v", s.Cell, s.Buffer)
@@ -129,24 +134,6 @@ func priorities(v *value, auto wire.PrioritySet) wire.PrioritySet {
 		return auto
 	}
 	return wire.PrioritySet(v.int())
-}
-
-func pfcOf(v *value) PFC {
-	if v.isOff() {
-		// The rest keep their defaults, so that no user of them divides by zero.
-		off := pfcOf(fillSwitch(nil).get("pfc"))
-		off.Priorities = 0
-		return off
-	}
-	p := PFC{
-		Priorities: priorities(v.get("priorities"), 0), PauseAt: v.get("pause_at").threshold(), DynamicAlpha: v.get("dynamic_alpha").or().f,
-		ResumeAt: v.get("resume_at").threshold(), Headroom: v.get("headroom").threshold(), Quanta: wire.Quanta(v.get("quanta").n),
-		Refresh: v.get("refresh").share(), Response: v.get("response").time(), Forward: v.get("forward").yes(),
-	}
-	if w := v.get("watchdog"); !w.isOff() {
-		p.Watchdog = &Watchdog{Detect: w.get("detect").time(), Restore: w.get("restore").time(), Action: w.get("action").text}
-	}
-	return p
 }
 
 // curveKey is one priority's kmin, kmax or pmax.

@@ -15,7 +15,7 @@ const (
 )
 
 // key describes one key of the file format. The reader, the defaults, the
-// printer and the JSON schema all follow the tree of these in keys.go.
+// Scenario's fields, the printer and the JSON schema all follow the tree of these from rootKey.
 type key struct {
 	name, doc string
 	shape     shape
@@ -39,6 +39,10 @@ type key struct {
 	group string
 	// ifWord and ifList name the field that a bare word or list stands for.
 	ifWord, ifList string
+	// target names the field that takes the value, in the struct of the section. See bind.
+	target string
+	// quiet leaves the key out of a saved scenario that makes no use of it. See withoutIdle.
+	quiet bool
 }
 
 func field(name string, l *leaf, def, doc string) *key {
@@ -61,6 +65,8 @@ func (k *key) orOff() *key               { k.canOff = true; return k }
 func (k *key) orAuto() *key              { k.canAuto = true; return k }
 func (k *key) replacedWhole() *key       { k.whole = true; return k }
 func (k *key) oneOf(group string) *key   { k.group = group; return k }
+func (k *key) into(field string) *key    { k.target = field; return k }
+func (k *key) leftOutAtDefault() *key    { k.quiet = true; return k }
 func (k *key) short(word, l string) *key { k.ifWord, k.ifList = word, l; return k }
 
 // child describes the entry of this name, and is nil where there can be none.

@@ -53,18 +53,6 @@ type Node struct {
 	Ports []Port
 }
 
-// Host is what stands at the edge of the fabric: an agent, unless Netns or
-// Interface names something real.
-type Host struct {
-	NIC       NIC
-	Netns     string
-	Interface string
-	Assist    bool
-}
-
-// IsReal reports whether a namespace or an interface stands here. h may be nil.
-func (h *Host) IsReal() bool { return h != nil && (h.Netns != "" || h.Interface != "") }
-
 // Port is one end of a link.
 type Port struct {
 	// Name is NODE:PEER, and NODE:PEER/2 for the second of parallel links.
@@ -86,76 +74,6 @@ type Link struct {
 type Change struct {
 	At    units.Time
 	Nodes []Node
-}
-
-// Pattern is the way in which a flow entry picks senders and receivers.
-type Pattern string
-
-// The patterns. Pairs joins every host of From to every other host of To.
-const (
-	Pairs         Pattern = ""
-	Permutation   Pattern = "permutation"
-	AllToAll      Pattern = "all-to-all"
-	RingAllReduce Pattern = "ring-allreduce"
-	Poisson       Pattern = "poisson"
-)
-
-// Op is what a flow sends.
-type Op string
-
-// The operations. Data always moves from From to To, so with Read it is To that asks.
-const (
-	Write Op = "write"
-	Send  Op = "send"
-	Read  Op = "read"
-	UDP   Op = "udp" // background traffic: not RoCE, never slowed or sent again
-)
-
-// Flow is one entry of flows, which may stand for many transfers.
-type Flow struct {
-	Name     string
-	Pattern  Pattern
-	From, To []NodeID // with Pairs
-	Among    []NodeID // with the other patterns, in the order written
-	Op       Op
-
-	// Size is what each pair moves, over all its queue pairs; for a ring it is
-	// the size of the reduced buffer. Zero sends until Duration is over.
-	Size  units.Bytes
-	Start units.Time
-	// Duration ends a flow with no size, or a Poisson entry's arrivals. Zero is endless.
-	Duration units.Time
-	// Every repeats a sized entry, Count times in all; a zero Count is endless.
-	Every units.Time
-	Count int
-	// Rate caps each pair, counting all bytes on the wire. Zero is no cap.
-	Rate units.Rate
-	QPs  int
-	// Message is the size of one RDMA message, or of one frame (with FCS) for UDP.
-	Message units.Bytes
-
-	// DSCP is nil where each sender uses its NIC's DataDSCP.
-	DSCP *wire.DSCP
-	ECN  wire.ECN
-	IP   int
-	// VLAN is nil for untagged traffic.
-	VLAN *wire.Tag
-	// PSN is the first that the first queue pair sends.
-	PSN wire.PSN
-	// Via lists switches that the path must cross, in order.
-	Via []NodeID
-	// StandIn marks traffic that programs on real hosts send under up.
-	StandIn bool
-
-	// Load and Sizes belong to Poisson. Load is a share of each sender's link.
-	Load  units.Probability
-	Sizes []SizePoint
-}
-
-// SizePoint is a point of a cumulative distribution of flow sizes.
-type SizePoint struct {
-	Size  units.Bytes
-	Share units.Probability
 }
 
 // Event is something that happens at a set time. At most one action is set.

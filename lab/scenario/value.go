@@ -127,14 +127,6 @@ func (v *value) rate() units.Rate         { return units.Rate(v.or().n) }
 func (v *value) bytes() units.Bytes       { return units.Bytes(v.or().n) }
 func (v *value) share() units.Probability { return units.Probability(v.or().f) }
 
-// threshold is nil where the key is absent or auto.
-func (v *value) threshold() *Threshold {
-	if v == nil || v.isAuto() {
-		return nil
-	}
-	return new(v.depth)
-}
-
 // same reports whether two values say the same, wherever they were written.
 func same(a, b *value) bool {
 	if a == b || a == nil || b == nil {

@@ -12,7 +12,7 @@ import (
 
 // saved is the scenario as it is printed.
 func (s *Scenario) saved() *value {
-	source, filled := s.recipe.source, s.recipe.filled
+	source, filled := s.recipe.source, withoutIdle(s.recipe.filled)
 	// The name comes from the file's, and the version is no assumption about a fabric.
 	paths := assumedPaths(rootKey, "", source, filled.without("name", "version"))
 	return arrange(rootKey, filled.with("assumed", &value{form: list, items: paths}))

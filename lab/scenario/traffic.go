@@ -18,17 +18,10 @@ func (b *builder) flows(entries *value) {
 	qps := 0
 	for _, v := range entries.or().items {
 		f := Flow{
-			Name: v.get("name").text, Pattern: Pattern(v.get("pattern").word()), Op: Op(v.get("op").text),
 			From: b.hostList(v.get("from")), To: b.hostList(v.get("to")), Among: b.hostList(v.get("among")), Via: b.nodes(v.get("via")),
-			Size: v.get("size").bytes(), Start: v.get("start").time(), Duration: v.get("duration").time(),
-			Every: v.get("every").time(), Count: v.get("count").int(), Rate: v.get("rate").rate(),
-			QPs: v.get("qps").int(), Message: v.get("message").bytes(), IP: v.get("ip").int(), PSN: wire.PSN(v.get("psn").int()),
-			ECN:  map[string]wire.ECN{"off": wire.NotECT, "ect0": wire.ECT0, "ect1": wire.ECT1}[v.get("ecn").text],
-			Load: v.get("load").share(), StandIn: v.get("stand_in").yes(),
+			ECN: map[string]wire.ECN{"off": wire.NotECT, "ect0": wire.ECT0, "ect1": wire.ECT1}[v.get("ecn").text],
 		}
-		if dscp := v.get("dscp"); !dscp.isAuto() {
-			f.DSCP = new(wire.DSCP(dscp.n))
-		}
+		bind(flowKey, v, &f)
 		for _, pair := range v.get("sizes").or().items {
 			f.Sizes = append(f.Sizes, SizePoint{pair.items[0].bytes(), pair.items[1].share()})
 		}

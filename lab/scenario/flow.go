@@ -1,0 +1,106 @@
+package scenario
+
+import (
+	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+)
+
+var (
+	flowKey = object("", "", "",
+		field("name", aName, "", "The name in results; by default flow1, flow2...").into("Name"),
+		field("pattern", oneOf(string(Permutation), string(AllToAll), string(RingAllReduce), string(Poisson)), "", "How the hosts of among are paired.").into("Pattern"),
+		field("from", someNames, "", "The senders."),
+		field("to", someNames, "", "The receivers."),
+		field("among", someNames, "", "The hosts of a pattern."),
+		field("op", oneOf(string(Write), string(Send), string(Read), string(UDP)), "write", "The RDMA operation, or udp for background traffic.").into("Op"),
+		field("size", aSize, "", "What each pair moves; without it, the flow is endless.").into("Size"),
+		field("start", aTime, "0", "When the flow starts.").into("Start"),
+		field("duration", aSpan, "", "How long a flow with no size lasts.").into("Duration"),
+		field("every", aPeriod, "", "Repeats a sized flow.").into("Every"),
+		field("count", whole(1, 1_000_000_000), "", "How many times in all, with every.").into("Count"),
+		field("rate", aRate, "", "A cap on each pair, counting all bytes on the wire.").into("Rate"),
+		field("qps", whole(1, 65536), "1", "Queue pairs for each pair of hosts.").into("QPs"),
+		field("message", sizeFrom(1, 2*units.GiB), "64KiB", "The size of one RDMA message, or of one udp frame.").into("Message"),
+		field("dscp", aDSCP, "auto", "The DSCP; auto is the sender's data_dscp.").orAuto().into("DSCP"),
+		field("ecn", oneOf("ect0", "ect1"), "ect0", "The ECN code point.").orOff(),
+		field("ip", oneOf("4", "6"), "4", "The IP version.").into("IP"),
+		field("vlan", whole(0, 4094), "", "Tags the traffic with this VLAN."),
+		field("pcp", aPriority, "", "Tags the traffic with this PCP; by default DSCP / 8."),
+		field("psn", aPSN, "0", "The first PSN; each further queue pair starts 1,000,000 later.").into("PSN"),
+		field("via", someNames, "", "Switches that the path must cross, in order."),
+		field("stand_in", aSwitchWord, "", "Stands for what programs on real hosts will send: run plays it, and up leaves it to them.").into("StandIn"),
+		field("load", aPart, "", "For poisson: the share of each sender's link that is offered.").into("Load"),
+		&key{name: "sizes", shape: isSizes, doc: "For poisson: a file of sizes and cumulative shares, or a list of such pairs."},
+	)
+	flowsKey = listOf("flows", mostFlows, flowKey, "The traffic.")
+)
+
+// Pattern is the way in which a flow entry picks senders and receivers.
+type Pattern string
+
+// The patterns. Pairs joins every host of From to every other host of To.
+const (
+	Pairs         Pattern = ""
+	Permutation   Pattern = "permutation"
+	AllToAll      Pattern = "all-to-all"
+	RingAllReduce Pattern = "ring-allreduce"
+	Poisson       Pattern = "poisson"
+)
+
+// Op is what a flow sends.
+type Op string
+
+// The operations. Data always moves from From to To, so with Read it is To that asks.
+const (
+	Write Op = "write"
+	Send  Op = "send"
+	Read  Op = "read"
+	UDP   Op = "udp" // background traffic: not RoCE, never slowed or sent again
+)
+
+// Flow is one entry of flows, which may stand for many transfers.
+type Flow struct {
+	Name     string
+	Pattern  Pattern
+	From, To []NodeID // with Pairs
+	Among    []NodeID // with the other patterns, in the order written
+	Op       Op
+
+	// Size is what each pair moves, over all its queue pairs; for a ring it is
+	// the size of the reduced buffer. Zero sends until Duration is over.
+	Size  units.Bytes
+	Start units.Time
+	// Duration ends a flow with no size, or a Poisson entry's arrivals. Zero is endless.
+	Duration units.Time
+	// Every repeats a sized entry, Count times in all; a zero Count is endless.
+	Every units.Time
+	Count int
+	// Rate caps each pair, counting all bytes on the wire. Zero is no cap.
+	Rate units.Rate
+	QPs  int
+	// Message is the size of one RDMA message, or of one frame (with FCS) for UDP.
+	Message units.Bytes
+
+	// DSCP is nil where each sender uses its NIC's DataDSCP.
+	DSCP *wire.DSCP
+	ECN  wire.ECN
+	IP   int
+	// VLAN is nil for untagged traffic.
+	VLAN *wire.Tag
+	// PSN is the first that the first queue pair sends.
+	PSN wire.PSN
+	// Via lists switches that the path must cross, in order.
+	Via []NodeID
+	// StandIn marks traffic that programs on real hosts send under up.
+	StandIn bool
+
+	// Load and Sizes belong to Poisson. Load is a share of each sender's link.
+	Load  units.Probability
+	Sizes []SizePoint
+}
+
+// SizePoint is a point of a cumulative distribution of flow sizes.
+type SizePoint struct {
+	Size  units.Bytes
+	Share units.Probability
+}

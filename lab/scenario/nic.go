@@ -1,0 +1,115 @@
+package scenario
+
+import (
+	"slices"
+
+	"rocelab/dataplane/link"
+	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+	"rocelab/nic/dcqcn"
+)
+
+var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
+	field("profile", oneOf("paper", "hpcc", "connectx"), "paper", "The defaults for dcqcn and cnp.").into("Profile"),
+	field("mtu", anMTU, "1024", "The RoCE payload of a full packet, in bytes.").into("MTU"),
+	field("ack_every", whole(1, 1<<20), "16", "An ACK is asked for after this many packets, and at a message's end.").into("AckEvery"),
+	field("timeout", aPeriod, "67ms", "The retransmission timeout.").into("Timeout"),
+	field("retry_limit", whole(0, 1_000_000), "7", "Retries without progress before a flow fails.").into("RetryLimit"),
+	field("data_dscp", aDSCP, "26", "The DSCP of flows that state none.").into("DataDSCP"),
+}, qosFields(true), []*key{
+	object("pfc", "{}", "Priority flow control.",
+		field("priorities", somePriority, "auto", "The priorities in which the NIC obeys and sends pauses.").orAuto(),
+		field("response", aTime, "0", "How long the NIC takes to obey a pause or a resume.").into("Response"),
+	).orOff(),
+	object("rx", "off", "A receiver that is slower than its link.",
+		field("rate", aRate, "", "How fast the receive buffer drains.").into("Rate"),
+		field("pause_at", buffered("KB", 10_000), "256KB", "The depth of receive buffer at which the NIC pauses its switch.").into("PauseAt"),
+	).orOff().into("Rx"),
+	object("dcqcn", "{}", "The reaction point.",
+		field("rate_timer", aPeriod, "", "The time between increases of rate.").into("RateTimer"),
+		field("alpha_timer", aPeriod, "", "The time between updates of alpha.").into("AlphaTimer"),
+		field("cut_period", aTime, "", "At most one cut in this time; 0 cuts at every CNP.").into("CutPeriod"),
+		field("byte_counter", aSize, "", "The bytes sent between increases of rate.").orOff().into("ByteCounter"),
+		field("g", ratio(1), "", "The weight of the newest sample in alpha.").into("G"),
+		field("initial_alpha", ratio(1), "", "Alpha at the first CNP.").into("InitialAlpha"),
+		field("fast_recovery_steps", whole(0, 1_000_000), "", "Increases that leave the target rate alone.").into("FastRecoverySteps"),
+		field("ai", aStep, "", "The additive step of the target rate.").into("AI"),
+		field("hai", aStep, "", "The hyper step of the target rate.").into("HAI"),
+		field("min_rate", aRate, "", "The floor under the rate.").into("MinRate"),
+		field("clamp_target", aSwitchWord, "", "Every cut sets the target to the current rate.").into("ClampTarget"),
+		field("clamp_after_increase", aSwitchWord, "", "A cut does so if the rate timer has fired since the last cut.").into("ClampAfterIncrease"),
+		field("cut_scale", aShare, "", "Times alpha, the share of the rate that a cut takes.").into("CutScale"),
+		field("max_cut", aShare, "", "The most that one cut takes.").into("MaxCut"),
+		field("first_rate", aPart, "", "The share of line rate that the first CNP sets, before its cut.").into("FirstRate"),
+		field("release", aSwitchWord, "", "Forget alpha and the clocks once back at line rate.").into("Release"),
+	).orOff().into("DCQCN"),
+	object("cnp", "{}", "The notification point.",
+		field("interval", aTime, "", "The least time between CNPs.").into("Interval"),
+		field("scope", oneOf("qp", "peer", "port"), "", "What the interval is kept for.").into("Scope"),
+		field("pending", oneOf("defer", "discard"), "", "What becomes of a mark inside the interval."),
+		field("dscp", aDSCP, "48", "The DSCP of CNPs.").into("DSCP"),
+		field("pcp", aPriority, "6", "The PCP of tagged CNPs.").into("PCP"),
+		field("delay", aTime, "0", "The time from a mark to its CNP.").into("Delay"),
+		field("with_nak", aSwitchWord, "false", "A NAK brings a CNP with it.").into("WithNAK"),
+	).orOff().into("CNP"),
+	field("faults", someOf("no-cnp", "ignore-cnp", "cnp-wrong-qp", "cnp-wrong-dscp", "cnp-bad-icrc", "extra-cnps",
+		"no-recovery", "shared-rate", "ignore-pfc", "pause-all"), "[]", "Ways in which the NIC misbehaves.").into("Faults"),
+})...)
+
+var (
+	hostKey = object("", "", "", nicKey,
+		field("netns", aName, "", "For up: a named network namespace stands here.").oneOf("real").into("Netns"),
+		field("interface", aName, "", "For up: this interface leads to the host.").oneOf("real").into("Interface"),
+		field("assist", aSwitchWord, "", "For up: put DCQCN and CNPs in line in front of the host.").into("Assist"),
+	)
+	hostsKey = dict("hosts", byNode, hostKey, "", "Overrides by host, by name or range.")
+)
+
+// Host is what stands at the edge of the fabric: an agent, unless Netns or
+// Interface names something real.
+type Host struct {
+	NIC       NIC
+	Netns     string
+	Interface string
+	Assist    bool
+}
+
+// IsReal reports whether a namespace or an interface stands here. h may be nil.
+func (h *Host) IsReal() bool { return h != nil && (h.Netns != "" || h.Interface != "") }
+
+// NIC holds the keys under nic. Where trust, dscp, pcp, ets or pfc.priorities
+// is auto, it holds that of the switch port that the NIC is cabled to.
+type NIC struct {
+	Profile    string // paper, hpcc or connectx
+	MTU        units.Bytes
+	AckEvery   int
+	Timeout    units.Time
+	RetryLimit int
+	DataDSCP   wire.DSCP
+	QoS        link.QoS // trust, dscp, pcp, ets
+	// Lossless and Response hold pfc.priorities and pfc.response.
+	Lossless wire.PrioritySet
+	Response units.Time
+	// Rx, DCQCN and CNP are nil when off.
+	Rx     *Rx
+	DCQCN  *dcqcn.Config
+	CNP    *CNP
+	Faults []string
+}
+
+// Rx holds the keys under nic.rx: a receiver slower than its link.
+type Rx struct {
+	Rate    units.Rate
+	PauseAt units.Bytes
+}
+
+// CNP holds the keys under nic.cnp.
+type CNP struct {
+	Interval units.Time
+	Scope    string // qp, peer or port
+	DSCP     wire.DSCP
+	PCP      wire.Priority
+	Delay    units.Time
+	Defer    bool // pending: defer or discard
+	WithNAK  bool // with_nak: a NAK brings a CNP with it
+}

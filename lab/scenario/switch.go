@@ -1,0 +1,155 @@
+package scenario
+
+import (
+	"math"
+	"slices"
+
+	"rocelab/dataplane/link"
+	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+)
+
+// qosFields are the same on a switch and a NIC, whose default is to follow its switch.
+func qosFields(onNIC bool) []*key {
+	fields := []*key{
+		field("trust", oneOf("dscp", "pcp"), "dscp", "The header field that picks a frame's priority."),
+		dict("dscp", byDSCP, field("", aPriority, "", ""), "{}", "DSCP to priority, laid over DSCP / 8."),
+		dict("pcp", byPriority, field("", aPriority, "", ""), "{}", "PCP to priority, laid over the same number."),
+		dict("ets", byPriority, field("", aWeight, "", ""), "{6: strict}", "Each priority's share of the link, or strict.").replacedWhole(),
+	}
+	for _, f := range fields {
+		if onNIC {
+			f.def, f.canAuto = "auto", true
+		}
+	}
+	return fields
+}
+
+func curveFields(kmin, kmax, pmax string) []*key {
+	return []*key{
+		field("kmin", aThreshold, kmin, "The depth of queue at which the curve leaves zero."),
+		field("kmax", aThreshold, kmax, "The depth above which every frame is chosen."),
+		field("pmax", aShare, pmax, "The probability at kmax."),
+	}
+}
+
+func curvesFields(kmin, kmax, pmax string, more ...*key) []*key {
+	return slices.Concat(curveFields(kmin, kmax, pmax), []*key{
+		field("priorities", somePriority, "auto", "The priorities that use this curve.").orAuto(),
+		dict("per_priority", byPriority, object("", "", "", curveFields("", "", "")...).orOff(), "", "A priority's own curve, or off."),
+	}, more)
+}
+
+var portFields = append(qosFields(false),
+	object("ecn", "{}", "ECN marking.", curvesFields("1us", "40us", "1%",
+		field("at", oneOf("dequeue", "enqueue"), "dequeue", "When marking is decided."),
+		field("not_ect", oneOf("pass", "drop"), "pass", "What becomes of a chosen frame that cannot be marked."),
+	)...).orOff().into("ECN"),
+	object("pfc", "{}", "Priority flow control.",
+		field("priorities", somePriority, "[3]", "The lossless priorities.").into("Priorities"),
+		field("pause_at", aThreshold, "", "A fixed pause line, for each ingress port and priority.").oneOf("line").into("PauseAt"),
+		field("dynamic_alpha", aboveZero(ratio(1024)), "0.125", "The pause line as a multiple of the free pool.").oneOf("line").into("DynamicAlpha"),
+		field("resume_at", aThreshold, "auto", "The resume line; auto is two frames below the pause line.").orAuto().into("ResumeAt"),
+		field("headroom", aThreshold, "auto", "Room for what arrives after a pause; auto computes it from the link.").orAuto().into("Headroom"),
+		field("quanta", whole(512, 65535), "65535", "The pause time that is sent, in units of 512 bit times.").into("Quanta"),
+		field("refresh", aPart, "50%", "The share of the pause time after which a pause is sent again.").into("Refresh"),
+		field("response", aTime, "0", "How long the port takes to obey a pause or a resume.").into("Response"),
+		field("forward", aSwitchWord, "false", "On a two-port switch: pass PFC frames on instead of obeying them.").into("Forward"),
+		object("watchdog", "off", "The PFC watchdog.",
+			field("detect", aPeriod, "200ms", "How long a queue stays paused before the watchdog acts.").into("Detect"),
+			field("restore", aPeriod, "200ms", "How long without pauses before the queue is lossless again.").into("Restore"),
+			field("action", oneOf("drop", "forward", "alert"), "drop", "What is done with a stuck queue.").into("Action"),
+		).orOff().into("Watchdog"),
+	).orOff().into("PFC"),
+	object("lossy", "{}", "The priorities without PFC.",
+		field("limit", aThreshold, "", "A fixed limit on each queue.").oneOf("limit").into("Limit"),
+		field("dynamic_alpha", aboveZero(ratio(1024)), "1", "The limit on each queue as a multiple of the free pool.").oneOf("limit").into("DynamicAlpha"),
+		object("wred", "off", "Random early drop.", curvesFields("", "", "")...).orOff(),
+	).into("Lossy"),
+)
+
+var switchKey = object("switch", "{}", "Every switch.", append([]*key{
+	field("buffer", buffered("MB", 100_000), "64MB", "The shared pool; headroom is reserved beside it.").into("Buffer"),
+	field("cell", sizeFrom(1, 16*units.KiB), "1", "The unit in which frames take buffer.").into("Cell"),
+}, portFields...)...)
+
+var (
+	portKey      = object("", "", "", portFields...)
+	portsKey     = dict("ports", byPeer, portKey, "", "Overrides by port, which is named for the node at its far end.")
+	oneSwitchKey = object("", "", "", append(slices.Clone(switchKey.fields), portsKey)...)
+	switchesKey  = dict("switches", byNode, oneSwitchKey, "", "Overrides of switch, by name or range.")
+)
+
+// Threshold is a depth of buffer, given in one of three ways.
+type Threshold struct {
+	Bytes units.Bytes
+	// Drain is the time that the port takes to send that much.
+	Drain units.Time
+	// Share is a part of the shared pool.
+	Share units.Probability
+}
+
+// Resolve is the depth on a port of this rate, in a pool of this size.
+func (t Threshold) Resolve(rate units.Rate, pool units.Bytes) units.Bytes {
+	return t.Bytes + rate.BytesIn(t.Drain) + units.Bytes(math.Round(float64(t.Share)*float64(pool)))
+}
+
+// Switch holds the keys under switch, as they apply to one port. Buffer and
+// Cell are the same on all ports of a switch.
+type Switch struct {
+	Buffer units.Bytes // buffer
+	Cell   units.Bytes // cell: 1 counts bytes
+	QoS    link.QoS    // trust, dscp, pcp, ets
+	ECN    ECN
+	PFC    PFC
+	Lossy  Lossy
+}
+
+// Curve is a marking or dropping curve.
+type Curve struct {
+	Kmin, Kmax Threshold
+	Pmax       units.Probability
+}
+
+// ECN holds the keys under switch.ecn.
+type ECN struct {
+	// Curves is nil for a priority that is not marked.
+	Curves     [wire.Priorities]*Curve // kmin, kmax, pmax, priorities, per_priority
+	AtEnqueue  bool                    // at: dequeue or enqueue
+	DropNotECT bool                    // not_ect: pass or drop
+}
+
+// PFC holds the keys under switch.pfc. With pfc off, Priorities is empty.
+type PFC struct {
+	Priorities wire.PrioritySet
+	// PauseAt is nil where DynamicAlpha sets the pause line.
+	PauseAt      *Threshold
+	DynamicAlpha float64
+	// ResumeAt is nil for two frames below the pause line.
+	ResumeAt *Threshold
+	// Headroom is nil where it is computed from the link.
+	Headroom *Threshold
+	Quanta   wire.Quanta
+	// Refresh is the share of the pause time after which a pause is sent again.
+	Refresh units.Probability
+	// Response is how long this port takes to obey a pause or a resume.
+	Response units.Time
+	Forward  bool
+	// Watchdog is nil when off.
+	Watchdog *Watchdog
+}
+
+// Watchdog holds the keys under switch.pfc.watchdog.
+type Watchdog struct {
+	Detect, Restore units.Time
+	Action          string // drop, forward or alert
+}
+
+// Lossy holds the keys under switch.lossy, for the priorities without PFC.
+type Lossy struct {
+	// Limit is nil where DynamicAlpha limits each queue.
+	Limit        *Threshold
+	DynamicAlpha float64
+	// WRED is nil for a priority with tail drop alone.
+	WRED [wire.Priorities]*Curve // wred: kmin, kmax, pmax, priorities, per_priority
+}
