@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -98,5 +99,26 @@ func TestImportsPointOneWay(t *testing.T) {
 	})
 	if err != nil || models == 0 {
 		t.Errorf("read %d files of the model: %v", models, err)
+	}
+}
+
+func TestArchitectureShowsEveryGroup(t *testing.T) {
+	page := string(must(os.ReadFile("../../docs/architecture.md"))(t))
+	for group, below := range groupsBelow {
+		start := "\n| `" + group + "` | |"
+		if below != nil {
+			start = "\n| `" + group + "` | `" + strings.Join(below, "`, `") + "` |"
+		}
+		_, rest, found := strings.Cut(page, start)
+		if !found {
+			t.Errorf("docs/architecture.md has no row that starts with %s", start)
+			continue
+		}
+		row, _, _ := strings.Cut(rest, "\n")
+		for _, pkg := range must(os.ReadDir("../../lab/internal/" + group))(t) {
+			if pkg.IsDir() && !strings.Contains(row, "`"+pkg.Name()+"`") {
+				t.Errorf("docs/architecture.md does not show %s/%s", group, pkg.Name())
+			}
+		}
 	}
 }
