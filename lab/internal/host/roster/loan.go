@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/words"
 )
 
 const loanSuffix = ".port"
@@ -46,7 +47,7 @@ func Borrow(borrower string, names ...string) (*Loan, error) {
 			return nil, errors.Join(fmt.Errorf("%s is %w; stop that first", o.Name, err), l.End(nil))
 		case err != nil && (o.Down || len(o.Offloads) > 0):
 			l.Warnings = append(l.Warnings, netdev.Warning{
-				Code: "unrecorded", Interface: o.Name,
+				Code: words.Unrecorded, Interface: o.Name,
 				Problem: fmt.Sprintf("its settings cannot be recorded (%v), so 'rocelab down' could not put them back after SIGKILL", err),
 				Fix:     "run with sudo, or make " + dir + " writable",
 			})

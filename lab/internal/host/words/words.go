@@ -47,6 +47,7 @@ var (
 	HardwareRoCE = Checks.add("hardware-roce", "its RoCE engine may take frames before XDP")
 	Loop         = Checks.add("loop", "two ports are the ends of one veth pair")
 	MTUMismatch  = Checks.add("mtu-mismatch", "the ports differ in MTU")
+	Unrecorded   = Checks.add("unrecorded", "its settings cannot be recorded for down")
 	PeerUnseen   = Checks.add("peer-unseen", "its veth peer cannot be looked at")
 	PeerChecksum = Checks.add("peer-checksum", "its veth peer leaves checksums undone")
 	PeerGRO      = Checks.add("peer-gro", "its veth peer cannot take frames from native XDP")
