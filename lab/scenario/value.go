@@ -120,7 +120,6 @@ func (v *value) says(text string) bool    { return v.is(word) && v.text == text 
 func (v *value) isOff() bool              { return v.says("off") }
 func (v *value) isAuto() bool             { return v.says("auto") }
 func (v *value) yes() bool                { return v.says("true") }
-func (v *value) word() string             { return v.or().text }
 func (v *value) int() int                 { return int(v.or().n) }
 func (v *value) time() units.Time         { return units.Time(v.or().n) }
 func (v *value) rate() units.Rate         { return units.Rate(v.or().n) }
