@@ -43,6 +43,9 @@ type Options struct {
 	Copy bool
 	// BusyPoll has Receive and Kick run the driver themselves (Linux 5.11).
 	BusyPoll bool
+	// UMEM, if set, is shared with other sockets where the kernel allows (Linux 5.10).
+	// Otherwise the socket has memory of its own.
+	UMEM *UMEM
 }
 
 // Losses counts the frames that a socket lost, by reason.
@@ -59,12 +62,14 @@ type Losses struct {
 	TxInvalid uint64
 }
 
-// Socket is an AF_XDP socket with memory of its own. One goroutine may
-// receive while another sends; Losses may be called from any.
+// Socket is an AF_XDP socket. One goroutine may receive while another sends;
+// Losses may be called from any.
 type Socket struct {
 	fd       int
 	mappings [][]byte
-	umem     []byte
+	// own is umem, where that is for this socket to unmap.
+	umem, own []byte
+	shared    *UMEM
 	layout
 	zeroCopy, busyPoll bool
 
@@ -123,9 +128,11 @@ func (o Options) Memory() int {
 }
 
 // memory is the chunks, in whole pages.
-func (l layout) memory() int {
+func (l layout) memory() int { return wholePages((l.rxChunks + l.txChunks) * l.chunk) }
+
+func wholePages(bytes int) int {
 	page := syscall.Getpagesize()
-	return divideUp((l.rxChunks+l.txChunks)*l.chunk, page) * page
+	return divideUp(bytes, page) * page
 }
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
@@ -133,15 +140,15 @@ func divideUp(n, by int) int { return (n + by - 1) / by }
 // ringSize is the power of two that holds every chunk, so that no ring can overflow.
 func ringSize(chunks int) int { return 1 << bits.Len(uint(chunks-1)) }
 
-// stock hands the receive chunks to the kernel and keeps the rest for sending.
-func (s *Socket) stock() {
+// stock hands the receive chunks, from first on, to the kernel and keeps the rest for sending.
+func (s *Socket) stock(first int) {
 	for i := range s.rxChunks {
-		s.fill.push(uint64(i * s.chunk))
+		s.fill.push(uint64((first + i) * s.chunk))
 	}
 	s.fill.producer.Store(s.fill.next)
 	s.free = make([]uint64, s.txChunks)
 	for i := range s.free {
-		s.free[i] = uint64((s.rxChunks + i) * s.chunk)
+		s.free[i] = uint64((first + s.rxChunks + i) * s.chunk)
 	}
 }
 
@@ -200,10 +207,12 @@ func (s *Socket) look() bool {
 // kernel cannot reuse it before a later Receive calls release.
 func (s *Socket) take() []byte {
 	d := s.rx.pop()
-	s.fill.push(d.addr &^ uint64(s.chunk-1))
+	s.fill.push(s.chunkAt(d.addr))
 	end := d.addr + uint64(d.len)
 	return s.umem[d.addr:end:end]
 }
+
+func (s *Socket) chunkAt(addr uint64) uint64 { return addr &^ uint64(s.chunk-1) }
 
 func (s *Socket) release() {
 	s.released = s.rx.next
@@ -230,25 +239,14 @@ func (s *Socket) join() []byte {
 // Send copies a frame into the queue that Kick and Flush empty, and reports
 // whether there was room. A frame that can never leave is counted as lost.
 func (s *Socket) Send(frame []byte) bool {
-	if len(frame) < minFrame || len(frame) > s.maxFrame {
-		s.offered.Add(1)
-		s.txInvalid.Add(1)
+	if s.loses(frame) {
 		return true
 	}
-	if s.down && s.kick() != nil {
-		s.offered.Add(1)
-		s.txDown.Add(1)
-		return true
-	}
-	if len(frame) > len(s.free)*s.chunk {
-		if s.reclaim(); len(frame) > len(s.free)*s.chunk {
-			return false
-		}
+	if !s.hasRoom(frame) {
+		return false
 	}
 	for len(frame) > 0 {
-		top := len(s.free) - 1
-		d := descriptor{addr: s.free[top]}
-		s.free = s.free[:top]
+		d := descriptor{addr: s.takeFree()}
 		d.len = uint32(copy(s.umem[d.addr:d.addr+uint64(s.chunk)], frame))
 		if frame = frame[d.len:]; len(frame) > 0 {
 			d.options = continued
@@ -258,6 +256,35 @@ func (s *Socket) Send(frame []byte) bool {
 	s.pending++
 	s.offered.Add(1)
 	return true
+}
+
+// loses counts a frame that can never leave, and reports whether it did.
+func (s *Socket) loses(frame []byte) bool {
+	var reason *atomic.Uint64
+	switch {
+	case len(frame) < minFrame || len(frame) > s.maxFrame:
+		reason = &s.txInvalid
+	case s.down && s.kick() != nil:
+		reason = &s.txDown
+	default:
+		return false
+	}
+	s.offered.Add(1)
+	reason.Add(1)
+	return true
+}
+
+func (s *Socket) hasRoom(frame []byte) bool {
+	if len(frame) > len(s.free)*s.chunk {
+		s.reclaim()
+	}
+	return len(frame) <= len(s.free)*s.chunk
+}
+
+func (s *Socket) takeFree() (addr uint64) {
+	top := len(s.free) - 1
+	addr, s.free = s.free[top], s.free[:top]
+	return addr
 }
 
 // Offered is the frames that Send has taken. A frame is counted here before it can
@@ -271,7 +298,7 @@ func (s *Socket) reclaim() {
 		return
 	}
 	for s.completed.next != done {
-		s.free = append(s.free, s.completed.pop())
+		s.free = append(s.free, s.chunkAt(s.completed.pop()))
 	}
 	s.completed.consumer.Store(done)
 }

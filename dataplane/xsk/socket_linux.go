@@ -3,6 +3,7 @@ package xsk
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -36,10 +37,49 @@ func Open(ifindex int, options Options) (*Socket, error) {
 	if options.Copy {
 		flags |= unix.XDP_COPY
 	}
-	address := &unix.SockaddrXDP{Flags: flags, Ifindex: uint32(ifindex), QueueID: uint32(options.Queue)}
+	address := unix.SockaddrXDP{Flags: flags, Ifindex: uint32(ifindex), QueueID: uint32(options.Queue)}
+	if options.UMEM != nil {
+		if s := options.UMEM.open(l, address, options); s != nil {
+			return s, nil
+		}
+	}
+	return open(l, address, options.BusyPoll, nil)
+}
+
+// open is nil if the socket cannot be a member.
+func (u *UMEM) open(l layout, address unix.SockaddrXDP, options Options) *Socket {
+	u.opening.Lock()
+	defer u.opening.Unlock()
+	if !u.admits(l, options.Copy) {
+		return nil
+	}
+	if len(u.members) > 0 {
+		// The kernel takes the other flags from the first member, and refuses them here.
+		address.Flags, address.SharedUmemFD = unix.XDP_SHARED_UMEM, uint32(u.members[0].fd)
+	}
+	s, err := open(l, address, options.BusyPoll, u)
+	if err != nil {
+		return nil
+	}
+	u.admit(s, options.Copy)
+	return s
+}
+
+// leave returns the memory to unmap, if s was the last member.
+func (u *UMEM) leave(s *Socket) (unused []byte) {
+	u.opening.Lock()
+	defer u.opening.Unlock()
+	if u.members = slices.DeleteFunc(u.members, func(m *Socket) bool { return m == s }); len(u.members) == 0 {
+		unused, u.bytes, u.dealt = u.bytes, nil, 0
+	}
+	return unused
+}
+
+func open(l layout, address unix.SockaddrXDP, busyPoll bool, shared *UMEM) (*Socket, error) {
 	for deadline := time.Now().Add(rebindLimit); ; time.Sleep(10 * time.Millisecond) {
-		s := &Socket{fd: -1, layout: l, busyPoll: options.BusyPoll}
-		if err = s.open(address); err == nil {
+		s := &Socket{fd: -1, layout: l, busyPoll: busyPoll}
+		err := s.open(&address, shared)
+		if err == nil {
 			return s, nil
 		}
 		// A failed bind may have used up the rings, so each try has a new socket.
@@ -50,17 +90,23 @@ func Open(ifindex int, options Options) (*Socket, error) {
 	}
 }
 
-func (s *Socket) open(address *unix.SockaddrXDP) (err error) {
+func (s *Socket) open(address *unix.SockaddrXDP, shared *UMEM) (err error) {
 	if s.fd, err = unix.Socket(unix.AF_XDP, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("open an AF_XDP socket: %w", err)
 	}
-	if err := s.registerMemory(); err != nil {
-		return fmt.Errorf("lock %d KiB for an AF_XDP socket: %w", s.memory()/1024, err)
+	size, first := s.memory(), 0
+	if shared != nil {
+		s.umem, size, first = shared.bytes, wholePages(shared.chunks*shared.chunk), shared.next()
+	}
+	if s.umem == nil {
+		if err := s.registerMemory(size); err != nil {
+			return fmt.Errorf("lock %d KiB for an AF_XDP socket: %w", size/1024, err)
+		}
 	}
 	if err := s.mapRings(); err != nil {
 		return fmt.Errorf("map an AF_XDP socket's rings: %w", err)
 	}
-	s.stock()
+	s.stock(first)
 	if err := unix.Bind(s.fd, address); err != nil {
 		if s.multiBuffer && err == unix.EINVAL {
 			return tooLong{s.maxFrame}
@@ -98,12 +144,11 @@ func (e tooLong) Error() string {
 
 func (tooLong) Unwrap() []error { return []error{unix.EMSGSIZE, unix.EINVAL} }
 
-func (s *Socket) registerMemory() (err error) {
-	size := s.memory()
+func (s *Socket) registerMemory(size int) (err error) {
 	if s.umem, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); err != nil {
 		return err
 	}
-	s.mappings = append(s.mappings, s.umem)
+	s.own = s.umem
 	// A child between fork and exec would otherwise get a copy of every pinned page.
 	_ = unix.Madvise(s.umem, unix.MADV_DONTFORK)
 	reg := unix.XDPUmemReg{Addr: uint64(uintptr(unsafe.Pointer(&s.umem[0]))), Len: uint64(size), Size: uint32(s.chunk)}
@@ -174,6 +219,12 @@ func (s *Socket) Losses() (Losses, error) {
 // some 15 ms, so close many concurrently.
 func (s *Socket) Close() error {
 	var err error
+	if s.shared != nil {
+		s.own, s.shared = s.shared.leave(s), nil
+	}
+	if s.own != nil {
+		err = unix.Munmap(s.own)
+	}
 	// A mapped ring would keep the socket open.
 	for _, memory := range s.mappings {
 		err = errors.Join(err, unix.Munmap(memory))
@@ -181,7 +232,7 @@ func (s *Socket) Close() error {
 	if s.fd >= 0 {
 		err = errors.Join(err, unix.Close(s.fd))
 	}
-	s.fd, s.mappings, s.umem = -1, nil, nil
+	s.fd, s.mappings, s.umem, s.own = -1, nil, nil, nil
 	return err
 }
 

@@ -34,7 +34,7 @@ func newKernel(t *rapid.T, options Options, start uint32) *kernel {
 		fd: -1, layout: l, umem: make([]byte, (l.rxChunks+l.txChunks)*l.chunk), arrived: start, released: start,
 		rx: fakeRing[descriptor](l.rxChunks, start), fill: fakeRing[uint64](l.rxChunks, start),
 	}
-	s.stock()
+	s.stock(0)
 	return &kernel{s, start, start}
 }
 

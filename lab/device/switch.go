@@ -8,6 +8,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
@@ -37,7 +38,7 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*S
 		return nil, err
 	}
 	sw := &Switch{cell: s.Switch.Cell}
-	if err := sw.open("switch", s, o.Realtime, interfaces, nil); err != nil {
+	if err := sw.open("switch", s, o.Realtime, interfaces, func(o *netdev.Options) { o.Kept = live.Lent }); err != nil {
 		return nil, err
 	}
 	sw.model = dataplane.New(sw.world, dataplane.Config{Buffer: s.Switch.Buffer, Cell: sw.cell, Forwarder: new(dataplane.Bridge)})

@@ -104,6 +104,7 @@ type Loop struct {
 	wires   []*Wire
 	sleeper *sleeper
 	capture *recorder
+	loans   *loans // nil unless devices share a UMEM
 	flush   func() // see Carry
 
 	began time.Time

@@ -62,9 +62,11 @@ var (
 
 // Wire joins a port of the model to an interface with an outsider behind it.
 type Wire struct {
-	loop    *Loop
-	port    *link.Port
-	device  Device
+	loop   *Loop
+	port   *link.Port
+	device Device
+	// sharer is the device, if it has the UMEM of the loop's loans.
+	sharer  sharer
 	options WireOptions
 
 	// Of the frames that the device had at pulled, inbox holds the next few, and unread
@@ -92,6 +94,14 @@ type Wire struct {
 func (l *Loop) Attach(port *link.Port, device Device, o WireOptions) *Wire {
 	name := port.Config().Name
 	w := &Wire{loop: l, port: port, device: device, options: o, out: l.capture.name(name), in: l.capture.name(name + " in")}
+	if s, ok := device.(sharer); ok && s.UMEM() != nil {
+		if l.loans == nil {
+			l.loans = newLoans(s.UMEM())
+		}
+		if s.UMEM() == l.loans.umem {
+			w.sharer = s
+		}
+	}
 	port.SetCable((*cable)(w))
 	l.wires = append(l.wires, w)
 	return w
@@ -135,7 +145,12 @@ func (w *Wire) refill() (n int) {
 
 // load decodes a frame, and reports whether it goes on to the port.
 func (w *Wire) load(f *link.Frame, bytes []byte) bool {
-	err := f.Load(bytes)
+	var err error
+	if w.sharer != nil {
+		err = w.loop.loans.load(f, w.sharer, bytes)
+	} else {
+		err = f.Load(bytes)
+	}
 	if err == nil {
 		return true
 	}
@@ -177,7 +192,7 @@ func (c *cable) Arrive(now units.Time, f *link.Frame) {
 	w, l := (*Wire)(c), c.loop
 	l.late.sent(l.wallAt(now))
 	switch {
-	case w.waiting == 0 && w.device.Send(f.Bytes(l.scratch[:])):
+	case w.waiting == 0 && w.send(f):
 		l.world.Pool.Put(f)
 	case w.waiting == maxBacklog:
 		w.overflowed++
@@ -188,9 +203,25 @@ func (c *cable) Arrive(now units.Time, f *link.Frame) {
 	}
 }
 
+// send gives the device a frame, or reports that it has no room.
+func (w *Wire) send(f *link.Frame) bool {
+	l := w.loop
+	bytes := f.Bytes(l.scratch[:])
+	if w.sharer != nil {
+		if chunk, lent := l.loans.umem.ChunkOf(bytes); lent {
+			if !w.sharer.Forward(bytes) {
+				return false
+			}
+			l.loans.forwarded(f, chunk)
+			return true
+		}
+	}
+	return w.device.Send(bytes)
+}
+
 // push kicks the device, and reports whether frames are left.
 func (w *Wire) push() (blocked bool, err error) {
-	for ; w.waiting > 0 && w.device.Send(w.backlog.Head().Bytes(w.loop.scratch[:])); w.waiting-- {
+	for ; w.waiting > 0 && w.send(w.backlog.Head()); w.waiting-- {
 		w.loop.world.Pool.Put(w.backlog.Pop())
 	}
 	// The device counts the frames that a dead link costs.
@@ -249,6 +280,9 @@ func (l *Loop) settle() {
 				w.overflowed++
 				l.world.Pool.Put(w.backlog.Pop())
 			}
+		}
+		if l.loans != nil {
+			l.loans.recallAll()
 		}
 	})
 }

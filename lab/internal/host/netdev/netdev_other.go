@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"rocelab/dataplane/xsk"
 )
 
 var errNotLinux = fmt.Errorf("%w: real frames need Linux's AF_XDP; the sim backend runs anywhere", errors.ErrUnsupported)
@@ -25,6 +27,8 @@ func (*Claim) take() error             { return errNotLinux }
 func (*Claim) settle(error) error      { return errNotLinux }
 func (*Claim) explain(err error) error { return err }
 func (*Port) open(Options) error       { return errNotLinux }
+
+func sharedUMEM([]Interface, Options) *xsk.UMEM { return nil }
 
 func readInterface(int, driver) (reading, error) { return reading{}, errNotLinux }
 

@@ -39,6 +39,11 @@ type Options struct {
 	BusyPoll bool
 	// Force lets Take have an interface that carries the default route or another XDP program.
 	Force bool
+	// Kept, if above zero, has the ports of one OpenAll or TakeAll share a UMEM
+	// where they can, with room for so many frames between Keep and Forward.
+	Kept int
+
+	umem *xsk.UMEM
 }
 
 // Mode is how a port's frames get past the kernel.
@@ -130,6 +135,15 @@ func (p *Port) Mode() Mode {
 // Send copies a frame, without FCS, into the queue that Kick and Flush empty.
 // It returns false if there is no room.
 func (p *Port) Send(frame []byte) bool { return p.sockets[0].Send(frame) }
+
+// UMEM is the one that the port shares, or nil. Keep and Forward are for a port that has one.
+func (p *Port) UMEM() *xsk.UMEM { return p.sockets[0].UMEM() }
+
+// Keep is that of the socket whose frame Receive has just returned.
+func (p *Port) Keep() bool { return p.sockets[p.current].Keep() }
+
+// Forward is Send without the copy, for a frame that a port of the same UMEM has kept.
+func (p *Port) Forward(frame []byte) bool { return p.sockets[0].Forward(frame) }
 
 // Pending is the number of frames sent since the queue was last seen empty.
 func (p *Port) Pending() int { return p.sockets[0].Pending() }
@@ -237,6 +251,9 @@ func OpenAll(interfaces []Interface, options Options) ([]*Port, error) {
 }
 
 func all(interfaces []Interface, options Options, open func(*Namespace, string, Options) (*Port, error)) ([]*Port, error) {
+	if options.Kept > 0 {
+		options.umem = sharedUMEM(interfaces, options)
+	}
 	ports := make([]*Port, len(interfaces))
 	err := Each(len(ports), func(i int) (err error) {
 		ports[i], err = open(interfaces[i].Namespace, interfaces[i].Name, options)

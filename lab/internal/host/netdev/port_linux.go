@@ -85,7 +85,7 @@ func (p *Port) bind(index int, options Options) (err error) {
 		return err
 	}
 	for queue, sizes := range socketSizes(queues, p.mtu, options.Frames) {
-		sizes.Copy, sizes.BusyPoll = p.attachment.Generic() != nil, options.BusyPoll
+		sizes.Copy, sizes.BusyPoll, sizes.UMEM = p.attachment.Generic() != nil, options.BusyPoll, options.umem
 		socket, err := xsk.Open(index, sizes)
 		if err != nil {
 			return err
