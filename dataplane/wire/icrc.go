@@ -50,7 +50,7 @@ func icrc(packet []byte, udp int) uint32 {
 	}
 	crc = crcWord(crc, word(udp)|0xffff0000_00000000)        // UDP checksum
 	crc = crcWord(crc, word(udp+udpLen)|0x000000ff_00000000) // FECN, BECN, reserved
-	return crc32.Update(^crc, crc32.IEEETable, packet[udp+udpLen+8:])
+	return crcRest(crc, packet[udp+udpLen+8:])
 }
 
 // crcWord takes in eight bytes, least significant first. hash/crc32 cannot do
