@@ -47,22 +47,22 @@ func (b *Bridge) Pin(mac wire.MAC, port int) {
 
 // Forward implements Forwarder.
 func (b *Bridge) Forward(now units.Time, in int, p *wire.Packet) (int, link.Reason) {
-	b.learn(now, p.SrcMAC, in)
-	out := b.lookUp(now, p.DstMAC)
+	b.learn(now, &p.SrcMAC, in)
+	out := b.lookUp(now, &p.DstMAC)
 	if out == in {
 		return 0, link.Filtered
 	}
 	return out, link.Kept
 }
 
-func (b *Bridge) bucket(mac wire.MAC) (uint64, *[bridgeWays]station) {
+func (b *Bridge) bucket(mac *wire.MAC) (uint64, *[bridgeWays]station) {
 	key := 1<<48 | uint64(binary.BigEndian.Uint16(mac[:]))<<32 | uint64(binary.BigEndian.Uint32(mac[2:]))
 	return key, &b.buckets[key*0x9e3779b97f4a7c15>>54]
 }
 
 // learn never evicts a live entry, so a flood of forged addresses cannot push
 // out the hosts that are talking.
-func (b *Bridge) learn(now units.Time, mac wire.MAC, port int) {
+func (b *Bridge) learn(now units.Time, mac *wire.MAC, port int) {
 	key, bucket := b.bucket(mac)
 	var free *station
 	for i := range bucket {
@@ -80,14 +80,14 @@ func (b *Bridge) learn(now units.Time, mac wire.MAC, port int) {
 	}
 }
 
-func (b *Bridge) lookUp(now units.Time, mac wire.MAC) int {
+func (b *Bridge) lookUp(now units.Time, mac *wire.MAC) int {
 	key, bucket := b.bucket(mac)
 	for i := range bucket {
 		if s := &bucket[i]; s.key == key && now-s.seen <= bridgeAge {
 			return s.port
 		}
 	}
-	if port, ok := b.pinned[mac]; ok {
+	if port, ok := b.pinned[*mac]; ok {
 		return port
 	}
 	return Flood

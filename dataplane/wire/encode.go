@@ -165,8 +165,11 @@ func (p *Packet) Patch(frame []byte) {
 	if len(frame) < ethernetLen {
 		return
 	}
-	copy(frame[0:6], p.DstMAC[:])
-	copy(frame[6:12], p.SrcMAC[:])
+	// A write that changes nothing would still take the line from another core's cache.
+	if *(*MAC)(frame[0:6]) != p.DstMAC || *(*MAC)(frame[6:12]) != p.SrcMAC {
+		copy(frame[0:6], p.DstMAC[:])
+		copy(frame[6:12], p.SrcMAC[:])
+	}
 	_, at, _ := skipTags(frame)
 	h := frame[at:]
 	switch p.IPVersion {

@@ -84,7 +84,9 @@ type Socket struct {
 	// free is a stack, so that the chunks in use stay in the cache.
 	free    []uint64
 	pending int
-	down    bool
+	// forwarded are not yet in offered, since an atomic add for each would wait for every store before it.
+	forwarded uint64
+	down      bool
 
 	offered, txDropped, txDown, txInvalid atomic.Uint64
 }
@@ -287,8 +289,9 @@ func (s *Socket) takeFree() (addr uint64) {
 	return addr
 }
 
-// Offered is the frames that Send has taken. A frame is counted here before it can
-// be in Losses, or in the interface's own counters. It may be called from any goroutine.
+// Offered is the frames that Send has taken, and those that Forward had by the last Kick.
+// A frame is counted here before it can be in Losses, or in the interface's own
+// counters. It may be called from any goroutine.
 func (s *Socket) Offered() uint64 { return s.offered.Load() }
 
 // reclaim takes back the chunks that the kernel has finished sending.
@@ -317,6 +320,10 @@ func (s *Socket) Kick() error {
 
 func (s *Socket) kick() error {
 	s.down = false
+	if s.forwarded > 0 {
+		s.offered.Add(s.forwarded)
+		s.forwarded = 0
+	}
 	s.tx.producer.Store(s.tx.next)
 	for taken := s.tx.consumer.Load(); taken != s.tx.next; {
 		var errno syscall.Errno

@@ -151,6 +151,8 @@ func (s *Socket) registerMemory(size int) (err error) {
 	s.own = s.umem
 	// A child between fork and exec would otherwise get a copy of every pinned page.
 	_ = unix.Madvise(s.umem, unix.MADV_DONTFORK)
+	// Frames are read all over it, and small pages would cost each a miss in the TLB.
+	_ = unix.Madvise(s.umem, unix.MADV_HUGEPAGE)
 	reg := unix.XDPUmemReg{Addr: uint64(uintptr(unsafe.Pointer(&s.umem[0]))), Len: uint64(size), Size: uint32(s.chunk)}
 	if _, _, errno := unix.Syscall6(unix.SYS_SETSOCKOPT, uintptr(s.fd), unix.SOL_XDP, unix.XDP_UMEM_REG,
 		uintptr(unsafe.Pointer(&reg)), unsafe.Sizeof(reg), 0); errno != 0 {

@@ -31,6 +31,9 @@ type UMEM struct {
 // bytes about every chunk of the whole UMEM.
 const maxMembers = 16
 
+// Keep fetches the headers of the frame that is lookAhead behind the next.
+const lookAhead, headers = 7, 128
+
 // NewUMEM has room for these sockets, and for a number of kept frames. It is
 // nil where they cannot share: if they are over 16, if their chunks differ in
 // size, or if a frame may need more than one.
@@ -96,6 +99,9 @@ func (s *Socket) Keep() bool {
 	if u == nil || len(u.spare) == 0 {
 		return false
 	}
+	if s.arrived-s.rx.next > lookAhead {
+		prefetch(&s.umem[s.rx.at(s.rx.next+lookAhead).addr], headers)
+	}
 	top := len(u.spare) - 1
 	*s.fill.at(s.fill.next - 1), u.spare = u.spare[top], u.spare[:top]
 	return true
@@ -117,6 +123,8 @@ func (s *Socket) Forward(frame []byte) bool {
 	u.spare = append(u.spare, s.takeFree())
 	s.tx.push(descriptor{addr: at, len: uint32(len(frame))})
 	s.pending++
-	s.offered.Add(1)
+	s.forwarded++
+	// The kernel may have to copy it, and is spared the wait.
+	prefetch(&frame[0], len(frame))
 	return true
 }

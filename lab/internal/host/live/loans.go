@@ -57,7 +57,7 @@ func (l *loans) load(f *link.Frame, from sharer, bytes []byte) error {
 		l.umem.Release(chunk)
 	}
 	chunk, _ := l.umem.ChunkOf(bytes)
-	*place, l.placeOf[chunk] = loan{f, chunk, own}, l.next
+	place.frame, place.chunk, place.own, l.placeOf[chunk] = f, chunk, own, l.next
 	l.next = (l.next + 1) % Lent
 	return f.Decode(bytes)
 }

@@ -35,6 +35,8 @@ const (
 	// turnSteps bounds the arrivals and instants of one turn, so that frames
 	// leave, and other goroutines are served, while a backlog is worked off.
 	turnSteps = 192
+	// instant is the emulated time within which events count as one step.
+	instant = 2 * units.Microsecond
 	// retry is how soon a driver that had no room is tried again.
 	retry = 50 * time.Microsecond
 	// A sleep that ends late looks like one that a frame ended, until its deadline
@@ -108,6 +110,8 @@ type Loop struct {
 	flush   func() // see Carry
 
 	began time.Time
+	// toEmulated and toWall are the factors between the two clocks.
+	toEmulated, toWall float64
 	// awake is when the last sleep ended or should have, and heard when a frame last came.
 	awake, heard         time.Duration
 	skipped, asleep, ran time.Duration
@@ -133,6 +137,7 @@ func New(w *link.World, m Model, o Options) (*Loop, error) {
 	}
 	o.Dilate = max(o.Dilate, 1)
 	l := &Loop{world: w, model: m, options: o, late: newLateness(), finished: make(chan struct{}, 1), done: make(chan struct{})}
+	l.toEmulated, l.toWall = float64(units.Nanosecond)/o.Dilate, o.Dilate/float64(units.Nanosecond)
 	if o.Capture != nil {
 		l.capture = new(recorder)
 	}
@@ -291,6 +296,11 @@ func (l *Loop) advance(limit units.Time) bool {
 			l.model.Advance(limit)
 			return true
 		}
+		if limit-next < instant {
+			l.steps++
+			l.model.Advance(limit)
+			return !l.model.Over()
+		}
 		l.model.Advance(next)
 	}
 	return false
@@ -325,16 +335,19 @@ func (l *Loop) rest(wall time.Duration, blocked bool) {
 
 // timeAt is the model's time at a reading of the wall clock.
 func (l *Loop) timeAt(wall time.Duration) units.Time {
-	return units.Time(min(float64(wall-l.skipped)*(float64(units.Nanosecond)/l.options.Dilate), float64(horizon)))
+	if t := float64(wall-l.skipped) * l.toEmulated; t < float64(horizon) {
+		return units.Time(t)
+	}
+	return horizon
 }
 
 // wallAt is the reading of the wall clock by which the model reaches t.
 func (l *Loop) wallAt(t units.Time) time.Duration {
 	const never = 1 << 62
-	if t == units.Never {
-		return never
+	if wall := float64(t) * l.toWall; wall < never && t != units.Never {
+		return l.skipped + time.Duration(math.Ceil(wall))
 	}
-	return l.skipped + time.Duration(min(math.Ceil(float64(t)*(l.options.Dilate/float64(units.Nanosecond))), never))
+	return never
 }
 
 // Elapsed is the wall time that has passed by the model's time now, with what was
