@@ -273,7 +273,10 @@ func (l *Loop) play(wall time.Duration) (caughtUp bool) {
 			return false
 		}
 		l.steps++
-		first.deliver(l.world.Clock.Now())
+		// Past the time of a wire's last pull, the clock would leave behind what has come since, and so bunch it.
+		if first.deliver(l.world.Clock.Now()); first.inbox.Head() == nil && first.pulled < wall {
+			return false
+		}
 	}
 	return l.advance(l.timeAt(wall)) && first == nil
 }

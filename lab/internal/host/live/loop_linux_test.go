@@ -106,6 +106,17 @@ func TestAStallBuildsNoQueueButABurstDoes(t *testing.T) {
 	}
 }
 
+func TestWhatComesWhileABacklogIsWorkedOffBuildsNoQueue(t *testing.T) {
+	r := newRig(Options{})
+	r.in.waiting = 500
+	r.play(10 * time.Millisecond)
+	r.in.waiting += 500
+	r.until(0, 20*time.Millisecond)
+	if peak := r.peak(); r.out.sent != 1000 || peak > 0 {
+		t.Errorf("half the link's rate: %d frames left, and %v waited", r.out.sent, peak)
+	}
+}
+
 func TestALongStallIsSkipped(t *testing.T) {
 	r := newRig(Options{})
 	for range 3 {
@@ -140,7 +151,7 @@ func TestTheRateHoldsHoweverTheTurnsFall(t *testing.T) {
 
 func TestADeadlineIsReachedWhenItsSleepEnds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		l := &Loop{options: Options{Dilate: rapid.Float64Range(1, MaxDilate).Draw(t, "dilate")}}
+		l, _ := New(nil, nil, Options{Dilate: rapid.Float64Range(1, MaxDilate).Draw(t, "dilate")})
 		// Up to 100 days of wall time.
 		at := units.Time(rapid.Float64Range(0, 1).Draw(t, "share") * float64(horizon) / l.options.Dilate)
 		if wall := l.wallAt(at); l.timeAt(wall+4) < at || wall > 8 && l.timeAt(wall-8) > at {
