@@ -16,6 +16,8 @@ const (
 	// A closed socket lets go of its queue some 15 ms later, or longer on a busy host.
 	rebindLimit = 2 * time.Second
 
+	hugePage = 2 << 20
+
 	busyPollMicroseconds = 20
 	busyPollFrames       = 64
 )
@@ -151,8 +153,10 @@ func (s *Socket) registerMemory(size int) (err error) {
 	s.own = s.umem
 	// A child between fork and exec would otherwise get a copy of every pinned page.
 	_ = unix.Madvise(s.umem, unix.MADV_DONTFORK)
-	// Frames are read all over it, and small pages would cost each a miss in the TLB.
-	_ = unix.Madvise(s.umem, unix.MADV_HUGEPAGE)
+	if size >= hugePage {
+		// Frames are read all over it, and small pages would cost each a miss in the TLB.
+		_ = unix.Madvise(s.umem, unix.MADV_HUGEPAGE)
+	}
 	reg := unix.XDPUmemReg{Addr: uint64(uintptr(unsafe.Pointer(&s.umem[0]))), Len: uint64(size), Size: uint32(s.chunk)}
 	if _, _, errno := unix.Syscall6(unix.SYS_SETSOCKOPT, uintptr(s.fd), unix.SOL_XDP, unix.XDP_UMEM_REG,
 		uintptr(unsafe.Pointer(&reg)), unsafe.Sizeof(reg), 0); errno != 0 {

@@ -26,7 +26,7 @@ func lockstep(t *testing.T, out *table) {
 		bare.add(hop.inBatches(t, workCPU, batch))
 	}
 	out.add(line{fmt.Sprintf("`xdp` lockstep, the built-in incast, mean batch %.1f", batch), ours.in("M link crossings/s"),
-		"bare loop: " + bare.in("M/s"), "0.8x", ours.over(bare).atLeast(0.8)})
+		"bare loop: " + bare.in("M/s"), "0.85x", ours.over(bare).atLeast(0.85)})
 }
 
 func leafSpine(t *testing.T, out *table) {
