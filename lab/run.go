@@ -97,6 +97,9 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result
 	if err := cmp.Or(s.Verify(), o.check(s)); err != nil {
 		return nil, err
 	}
+	if err := checkMemory(s); err != nil {
+		return nil, err
+	}
 	p, err := plan.New(s)
 	if err != nil {
 		return nil, err

@@ -91,3 +91,14 @@ func TestOneHostCarriesTenThousandQueuePairs(t *testing.T) {
 		t.Errorf("a queue pair takes %d bytes", c.heap/10_000)
 	}
 }
+
+func TestAnOpenFlowTakesLittleAndNoMoreThanIsForeseen(t *testing.T) {
+	s := load(t, `
+		duration: 2us
+		topology: {leaf_spine: {leaves: 5, spines: 2, hosts_per_leaf: 40}}
+		flows: [{pattern: all-to-all, among: h1..h200, size: 10KB}]`)
+	// The heap includes the ports. The runtime's own books and the garbage of the start come on top of the heap.
+	if c := count(t, s); c.heap/c.flows > 1600 || lab.Needs(s) < c.heap*11/10 || lab.Needs(s) > c.heap*13/10 {
+		t.Errorf("%+v, and %d bytes were foreseen", c, lab.Needs(s))
+	}
+}

@@ -62,10 +62,14 @@ type Assist struct {
 // markedFlow is a remote queue pair that is owed CNPs.
 type markedFlow struct {
 	subject
+	nic      *NIC
 	template wire.Packet
 	// owed is set while a mark waits for its sender's number.
 	owed bool
 }
+
+func (m *markedFlow) frame() *link.Frame { return m.nic.frame(&m.template) }
+func (m *markedFlow) peer() wire.Addr    { return m.template.DstIP }
 
 // Assist puts n in line in front of a host. It then has no queue pairs of its own.
 func (n *NIC) Assist(c AssistConfig) *Assist {
@@ -217,7 +221,7 @@ func (a *Assist) answer(now units.Time, flow pairing.Flow, p *wire.Packet, pair 
 		if m = new(markedFlow); !a.marked.add(flow, m, a.forgetMarked) {
 			return
 		}
-		m.reply = &m.template
+		m.nic, m.replier = a.nic, m
 	}
 	path := Path{Src: p.DstIP, Dst: p.SrcIP, NextHop: p.SrcMAC, Class: p.Class}
 	if p.Tagged {

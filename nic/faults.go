@@ -78,12 +78,12 @@ func spread(p *wire.Pause, lossless wire.PrioritySet) {
 }
 
 // spoil applies the faults that damage a CNP.
-func (s faultSet) spoil(cnp, reply *wire.Packet) {
+func (s faultSet) spoil(cnp *wire.Packet, data wire.TrafficClass) {
 	if s.has(cnpWrongQP) {
 		cnp.DestQP ^= 1 << 23
 	}
 	if s.has(cnpWrongDSCP) {
-		wrong := reply.Class.DSCP()
+		wrong := data.DSCP()
 		if wrong == cnp.Class.DSCP() {
 			wrong ^= 8
 		}

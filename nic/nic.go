@@ -79,6 +79,8 @@ type NIC struct {
 	reaction dcqcn.Config        // outlives config.DCQCN, as reaction points keep it
 	shared   dcqcn.ReactionPoint // for the shared-rate fault
 	faults   faultSet
+
+	recentTerms [4]*terms
 }
 
 // New returns a NIC with no queue pairs. They are numbered from firstQPN.
@@ -119,6 +121,16 @@ func (n *NIC) Configure(now units.Time, c Config) {
 	if n.SetPFC(now, pfc); sooner {
 		n.Wake(now)
 	}
+}
+
+// CloseAll gives up every queue pair and stream, for a NIC that is done with.
+func (n *NIC) CloseAll() {
+	for _, qp := range n.qps {
+		if qp != nil {
+			qp.Close()
+		}
+	}
+	n.takePacers()
 }
 
 // Counters reads the NIC's own counters; Port.Counters has the link's.
@@ -164,10 +176,10 @@ func (n *NIC) processRoCE(now units.Time, f *link.Frame) link.Reason {
 		return link.BadICRC
 	}
 	qp := n.find(f.DestQP)
-	known := qp != nil && qp.template.DstIP == f.SrcIP && qp.template.SrcIP == f.DstIP
+	known := qp != nil && qp.terms != nil && qp.peerIP == f.SrcIP && qp.terms.template.SrcIP == f.DstIP
 	switch {
 	case f.Opcode == wire.CNP && known:
-		qp.pacer.notify(now)
+		qp.sender().pacer.notify(now)
 	case f.Opcode == wire.CNP:
 		n.counters.CNPIgnored++
 	case known:

@@ -41,13 +41,19 @@ type notifier struct {
 
 // subject is a remote queue pair that CNPs can be sent to.
 type subject struct {
-	// reply has the addresses and the destination QP of a frame to it.
-	reply   *wire.Packet
+	replier replier
 	own     *window
 	behind  *subject
 	waiting bool
 	// echo is set while it waits for a CNP that no mark asked for, under extra-cnps.
 	echo bool
+}
+
+// replier knows how to reach a subject.
+type replier interface {
+	// frame starts a frame with its addresses and destination QP.
+	frame() *link.Frame
+	peer() wire.Addr
 }
 
 // window is one CNP interval, and the subjects that wait for its end.
@@ -98,10 +104,10 @@ func (np *notifier) windowOf(s *subject, scope Scope) *window {
 	case PerPort:
 		return &np.port
 	case PerPeer:
-		if np.peers[s.reply.DstIP] == nil {
-			np.peers[s.reply.DstIP] = np.initWindow(new(window))
+		if np.peers[s.replier.peer()] == nil {
+			np.peers[s.replier.peer()] = np.initWindow(new(window))
 		}
-		return np.peers[s.reply.DstIP]
+		return np.peers[s.replier.peer()]
 	}
 	if s.own == nil {
 		s.own = np.initWindow(new(window))
@@ -111,8 +117,8 @@ func (np *notifier) windowOf(s *subject, scope Scope) *window {
 
 // forget lets go of what was kept for s, which must not be waiting.
 func (np *notifier) forget(s *subject) {
-	if w := np.peers[s.reply.DstIP]; w != nil && w.first == nil {
-		delete(np.peers, s.reply.DstIP)
+	if w := np.peers[s.replier.peer()]; w != nil && w.first == nil {
+		delete(np.peers, s.replier.peer())
 	}
 }
 
@@ -132,13 +138,14 @@ func (np *notifier) reopen(now units.Time, w *window) {
 func (np *notifier) send(now units.Time, w *window, s *subject) {
 	c := np.nic.config.CNP
 	w.closed = now + c.Interval
-	f := np.nic.frame(s.reply)
+	f := s.replier.frame()
+	data := f.Class
 	f.Class, f.SrcPort, f.Opcode, f.BECN = wire.NewTrafficClass(c.DSCP, wire.ECT0), 0, wire.CNP, true
 	if f.Tagged {
 		f.Tag = wire.NewTag(f.Tag.VLAN(), c.PCP)
 	}
 	f.Length = f.Size()
-	np.nic.faults.spoil(&f.Packet, s.reply)
+	np.nic.faults.spoil(&f.Packet, data)
 	// The defect is a "mark seen" flag that is cleared one interval late.
 	if s.echo = np.nic.faults.has(extraCNPs) && !s.echo; s.echo {
 		w.enqueue(s)

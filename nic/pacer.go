@@ -29,13 +29,13 @@ type pacer struct {
 	// due is when the pacer needs its next turn: to send, or for a change of rate.
 	ideal, due units.Time
 	rate       units.Rate
-	length     units.Bytes // of the last frame, on the wire
-	reacts     bool        // the last frame was RoCE
 	offset     units.Time
-	class      class
 	gap        units.Time // the time for length at rate
 	lastSent   units.Time
+	length     uint32 // of the last frame, in bytes on the wire
+	class      class
 	prio       wire.Priority
+	reacts     bool // the last frame was RoCE
 	queued     bool
 	held       bool
 	onHeld     func(now units.Time, held bool)
@@ -111,7 +111,7 @@ func (p *pacer) earn(now units.Time) {
 	for at := min(p.nextChange(), now); at < p.ideal && p.rate != 0; at = min(p.nextChange(), now) {
 		if rate := p.allowed(at); rate != p.rate {
 			left := float64(p.ideal-at) * float64(p.rate) / float64(rate)
-			p.ideal, p.rate, p.gap = at+units.Time(min(math.Ceil(left), longestGap)), rate, rate.TimeFor(p.length)
+			p.ideal, p.rate, p.gap = at+units.Time(min(math.Ceil(left), longestGap)), rate, rate.TimeFor(units.Bytes(p.length))
 		}
 		if at == now {
 			return
@@ -201,8 +201,8 @@ func (p *pacer) charge(now units.Time, f *link.Frame) {
 		point.OnSent(now, length)
 	}
 	rate := p.allowed(now)
-	if rate != p.rate || length != p.length {
-		p.gap, p.length = rate.TimeFor(length), length
+	if rate != p.rate || uint32(length) != p.length {
+		p.gap, p.length = rate.TimeFor(length), uint32(length)
 	}
 	// Time lost to a busy link is made up, or flows that share a port would
 	// all fall short. Time lost to a pause, or owed before a cut, is not.

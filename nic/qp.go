@@ -65,17 +65,50 @@ type QPCounters struct {
 	Retransmits, Timeouts uint64
 }
 
-// QP is one end of a reliable connection.
+// QP is one end of a reliable connection. A large job has millions, so it keeps
+// only what sets it apart from its neighbours, and its sending half only if it needs one.
 type QP struct {
-	nic       *NIC
-	template  wire.Packet
-	counters  QPCounters
-	subject   subject
-	responder responder
-	requester requester
+	nic   *NIC
+	terms *terms  // nil until Connect
+	out   *sender // nil until needed
+
+	peerIP         wire.Addr
+	peerMAC        wire.MAC
+	srcPort        uint16
+	number, remote wire.QPN
+	sendPSN        wire.PSN
+	rkey           uint32
+	responder      responder
+	delivered      units.Bytes
+	marked         uint64
+	listener       *listener // nil if nobody listens
+	subject        subject
+}
+
+type listener struct {
+	onData    func(now units.Time, payload units.Bytes)
+	onMessage func(now units.Time)
+}
+
+// terms is the part of a QPConfig that many queue pairs have in common.
+type terms struct {
+	// template lacks the peer's addresses, its number and the source port.
+	template           wire.Packet
+	mtu, message       units.Bytes
+	op                 Op
+	rate               units.Rate
+	address            uint64
+	window, perMessage int64 // in packets
+}
+
+// sender is all that a queue pair needs to send more than ACKs and CNPs.
+type sender struct {
 	pacer     pacer
-	config    QPConfig
-	number    wire.QPN
+	requester requester
+	reads     *reads // nil until the peer asks for one
+
+	retransmits, timeouts uint64
+	onComplete, onFail    func(now units.Time)
 }
 
 // NewQP returns a queue pair that has its number, and ignores all frames until Connect.
@@ -90,51 +123,111 @@ func (qp *QP) Number() wire.QPN { return qp.number }
 
 // Connect makes the queue pair ready to send and receive.
 func (qp *QP) Connect(c QPConfig) {
-	qp.config = c
-	qp.template = c.Path.Packet(qp.nic.Config().MAC)
-	qp.template.DestQP = c.Remote
-	qp.subject.reply = &qp.template
-	qp.pacer.init(qp.nic, qp, &qp.template, c.Rate)
-	qp.pacer.onHeld, qp.pacer.offset = c.OnHeld, c.Offset
-	qp.requester.init(qp)
-	qp.responder.expected = c.ReceivePSN
+	qp.terms, qp.subject.replier = qp.nic.termsOf(&c), qp
+	qp.peerIP, qp.peerMAC, qp.srcPort, qp.remote = c.Path.Dst, c.Path.NextHop, c.Path.SrcPort, c.Remote
+	qp.sendPSN, qp.responder.expected, qp.rkey = c.SendPSN, c.ReceivePSN, c.RKey
+	if c.OnData != nil || c.OnMessage != nil {
+		qp.listener = &listener{c.OnData, c.OnMessage}
+	}
+	if c.OnComplete != nil || c.OnFail != nil || c.OnHeld != nil || c.Offset != 0 {
+		out := qp.sender()
+		out.onComplete, out.onFail, out.pacer.onHeld, out.pacer.offset = c.OnComplete, c.OnFail, c.OnHeld, c.Offset
+	}
 }
+
+func (n *NIC) termsOf(c *QPConfig) *terms {
+	t := terms{
+		template: c.Path.Packet(n.Config().MAC), mtu: c.MTU, message: c.Message, op: c.Op, rate: c.Rate, address: c.Address,
+		window: maxWindow, perMessage: packetsIn(c.Message, c.MTU),
+	}
+	t.template.DstIP, t.template.DstMAC, t.template.SrcPort = wire.Addr{}, wire.MAC{}, 0
+	if c.Op == Read {
+		t.window = min(t.window, (maxReads-1)*t.perMessage+1)
+	}
+	if c.Window > 0 {
+		t.window = min(t.window, c.Window)
+	}
+	for _, known := range n.recentTerms {
+		if known != nil && *known == t {
+			return known
+		}
+	}
+	copy(n.recentTerms[1:], n.recentTerms[:])
+	n.recentTerms[0] = new(t)
+	return n.recentTerms[0]
+}
+
+func (qp *QP) sender() *sender {
+	if qp.out == nil {
+		qp.out = new(sender)
+		qp.out.pacer.init(qp.nic, qp, &qp.terms.template, qp.terms.rate)
+		qp.out.requester.init(qp)
+	}
+	return qp.out
+}
+
+// frame starts a frame to the peer.
+func (qp *QP) frame() *link.Frame {
+	f := qp.nic.frame(&qp.terms.template)
+	f.DstIP, f.DstMAC, f.SrcPort, f.DestQP = qp.peerIP, qp.peerMAC, qp.srcPort, qp.remote
+	return f
+}
+
+func (qp *QP) peer() wire.Addr { return qp.peerIP }
 
 // Close gives the queue pair up. Its number is not used again.
 func (qp *QP) Close() {
-	qp.requester.abandon()
-	qp.responder.reads = nil
+	if out := qp.out; out != nil {
+		out.requester.abandon()
+		out.reads = nil
+	}
 	qp.nic.qps[qp.nic.indexOf(qp.number)] = nil
 }
 
 // Counters reads the queue pair's counters.
-func (qp *QP) Counters() QPCounters { return qp.counters }
+func (qp *QP) Counters() QPCounters {
+	c := QPCounters{Delivered: qp.delivered, Marked: qp.marked}
+	if qp.out != nil {
+		c.Retransmits, c.Timeouts = qp.out.retransmits, qp.out.timeouts
+	}
+	return c
+}
 
 // Acknowledged is the payload that the peer has acknowledged, where all work is in whole messages.
 func (qp *QP) Acknowledged() units.Bytes {
-	r, c := &qp.requester, &qp.config
-	return units.Bytes(r.acked/r.perMessage)*c.Message + units.Bytes(r.acked%r.perMessage)*c.MTU
+	if qp.out == nil {
+		return 0
+	}
+	acked, t := qp.out.requester.acked, qp.terms
+	return units.Bytes(acked/t.perMessage)*t.message + units.Bytes(acked%t.perMessage)*t.mtu
 }
 
 // Reaction is the state of its reaction point: line rate, where DCQCN is off.
-func (qp *QP) Reaction(now units.Time) dcqcn.State { return qp.pacer.state(now) }
+func (qp *QP) Reaction(now units.Time) dcqcn.State {
+	if qp.out == nil {
+		var idle pacer
+		idle.init(qp.nic, qp, &qp.terms.template, 0)
+		return idle.state(now)
+	}
+	return qp.out.pacer.state(now)
+}
 
-func (qp *QP) waiting() bool { return len(qp.responder.reads) > 0 || qp.requester.waiting() }
+func (qp *QP) waiting() bool { return qp.out.requester.waiting() || qp.out.reads.pending() }
 
 func (qp *QP) next(now units.Time) *link.Frame {
-	f := qp.nic.frame(&qp.template)
+	f, out := qp.frame(), qp.out
 	var again bool
-	if len(qp.responder.reads) > 0 {
+	if out.reads.pending() {
 		again = qp.nextReadResponse(&f.Packet)
 	} else {
-		again = qp.requester.nextRequest(now, &f.Packet)
+		again = out.requester.nextRequest(now, &f.Packet)
 	}
 	f.Length = f.Size()
 	if f.Opcode != wire.ReadRequest {
 		qp.nic.counters.DataSent++
 		if again {
 			qp.nic.counters.Retransmits++
-			qp.counters.Retransmits++
+			out.retransmits++
 		}
 	}
 	return f
@@ -143,7 +236,7 @@ func (qp *QP) next(now units.Time) *link.Frame {
 func (qp *QP) receive(now units.Time, p *wire.Packet) link.Reason {
 	switch op := p.Opcode; {
 	case op == wire.Acknowledge:
-		qp.requester.onAcknowledge(now, p)
+		qp.sender().requester.onAcknowledge(now, p)
 		return link.Kept
 	case op > wire.SendOnlyInvalidate || op == wire.AtomicAcknowledge:
 		return link.NotForUs
@@ -151,7 +244,7 @@ func (qp *QP) receive(now units.Time, p *wire.Packet) link.Reason {
 		qp.watchForCE(now, p)
 	}
 	if p.Opcode.IsResponse() {
-		qp.requester.onReadResponse(now, p)
+		qp.sender().requester.onReadResponse(now, p)
 	} else {
 		qp.onRequest(now, p)
 	}
@@ -162,7 +255,7 @@ func (qp *QP) receive(now units.Time, p *wire.Packet) link.Reason {
 // that will be discarded still tells of a queue.
 func (qp *QP) watchForCE(now units.Time, p *wire.Packet) {
 	if p.Class.ECN() == wire.CE {
-		qp.counters.Marked++
+		qp.marked++
 	}
 	if qp.nic.noteData(p) {
 		qp.nic.notifier.marked(now, &qp.subject)
@@ -181,44 +274,13 @@ func (n *NIC) noteData(p *wire.Packet) bool {
 
 // deliver takes the payload of a packet that came in order.
 func (qp *QP) deliver(now units.Time, p *wire.Packet) {
-	if qp.config.OnData != nil {
-		qp.config.OnData(now, units.Bytes(p.Payload))
+	l := qp.listener
+	if l != nil && l.onData != nil {
+		l.onData(now, units.Bytes(p.Payload))
 	}
-	qp.counters.Delivered += units.Bytes(p.Payload)
+	qp.delivered += units.Bytes(p.Payload)
 	qp.nic.counters.Delivered += units.Bytes(p.Payload)
-	if qp.config.OnMessage != nil && endsMessage(p.Opcode) {
-		qp.config.OnMessage(now)
+	if l != nil && l.onMessage != nil && endsMessage(p.Opcode) {
+		l.onMessage(now)
 	}
 }
-
-func endsMessage(op wire.Opcode) bool {
-	switch op {
-	case wire.SendFirst, wire.SendMiddle, wire.WriteFirst, wire.WriteMiddle, wire.ReadResponseFirst, wire.ReadResponseMiddle:
-		return false
-	}
-	return true
-}
-
-// segments holds the opcodes of one operation.
-type segments struct{ first, middle, last, only wire.Opcode }
-
-var opcodes = [...]segments{
-	Write: {wire.WriteFirst, wire.WriteMiddle, wire.WriteLast, wire.WriteOnly},
-	Send:  {wire.SendFirst, wire.SendMiddle, wire.SendLast, wire.SendOnly},
-	Read:  {wire.ReadResponseFirst, wire.ReadResponseMiddle, wire.ReadResponseLast, wire.ReadResponseOnly},
-}
-
-func (s *segments) pick(first, last bool) wire.Opcode {
-	switch {
-	case first && last:
-		return s.only
-	case first:
-		return s.first
-	case last:
-		return s.last
-	}
-	return s.middle
-}
-
-// packetsIn is how many packets a message takes. An empty one takes one.
-func packetsIn(size, mtu units.Bytes) int64 { return max(int64((size+mtu-1)/mtu), 1) }

@@ -21,14 +21,13 @@ type requester struct {
 	// highest on have never been sent, and end is the first with no work.
 	acked, next, highest, end int64
 	asked                     int64 // one more than the last packet that asked for an ACK
-	window, perMessage        int64
 
 	works   []work
-	current int // the index of the work that holds next, or of one before it
+	retries int32
+	current int32 // the index of the work that holds next, or of one before it
 
 	deadline   units.Time // when the timer really expires; it fires early and is set again
 	lastAckReq units.Time
-	retries    int
 	reissued   bool // the READs after a gap have been asked for again
 	failed     bool
 	timer      link.Timer
@@ -41,20 +40,13 @@ type work struct {
 }
 
 func (r *requester) init(qp *QP) {
-	c := &qp.config
-	r.qp, r.perMessage, r.window = qp, packetsIn(c.Message, c.MTU), maxWindow
-	if c.Op == Read {
-		r.window = min(r.window, (maxReads-1)*r.perMessage+1)
-	}
-	if c.Window > 0 {
-		r.window = min(r.window, c.Window)
-	}
+	r.qp = qp
 	r.timer.Init(qp.nic.world.Clock, r.expire)
 }
 
 // Post adds work of this size, which must be above zero, after any already posted.
 func (qp *QP) Post(now units.Time, size units.Bytes) {
-	r := &qp.requester
+	r := &qp.sender().requester
 	if r.failed {
 		return
 	}
@@ -63,19 +55,19 @@ func (qp *QP) Post(now units.Time, size units.Bytes) {
 	}
 	w := work{first: r.end, end: r.end + r.packets(size), size: size}
 	r.works, r.end = append(r.works, w), w.end
-	qp.pacer.wake(now)
+	qp.out.pacer.wake(now)
 }
 
 // Finish cuts the last work short, at the end of the message that is being
 // sent, and returns its new size.
 func (qp *QP) Finish(now units.Time) units.Bytes {
-	r := &qp.requester
+	r := &qp.sender().requester
 	if len(r.works) == 0 {
 		return 0
 	}
 	w := &r.works[len(r.works)-1]
-	messages := (max(r.highest-w.first, 0) + r.perMessage - 1) / r.perMessage
-	w.size = min(w.size, units.Bytes(messages)*qp.config.Message)
+	messages := (max(r.highest-w.first, 0) + qp.terms.perMessage - 1) / qp.terms.perMessage
+	w.size = min(w.size, units.Bytes(messages)*qp.terms.message)
 	w.end = w.first + r.packets(w.size)
 	r.end = w.end
 	size := w.size
@@ -87,12 +79,12 @@ func (qp *QP) Finish(now units.Time) units.Bytes {
 // as a program that exits does. One more packet goes out, to ask for an ACK,
 // and READs already asked for are answered.
 func (qp *QP) Stop(now units.Time) {
-	r := &qp.requester
+	r := &qp.sender().requester
 	if len(r.works) == 0 {
 		return
 	}
 	w, end := &r.works[len(r.works)-1], r.highest
-	if r.acked < r.highest && qp.config.Op != Read && r.asked < r.highest {
+	if r.acked < r.highest && qp.terms.op != Read && r.asked < r.highest {
 		end++
 	}
 	w.end = max(min(w.end, end), w.first)
@@ -101,41 +93,41 @@ func (qp *QP) Stop(now units.Time) {
 }
 
 func (r *requester) packets(size units.Bytes) int64 {
-	c := &r.qp.config
-	n := int64(size/c.Message) * r.perMessage
-	if rest := size % c.Message; rest > 0 {
-		n += packetsIn(rest, c.MTU)
+	c := r.qp.terms
+	n := int64(size/c.message) * c.perMessage
+	if rest := size % c.message; rest > 0 {
+		n += packetsIn(rest, c.mtu)
 	}
 	return n
 }
 
-func (r *requester) waiting() bool { return r.next < r.end && r.next-r.acked < r.window }
+func (r *requester) waiting() bool { return r.next < r.end && r.next-r.acked < r.qp.terms.window }
 
 // nextRequest fills in the packet numbered next, and reports whether it was sent before.
 func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 	for r.works[r.current].end <= r.next {
 		r.current++
 	}
-	c, w := &r.qp.config, &r.works[r.current]
-	message, packet := (r.next-w.first)/r.perMessage, (r.next-w.first)%r.perMessage
-	offset := units.Bytes(packet) * c.MTU
-	left := min(c.Message, w.size-units.Bytes(message)*c.Message) - offset
+	c, w := r.qp.terms, &r.works[r.current]
+	message, packet := (r.next-w.first)/c.perMessage, (r.next-w.first)%c.perMessage
+	offset := units.Bytes(packet) * c.mtu
+	left := min(c.message, w.size-units.Bytes(message)*c.message) - offset
 
-	p.PSN = c.SendPSN.Add(r.next)
+	p.PSN = r.qp.sendPSN.Add(r.next)
 	again = r.next < r.highest
-	if c.Op == Read {
+	if c.op == Read {
 		p.Opcode, p.AckReq = wire.ReadRequest, true
-		r.next += packetsIn(left, c.MTU)
+		r.next += packetsIn(left, c.mtu)
 	} else {
-		last := left <= c.MTU
-		p.Opcode, p.Payload = opcodes[c.Op].pick(packet == 0, last), uint16(min(left, c.MTU))
+		last := left <= c.mtu
+		p.Opcode, p.Payload = opcodes[c.op].pick(packet == 0, last), uint16(min(left, c.mtu))
 		r.next++
 		if p.AckReq = last || r.next == r.end || r.wantsAck(now, packet); p.AckReq {
 			r.lastAckReq, r.asked = now, r.next
 		}
 	}
 	if p.Opcode.HasRETH() {
-		p.RETH = wire.RETH{Address: c.Address + uint64(offset), RKey: c.RKey, Length: uint32(left)}
+		p.RETH = wire.RETH{Address: c.address + uint64(offset), RKey: r.qp.rkey, Length: uint32(left)}
 	}
 	if r.acked == r.highest {
 		r.restartTimer(now)
@@ -149,16 +141,16 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 func (r *requester) wantsAck(now units.Time, packet int64) bool {
 	c := &r.qp.nic.config
 	return c.AckEvery <= 1 || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
-		r.next-r.acked >= r.window || now+r.qp.pacer.gap-r.lastAckReq > c.Timeout/4
+		r.next-r.acked >= r.qp.terms.window || now+r.qp.out.pacer.gap-r.lastAckReq > c.Timeout/4
 }
 
 // number is the packet that a PSN stands for.
 func (r *requester) number(psn wire.PSN) int64 {
-	return r.acked + psn.Sub(r.qp.config.SendPSN.Add(r.acked))
+	return r.acked + psn.Sub(r.qp.sendPSN.Add(r.acked))
 }
 
 func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
-	n, reads := r.number(p.PSN), r.qp.config.Op == Read
+	n, reads := r.number(p.PSN), r.qp.terms.op == Read
 	if n < r.acked || n >= r.highest {
 		return
 	}
@@ -183,7 +175,7 @@ func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 func (r *requester) onReadResponse(now units.Time, p *wire.Packet) {
 	counters := &r.qp.nic.counters
 	switch n := r.number(p.PSN); {
-	case n < r.acked || n >= r.highest || r.qp.config.Op != Read:
+	case n < r.acked || n >= r.highest || r.qp.terms.op != Read:
 		counters.Duplicates++
 	case n == r.acked:
 		r.qp.deliver(now, p)
@@ -202,7 +194,7 @@ func (r *requester) advance(now units.Time, n int64) {
 	r.acked, r.next, r.retries, r.reissued = n, max(r.next, n), 0, false
 	r.deadline = now + r.qp.nic.config.Timeout
 	r.complete(now)
-	r.qp.pacer.wake(now)
+	r.qp.out.pacer.wake(now)
 }
 
 func (r *requester) complete(now units.Time) {
@@ -214,20 +206,20 @@ func (r *requester) complete(now units.Time) {
 			r.works = r.works[1:]
 		}
 		r.current = max(r.current-1, 0)
-		if done := r.qp.config.OnComplete; done != nil {
+		if done := r.qp.out.onComplete; done != nil {
 			done(now)
 		}
 	}
 }
 
 func (r *requester) goBack(now units.Time, to int64) {
-	if r.retries++; r.retries > r.qp.nic.config.RetryLimit {
+	if r.retries++; int(r.retries) > r.qp.nic.config.RetryLimit {
 		r.fail(now)
 		return
 	}
 	r.next, r.current = min(r.next, to), 0
 	r.restartTimer(now)
-	r.qp.pacer.wake(now)
+	r.qp.out.pacer.wake(now)
 }
 
 func (r *requester) restartTimer(now units.Time) {
@@ -242,14 +234,14 @@ func (r *requester) expire(now units.Time) {
 		r.timer.Set(r.deadline)
 	default:
 		r.qp.nic.counters.Timeouts++
-		r.qp.counters.Timeouts++
+		r.qp.out.timeouts++
 		r.goBack(now, r.acked)
 	}
 }
 
 func (r *requester) fail(now units.Time) {
 	r.abandon()
-	if failed := r.qp.config.OnFail; failed != nil {
+	if failed := r.qp.out.onFail; failed != nil {
 		failed(now)
 	}
 }

@@ -12,10 +12,23 @@ type responder struct {
 	expected wire.PSN
 	messages uint32 // the MSN
 	nakSent  bool   // one NAK goes for each gap
-	// reads are the READs still to be answered, and unsent the first response never sent.
-	reads    []read
-	unsent   wire.PSN
+}
+
+// reads holds the READs still to be answered.
+type reads struct {
+	waiting  []read
+	unsent   wire.PSN // the first response never sent
 	answered bool
+}
+
+func (r *reads) pending() bool { return r != nil && len(r.waiting) > 0 }
+
+func (qp *QP) reads() *reads {
+	out := qp.sender()
+	if out.reads == nil {
+		out.reads = new(reads)
+	}
+	return out.reads
 }
 
 type read struct {
@@ -46,7 +59,7 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 		}
 	case p.Opcode == wire.ReadRequest:
 		if qp.queueRead(now, p) {
-			r.accept(packetsIn(units.Bytes(p.RETH.Length), qp.config.MTU), true)
+			r.accept(packetsIn(units.Bytes(p.RETH.Length), qp.terms.mtu), true)
 		}
 	case !p.Opcode.IsData():
 		qp.reply(now, p.PSN, nakInvalidRequest) // atomics
@@ -73,7 +86,7 @@ func (qp *QP) reply(now units.Time, psn wire.PSN, syndrome wire.Syndrome) {
 	} else {
 		qp.nic.counters.NaksSent++
 	}
-	f := qp.nic.frame(&qp.template)
+	f := qp.frame()
 	f.Opcode, f.PSN, f.AETH = wire.Acknowledge, psn, wire.AETH{Syndrome: syndrome, MSN: qp.responder.messages}
 	f.Length = f.Size()
 	qp.nic.sendControl(now, f)
@@ -82,43 +95,43 @@ func (qp *QP) reply(now units.Time, psn wire.PSN, syndrome wire.Syndrome) {
 func (qp *QP) queueRead(now units.Time, p *wire.Packet) bool {
 	// Short last messages let a requester's window hold more than maxReads.
 	const mostQueued = 1 << 12
-	r := &qp.responder
-	if len(r.reads) == mostQueued {
+	r := qp.reads()
+	if len(r.waiting) == mostQueued {
 		qp.reply(now, p.PSN, nakInvalidRequest)
 		return false
 	}
-	r.reads = append(r.reads, read{psn: p.PSN, left: units.Bytes(p.RETH.Length)})
-	qp.pacer.wake(now)
+	r.waiting = append(r.waiting, read{psn: p.PSN, left: units.Bytes(p.RETH.Length)})
+	qp.out.pacer.wake(now)
 	return true
 }
 
 // forgetReadsFrom drops the responses that the requester, having gone back, will ask for again.
 func (qp *QP) forgetReadsFrom(psn wire.PSN) {
-	r := &qp.responder
-	for len(r.reads) > 0 {
-		last := r.reads[len(r.reads)-1]
-		if last.psn.Add(packetsIn(last.left, qp.config.MTU)).Sub(psn) <= 0 {
+	r := qp.reads()
+	for len(r.waiting) > 0 {
+		last := r.waiting[len(r.waiting)-1]
+		if last.psn.Add(packetsIn(last.left, qp.terms.mtu)).Sub(psn) <= 0 {
 			return
 		}
-		r.reads = r.reads[:len(r.reads)-1]
+		r.waiting = r.waiting[:len(r.waiting)-1]
 	}
 }
 
 // nextReadResponse fills in a response, and reports whether it was sent before.
 func (qp *QP) nextReadResponse(p *wire.Packet) (again bool) {
-	r := &qp.responder
-	read := &r.reads[0]
-	last := read.left <= qp.config.MTU
-	p.Opcode, p.PSN, p.Payload = opcodes[Read].pick(!read.started, last), read.psn, uint16(min(read.left, qp.config.MTU))
+	r := qp.out.reads
+	read := &r.waiting[0]
+	last := read.left <= qp.terms.mtu
+	p.Opcode, p.PSN, p.Payload = opcodes[Read].pick(!read.started, last), read.psn, uint16(min(read.left, qp.terms.mtu))
 	if p.Opcode.HasAETH() {
-		p.AETH = wire.AETH{Syndrome: wire.Ack, MSN: r.messages}
+		p.AETH = wire.AETH{Syndrome: wire.Ack, MSN: qp.responder.messages}
 	}
-	read.psn, read.left, read.started = read.psn.Add(1), read.left-qp.config.MTU, true
+	read.psn, read.left, read.started = read.psn.Add(1), read.left-qp.terms.mtu, true
 	if again = r.answered && p.PSN.Sub(r.unsent) < 0; !again {
 		r.unsent, r.answered = read.psn, true
 	}
 	if last {
-		r.reads = r.reads[:copy(r.reads, r.reads[1:])]
+		r.waiting = r.waiting[:copy(r.waiting, r.waiting[1:])]
 	}
 	return again
 }

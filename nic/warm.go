@@ -23,15 +23,18 @@ func (n *NIC) warm(arriving []*link.Frame) (sum int) {
 	}
 	for _, f := range arriving {
 		sum += int(f.RETH.Length)
-		if qp := n.find(f.DestQP); qp != nil {
-			sum += int(qp.template.Length) + int(qp.template.PSN) + int(qp.counters.Delivered) + int(qp.responder.expected) + int(qp.config.RKey)
+		if qp := n.find(f.DestQP); qp != nil && qp.terms != nil {
+			sum += qp.warm()
 		}
 	}
 	return sum
 }
 
+func (qp *QP) warm() int {
+	return int(qp.delivered) + int(qp.terms.template.Length) + int(qp.terms.template.PSN) + int(qp.terms.mtu)
+}
+
 func (qp *QP) warmSender() int {
-	r, p := &qp.requester, &qp.pacer
-	return int(qp.template.Length) + int(qp.template.PSN) + int(qp.counters.Delivered) + len(qp.responder.reads) +
-		int(r.acked) + r.current + r.retries + int(p.limit) + int(p.lastSent) + p.reaction.Warm() + int(qp.config.SendPSN) + int(qp.config.RKey)
+	r, p := &qp.out.requester, &qp.out.pacer
+	return qp.warm() + int(r.acked) + int(r.current) + int(p.limit) + int(p.lastSent) + p.reaction.Warm()
 }

@@ -1,20 +1,20 @@
 package main
 
 import (
-	"encoding/json"
+	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
 	"rocelab/cmd/rocelab/internal/text"
+	"rocelab/lab/saved"
 )
 
 // printJSON writes the one document that --json promises.
 func printJSON[T any](w io.Writer, document T) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	enc.SetEscapeHTML(false)
-	return enc.Encode(document)
+	out := bufio.NewWriterSize(w, 64<<10)
+	return cmp.Or(saved.WriteJSON(out, document), out.Flush())
 }
 
 func warn(w io.Writer, warnings []string) {

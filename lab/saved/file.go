@@ -1,6 +1,10 @@
 package saved
 
-import "rocelab/lab/internal/files/outfile"
+import (
+	"io"
+
+	"rocelab/lab/internal/files/outfile"
+)
 
 // File is a single file being written, such as a capture. Nothing shows at its
 // path until Commit, unless that is a device or a pipe, which gets each write at once.
@@ -36,3 +40,6 @@ func (f *File) Commit() error { return f.file.Commit() }
 
 // Discard gives the file up, unless it was committed.
 func (f *File) Discard() { f.file.Discard() }
+
+// WriteJSON writes a result or a report as --json prints it.
+func WriteJSON[T any](w io.Writer, document T) error { return outfile.WriteJSON(w, document) }

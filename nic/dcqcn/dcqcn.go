@@ -50,12 +50,11 @@ type ReactionPoint struct {
 	current, target float64
 	rate            units.Rate // current, rounded
 	alpha           float64
-	limiting        bool
 
 	nextIncrease, nextAlpha, nextCut units.Time
 	bytes                            units.Bytes
 	timerStage, byteStage            int
-	alphaFlag, cutFlag               bool
+	limiting, alphaFlag, cutFlag     bool
 	cuts                             uint64
 }
 

@@ -14,7 +14,11 @@ import (
 // addFlows fills in the flows, their groups and the fairness.
 func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 	var steady, total jain
-	r.Flows, r.Groups = []result.Flow{}, []result.Group{}
+	rows := 0
+	for i := range f.traffic.transfers {
+		rows += f.traffic.transfers[i].rows()
+	}
+	r.Flows, r.Groups = make([]result.Flow, 0, rows), []result.Group{}
 	groups := make([]group, len(f.Plan.Flows))
 	for i := range f.traffic.transfers {
 		x := &f.traffic.transfers[i]
@@ -62,6 +66,7 @@ func (x *transfer) rows() int {
 
 func (x *transfer) path() (names []string) {
 	p, seen := x.traffic.fabric.Plan, map[scenario.PortID]bool{}
+	names = make([]string, 0, len(x.Lanes[0].Path))
 	add := func(ports []scenario.PortID) {
 		for _, id := range ports {
 			if !seen[id] {
@@ -72,7 +77,9 @@ func (x *transfer) path() (names []string) {
 	for _, l := range x.Lanes {
 		add(l.Path)
 	}
-	add(x.visited)
+	if x.detours != nil {
+		add(x.detours.Visited)
+	}
 	return names
 }
 
@@ -88,11 +95,11 @@ func (x *transfer) row(n int, warm, end units.Time) (result.Flow, span) {
 	// Rounds are delivered in turn, so each owns a stretch of the bytes.
 	size := x.Size * units.Bytes(x.Steps)
 	if x.isUDP() {
-		size, row.Sent = size*units.Bytes(x.Rounds), &now.sent
+		size, row.Sent = size*units.Bytes(x.Rounds), new(now.sent)
 	}
 	own := func(delivered units.Bytes) units.Bytes { return delivered }
 	if size > 0 {
-		row.Size = &size
+		row.Size = new(size)
 		own = func(delivered units.Bytes) units.Bytes { return min(max(delivered-units.Bytes(n)*size, 0), size) }
 	}
 	row.Delivered = own(now.delivered)
@@ -132,7 +139,7 @@ func (x *transfer) goodput(delivered units.Bytes, window units.Time, midFlow boo
 		return &rate
 	}
 	line := min(p.Nodes[x.From].Ports[0].Link.Rate, p.Nodes[x.To].Ports[0].Link.Rate)
-	if len(x.Lanes) == 1 && len(x.visited) == 0 {
+	if len(x.Lanes) == 1 && (x.detours == nil || len(x.detours.Visited) == 0) {
 		for _, id := range x.Lanes[0].Path {
 			line = min(line, p.Port(id).Link.Rate)
 		}

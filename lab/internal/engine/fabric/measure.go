@@ -44,6 +44,9 @@ func (f *Fabric) Result() *result.Result {
 			bottleneck, r.Bottleneck, r.Steady.Load, r.Total.Load = i, row.Name, row.Steady.Load, row.Load
 		}
 	}
+	if f.Plan.Live == nil {
+		f.traffic.release()
+	}
 	f.addFlows(r, warm.at, now)
 	r.Series = f.sampler.result(r.Bottleneck)
 	return r

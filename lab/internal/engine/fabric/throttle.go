@@ -17,7 +17,7 @@ type throttle struct {
 func (f *Fabric) hold(now units.Time, l *lane, held bool) {
 	if held != l.held {
 		l.held = held
-		f.Throttle(now, l.path, held)
+		f.Throttle(now, l.route.Path, held)
 	}
 }
 

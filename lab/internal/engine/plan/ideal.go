@@ -28,7 +28,11 @@ type Alone struct {
 }
 
 // Detours are the paths that a connection took when its own were down, with its data and back.
-type Detours struct{ Out, Back [][]scenario.PortID }
+type Detours struct {
+	Out, Back [][]scenario.PortID
+	// Visited has the ports that its data was sent to, even on a way that led nowhere.
+	Visited []scenario.PortID
+}
 
 // NoteDetours adds to d, which may be nil, the paths that other routes give a lane.
 func (p *Plan) NoteDetours(d *Detours, routers []*dataplane.Router, c *Connection, lane int) *Detours {

@@ -53,6 +53,7 @@ func build(s *scenario.Scenario, live *Live) (*Plan, error) {
 	if err := p.expand(); err != nil {
 		return nil, err
 	}
+	p.lastPort = nil
 	p.Routers = p.Routes(func(scenario.PortID) bool { return true })
 	return p, p.trace()
 }

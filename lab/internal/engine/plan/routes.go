@@ -125,7 +125,7 @@ func (p *Plan) addPin(out scenario.PortID, key dataplane.FlowKey) {
 // Follow lists the ports that send a packet on its way from a host, and
 // reports whether it reaches the host that it is addressed to.
 func (p *Plan) Follow(routers []*dataplane.Router, from scenario.NodeID, packet wire.Packet) ([]scenario.PortID, bool) {
-	path := append(make([]scenario.PortID, 0, 6), scenario.PortID{Node: from})
+	path := append(make([]scenario.PortID, 0, 4), scenario.PortID{Node: from})
 	for range packet.TTL {
 		at := p.Port(path[len(path)-1]).Peer.Node
 		if routers[at] == nil {
@@ -144,8 +144,8 @@ func (p *Plan) trace() error {
 	for i := range p.Connections {
 		c := &p.Connections[i]
 		for lane := range c.Lanes {
-			var ok bool
-			if c.Lanes[lane].Path, ok = p.Follow(p.Routers, c.From, p.Packet(c, lane, false)); !ok {
+			path, ok := p.Follow(p.Routers, c.From, p.Packet(c, lane, false))
+			if c.Lanes[lane].Path = path; !ok {
 				return fmt.Errorf("flow %q: %s cannot reach %s in 63 hops or fewer; add a link between their switches",
 					c.Flow.Name, p.Nodes[c.From].Name, p.Nodes[c.To].Name)
 			}

@@ -96,8 +96,16 @@ type pair struct {
 	size     units.Bytes
 }
 
+func (p pair) lanes(f *scenario.Flow) int {
+	if p.size > 0 {
+		return int(min(units.Bytes(max(f.QPs, 1)), p.size))
+	}
+	return max(f.QPs, 1)
+}
+
 func (p *Plan) expand() error {
 	lanes, rounds := 0, 0
+	p.Connections = slices.Grow(p.Connections, SizeOf(p.Scenario).Connections)
 	for entry := range p.Flows {
 		f, first := &p.Flows[entry], len(p.Connections)
 		if f.StandIn && p.Live != nil {
@@ -131,14 +139,10 @@ func (p *Plan) connection(entry int, pair pair) Connection {
 	if f.DSCP != nil {
 		dscp = *f.DSCP
 	}
-	lanes := max(f.QPs, 1)
-	if pair.size > 0 {
-		lanes = int(min(units.Bytes(lanes), pair.size))
-	}
 	return Connection{
 		Entry: entry, Flow: f, From: pair.from, To: pair.to, Start: pair.start,
 		Rounds: p.rounds(f), Steps: 1, Size: pair.size, Upstream: -1,
-		Class: wire.NewTrafficClass(dscp, f.ECN), MTU: min(sender.MTU, receiver.MTU), Lanes: make([]Lane, lanes),
+		Class: wire.NewTrafficClass(dscp, f.ECN), MTU: min(sender.MTU, receiver.MTU), Lanes: make([]Lane, pair.lanes(f)),
 	}
 }
 

@@ -2,7 +2,6 @@ package outfile
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,12 +39,7 @@ type Entry struct {
 
 // JSON is a file that holds one document, laid out as --json prints it.
 func JSON[T any](name string, document T) Entry {
-	return Entry{Name: name, Write: func(w io.Writer) error {
-		enc := json.NewEncoder(w)
-		enc.SetIndent("", "  ")
-		enc.SetEscapeHTML(false)
-		return enc.Encode(document)
-	}}
+	return Entry{Name: name, Write: func(w io.Writer) error { return WriteJSON(w, document) }}
 }
 
 // OpenFolder makes a folder if need be, locks it, and checks that the named

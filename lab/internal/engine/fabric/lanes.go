@@ -1,0 +1,144 @@
+package fabric
+
+import (
+	"cmp"
+	"slices"
+
+	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/scenario"
+	"rocelab/nic"
+)
+
+// lane is a queue pair with its peer, or a UDP stream with its sink.
+type lane struct {
+	transfer         *transfer
+	sender, receiver *nic.QP
+	udp              *udpLane
+	route            *plan.Lane // the plan's, until it is rerouted
+	steps            int32      // completed
+	// held is as the ports on the path know it, and holding as the NIC does.
+	held, holding bool
+}
+
+type udpLane struct {
+	*nic.Stream
+	*nic.Sink
+}
+
+type worker interface {
+	Post(now units.Time, size units.Bytes)
+	Stop(now units.Time)
+}
+
+// worker is the end that is given the work.
+func (l *lane) worker() worker {
+	switch l.transfer.Flow.Op {
+	case scenario.UDP:
+		return l.udp
+	case scenario.Read:
+		return l.receiver
+	}
+	return l.sender
+}
+
+func (l *lane) noteHeld(now units.Time, held bool) {
+	t := l.transfer.traffic
+	n := t.tell(now, t.fabric.nodes[l.transfer.From].clock())
+	l.holding, n.changed = held, append(n.changed, l)
+}
+
+// What an untagged IPv4 packet takes on the wire beside its payload.
+const roceOverhead, udpOverhead = 82, 66
+
+// pace gives a lane its part of the flow's cap, and its turn among frames of this size.
+func (x *transfer) pace(lane int, frame units.Bytes) (units.Rate, units.Time) {
+	if x.Flow.Rate == 0 {
+		return 0, 0
+	}
+	return max(x.Flow.Rate/units.Rate(len(x.lanes)), 1), x.Flow.Rate.TimeFor(frame * units.Bytes(lane))
+}
+
+// firstPayload is that of a lane's first packet, which is short if the lane has little to send.
+func (x *transfer) firstPayload(lane int, full units.Bytes) units.Bytes {
+	return min(full, cmp.Or(x.Share(lane), full))
+}
+
+func (x *transfer) openQPs(i int) {
+	f, l := x.traffic.fabric, &x.lanes[i]
+	l.sender, l.receiver = f.nodes[x.From].nic.NewQP(), f.nodes[x.To].nic.NewQP()
+	config := func(back bool, peer *nic.QP) nic.QPConfig {
+		return nic.QPConfig{
+			Path: f.Plan.Addressing(x.Connection, i, back), Remote: peer.Number(),
+			SendPSN: plan.PSN(x.Flow.PSN, i), ReceivePSN: plan.PSN(x.Flow.PSN, i), MTU: x.MTU, Message: x.Flow.Message,
+			Address: 1 << 32, RKey: uint32(peer.Number()),
+		}
+	}
+	sender, receiver := config(false, l.receiver), config(true, l.sender)
+	sender.Rate, sender.Offset = x.pace(i, x.firstPayload(i, min(x.MTU, x.Flow.Message))+roceOverhead)
+	sender.OnHeld = l.noteHeld
+	if len(x.lanes) > seriesLanes {
+		receiver.OnData = func(_ units.Time, payload units.Bytes) { x.arrived += payload }
+	}
+	if x.downstream != nil {
+		receiver.OnMessage = x.downstream.post
+	}
+	requester := &sender
+	switch x.Flow.Op {
+	case scenario.Send:
+		sender.Op = nic.Send
+	case scenario.Read:
+		requester, receiver.Op = &receiver, nic.Read
+	}
+	requester.OnComplete = l.completeStep
+	requester.OnFail = x.fail
+	l.sender.Connect(sender)
+	l.receiver.Connect(receiver)
+}
+
+func (x *transfer) openStream(i int) {
+	f, l := x.traffic.fabric, &x.lanes[i]
+	path := f.Plan.Addressing(x.Connection, i, false)
+	rate, offset := x.pace(i, min(x.Flow.Message+wire.Gap, x.firstPayload(i, x.Flow.Message)+udpOverhead))
+	l.udp = &udpLane{Stream: f.nodes[x.From].nic.NewStream(path, x.Flow.Message, rate, offset)}
+	l.udp.Sink = f.nodes[x.To].nic.NewSink(path, func(now units.Time, payload units.Bytes) {
+		x.traffic.news[f.nodes[x.To].clock().Shard()].udp += payload
+		x.lastArrival, x.arrived = now, x.arrived+payload
+		// The sender may be running in another shard, unless it has been stopped.
+		if got := l.udp.Delivered(); got == x.total(i) || x.stopped && got == l.udp.Sent() {
+			l.completeStep(now)
+		}
+	})
+}
+
+// allSent reports whether a UDP lane will send nothing more.
+func (x *transfer) allSent(lane int) bool {
+	return x.stopped || x.Size > 0 && x.lanes[lane].udp.Sent() == x.total(lane)
+}
+
+// total is the payload of a lane over all rounds, or zero for a flow with no size.
+func (x *transfer) total(lane int) units.Bytes { return x.Share(lane) * units.Bytes(x.Rounds) }
+
+func (t *traffic) reroute(now units.Time) {
+	t.rerouted = true
+	for i := range t.transfers {
+		t.transfers[i].reroute(now)
+	}
+}
+
+// reroute finds the lanes' paths under the routes now in force.
+func (x *transfer) reroute(now units.Time) {
+	f := x.traffic.fabric
+	for i := range x.lanes {
+		l := &x.lanes[i]
+		path, _ := f.Plan.Follow(f.routers, x.From, f.Plan.Packet(x.Connection, i, false))
+		if held := l.held; !slices.Equal(path, l.route.Path) {
+			f.hold(now, l, false)
+			l.route, x.detours = &plan.Lane{SrcPort: l.route.SrcPort, Path: path}, cmp.Or(x.detours, &plan.Detours{})
+			x.detours.Visited = append(x.detours.Visited, path...)
+			f.hold(now, l, held)
+		}
+		x.detours = f.Plan.NoteDetours(x.detours, f.routers, x.Connection, i)
+	}
+}

@@ -1,0 +1,40 @@
+// Package memory says how much memory this process may have.
+package memory
+
+import (
+	"math"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"rocelab/dataplane/units"
+)
+
+// Room is the tightest of the bounds that can be read, and what sets it. Other
+// programs may have taken some of it: what is over it cannot fit, and what is under it only may.
+func Room() (room units.Bytes, setBy string) {
+	room = math.MaxInt64
+	bound := func(name string, bytes uint64, err error) {
+		if err == nil && bytes < uint64(room) {
+			room, setBy = units.Bytes(bytes), name
+		}
+	}
+	bytes, err := memlimit.FromSystem()
+	bound("this machine has", bytes, err)
+	bytes, err = memlimit.FromCgroup()
+	bound("this process's cgroup allows", bytes, err)
+	var limit unix.Rlimit
+	err = unix.Getrlimit(unix.RLIMIT_DATA, &limit)
+	bound("ulimit -d allows", limit.Cur, err)
+	err = unix.Getrlimit(unix.RLIMIT_AS, &limit)
+	bound("ulimit -v leaves", limit.Cur-min(reserved(), limit.Cur), err)
+	return room, setBy
+}
+
+// reserved is the address space that holds nothing, most of it set aside by Go's runtime.
+func reserved() uint64 {
+	self, _ := procfs.Self()
+	status, _ := self.NewStatus() // zero where there is no /proc
+	return status.VmSize - status.VmRSS
+}

@@ -1,0 +1,32 @@
+package lab
+
+import (
+	"fmt"
+
+	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/plan"
+	"rocelab/lab/internal/host/memory"
+	"rocelab/lab/scenario"
+)
+
+// needs is the memory that a run takes before its queues fill. A test holds the figures against a real run.
+func needs(size plan.Size) units.Bytes {
+	const port, connection, lane, row = 8000, 650, 1000, 400
+	// The rows of the result take the place of the queue pairs.
+	return units.Bytes(port*size.Ports + connection*size.Connections + max(lane*size.Lanes, row*size.Rows))
+}
+
+// checkMemory refuses a run that the kernel or Go's runtime would otherwise end halfway, with nothing to show.
+func checkMemory(s *scenario.Scenario) error {
+	const alwaysFits = 32 * units.MB
+	size := plan.SizeOf(s)
+	need := needs(size)
+	if need < alwaysFits {
+		return nil
+	}
+	if room, setBy := memory.Room(); need > room {
+		return fmt.Errorf("the run needs about %d MB of memory for its %d flows and %d ports, and %s %d MB; use fewer hosts, flows or queue pairs, or give it more memory",
+			need/units.MB, size.Rows, size.Ports, setBy, room/units.MB)
+	}
+	return nil
+}
