@@ -32,14 +32,7 @@ func (p *Port) Queue(prio wire.Priority) QueueCounters {
 }
 
 // Marked counts the frames that the port changed to CE.
-func (p *Port) Marked() (n uint64) {
-	for i := range p.queues {
-		if m := p.queues[i].marks; m != nil {
-			n += m.total
-		}
-	}
-	return n
-}
+func (p *Port) Marked() uint64 { return p.marked }
 
 // Settings is what the port was last configured with.
 func (p *Port) Settings() *PortConfig { return p.config }

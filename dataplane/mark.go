@@ -51,6 +51,7 @@ func (p *Port) mark(f *link.Frame, prio wire.Priority) bool {
 		marked := p.draw(curve, q.bytes)
 		if marked {
 			f.Class = wire.NewTrafficClass(f.Class.DSCP(), wire.CE)
+			p.marked++
 		}
 		q.record(curve, marked)
 	}

@@ -54,6 +54,7 @@ type Port struct {
 	dropping  wire.PrioritySet // the priorities that the watchdog discards
 	brimming  wire.PrioritySet // the lossy queues that are at their limit
 	depth     gauge
+	marked    uint64
 	random    rand.PCG
 	scheduler link.Scheduler
 	queues    [wire.Priorities]queue

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -75,7 +76,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if os.Getenv("GOGC") == "" {
 		// A run makes little garbage, so collecting sooner is cheap, and lowers a large fabric's peak.
+		// The ballast is never touched, and spares a small run the collections on the way up.
 		debug.SetGCPercent(50)
+		defer runtime.KeepAlive(make([]byte, 40<<20))
 	}
 	line := text.NewProgress(os.Stderr)
 	options.OnProgress = func(p lab.Progress) { line.Show(text.RunProgress(p, s.Duration)) }

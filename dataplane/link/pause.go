@@ -222,6 +222,7 @@ func (p *Port) unpause(now units.Time, priorities wire.PrioritySet) {
 		}
 	}
 	p.paused &^= priorities
+	p.upsets++
 	p.Wake(now)
 }
 

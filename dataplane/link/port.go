@@ -55,6 +55,7 @@ type Port struct {
 
 	slot    uint32 // its place on the agenda
 	index   int32
+	upsets  uint32
 	paused  wire.PrioritySet // by the peer
 	holding wire.PrioritySet // at the peer
 	urgent  bool             // a PFC or injected frame is waiting
@@ -232,6 +233,7 @@ func (p *Port) nextUrgent() (f *Frame) {
 	p.urgent = p.injected.Head() != nil
 	if f != nil && f.Kind == wire.PFC {
 		p.pfc.sent.count(&f.Pause)
+		p.upsets++
 	}
 	return f
 }

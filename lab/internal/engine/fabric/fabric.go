@@ -59,8 +59,7 @@ type end struct {
 	cuts     int // the link_down events in force
 	tampers  []func(*link.Frame) bool
 	lost     uint64 // to them
-	// The sampler and a live watcher take turns at the port's peak depth, and keep it for each other.
-	peakForSampler, peakForWatcher units.Bytes
+	track    int    // its place among the sampler's ports
 }
 
 // New builds the fabric at time zero, with its links in memory. A driver must

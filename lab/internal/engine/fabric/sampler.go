@@ -2,11 +2,9 @@ package fabric
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"rocelab/dataplane/units"
-	"rocelab/dataplane/wire"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -30,27 +28,12 @@ type sampler struct {
 	series result.Series
 	before fabricCounts
 	ports  []portTrack
+	rows   [][]portSample // one for each sample
+	nics   []upsetTrack
 	flows  []flowTrack
 }
 
 type fabricCounts struct{ marks, pauses, cnps, drops uint64 }
-
-// portTrack is kept for every switch port, since only the end shows which matter.
-type portTrack struct {
-	end *end
-	// area is in byte-seconds.
-	area                 float64
-	busy                 units.Time
-	paused               [wire.Priorities]units.Time
-	marks, pauses, drops uint64
-	peak                 units.Bytes
-	samples              []portSample
-}
-
-type portSample struct {
-	mean, peak, busy, paused float32
-	marks, pauses, drops     uint32
-}
 
 type flowTrack struct {
 	transfer  *transfer
@@ -68,7 +51,10 @@ func (s *sampler) init(f *Fabric) {
 	}
 	for _, e := range f.ends {
 		if e.queues != nil {
-			s.ports = append(s.ports, portTrack{end: e})
+			e.track = len(s.ports)
+			s.ports = append(s.ports, portTrack{end: e, queues: e.queues, index: e.track, upsetTrack: upsetTrack{port: e.link}})
+		} else if e.link != nil {
+			s.nics = append(s.nics, upsetTrack{port: e.link})
 		}
 	}
 	for _, x := range f.traffic.some(seriesFlows) {
@@ -119,16 +105,19 @@ func (s *sampler) sample(now units.Time) {
 		return
 	}
 	var total fabricCounts
-	for id, n := range s.fabric.nodes {
-		if n.nic != nil {
-			c := n.nic.Port.Counters(now)
-			total.pauses, total.drops = total.pauses+c.TxPause.Frames, total.drops+c.Drops.All
-		}
+	for i := range s.nics {
+		n := &s.nics[i]
+		n.update(now)
+		total.pauses, total.drops = total.pauses+n.pauses, total.drops+n.drops
+	}
+	for id := range s.fabric.nodes {
 		total.cnps += s.fabric.NICCounters(scenario.NodeID(id)).CNPSent
 	}
+	row := make([]portSample, len(s.ports))
+	s.rows = append(s.rows, row)
 	for i := range s.ports {
 		p := &s.ports[i]
-		p.sample(now, span)
+		row[i] = p.sample(now, span)
 		total.marks, total.pauses, total.drops = total.marks+p.marks, total.pauses+p.pauses, total.drops+p.drops
 	}
 	for i := range s.flows {
@@ -143,24 +132,6 @@ func (s *sampler) sample(now units.Time) {
 	r.Drops = append(r.Drops, total.drops-s.before.drops)
 	s.before, s.last = total, now
 	s.plan()
-}
-
-func (p *portTrack) sample(now, span units.Time) {
-	c, marks := p.end.link.Counters(now), p.end.queues.Marked()
-	area, peak := p.end.queues.SampleDepth(now)
-	p.end.peakForWatcher = max(p.end.peakForWatcher, peak)
-	peak, p.end.peakForSampler = max(peak, p.end.peakForSampler), 0
-	var paused units.Time
-	for prio, t := range c.Paused {
-		paused = max(paused, t-p.paused[prio])
-	}
-	p.samples = append(p.samples, portSample{
-		mean: float32((area - p.area) / span.Seconds()), peak: float32(peak),
-		busy: float32(share(c.Busy-p.busy, span)), paused: float32(share(paused, span)),
-		marks: uint32(marks - p.marks), pauses: uint32(c.TxPause.Frames - p.pauses), drops: uint32(c.Drops.All - p.drops),
-	})
-	p.area, p.busy, p.paused, p.peak = area, c.Busy, c.Paused, max(p.peak, peak)
-	p.marks, p.pauses, p.drops = marks, c.TxPause.Frames, c.Drops.All
 }
 
 func (t *flowTrack) sample(now, span units.Time) {
@@ -207,28 +178,13 @@ func (s *sampler) result(bottleneck string) *result.Series {
 	})
 	series := s.series
 	for _, p := range ports[:min(seriesPorts, len(ports))] {
-		series.Ports = append(series.Ports, p.series(name(p)))
+		series.Ports = append(series.Ports, p.series(name(p), s.rows))
 	}
 	for _, f := range s.flows {
 		series.Flows = append(series.Flows, f.series)
 	}
 	series.Flows = append(series.Flows, s.fabric.observer.Series()...)
 	return &series
-}
-
-func (p *portTrack) series(name string) result.PortSeries {
-	r := result.PortSeries{Name: name}
-	sixDigits := func(x float32) units.Probability { return units.Probability(math.Round(float64(x)*1e6) / 1e6) }
-	for _, s := range p.samples {
-		r.QueueMean = append(r.QueueMean, units.Bytes(math.Round(float64(s.mean))))
-		r.QueueMax = append(r.QueueMax, units.Bytes(s.peak))
-		r.Utilization = append(r.Utilization, sixDigits(s.busy))
-		r.Paused = append(r.Paused, sixDigits(s.paused))
-		r.Marks = append(r.Marks, uint64(s.marks))
-		r.Pauses = append(r.Pauses, uint64(s.pauses))
-		r.Drops = append(r.Drops, uint64(s.drops))
-	}
-	return r
 }
 
 // share is part over whole, or zero where no time passed.
