@@ -66,9 +66,13 @@ type process struct {
 }
 
 func start(t *testing.T, on []int, args ...string) *process {
+	return startOf(t, e2e.Binary(t), on, args...)
+}
+
+func startOf(t *testing.T, binary string, on []int, args ...string) *process {
 	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(on), "[]"), " ", ",")
 	p := &process{ended: make(chan struct{})}
-	p.Cmd = exec.CommandContext(t.Context(), "taskset", append([]string{"-c", list, e2e.Binary(t)}, args...)...)
+	p.Cmd = exec.CommandContext(t.Context(), "taskset", append([]string{"-c", list, binary}, args...)...)
 	p.Stdout, p.Stderr, p.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	p.began = time.Now()
 	e2e.Check(t, p.Start())
@@ -131,19 +135,32 @@ func (p *process) outcome(t *testing.T, status int) outcome {
 	return o
 }
 
-// run runs a scenario on one CPU.
-func run(t *testing.T, backend, scenario string, sets ...string) outcome {
-	t.Helper()
+// peakMB waits for the process to end. The ru_maxrss of a child starts from its parent's, and so would hide a small one's growth.
+func (p *process) peakMB() (peak float64) {
+	for p.running() {
+		peak = max(peak, megabytes(p.proc("status"), "VmHWM"))
+	}
+	return peak
+}
+
+func runArgs(backend, scenario string, sets []string) []string {
 	args := []string{"run", scenario, "--json", "--backend", backend}
 	for _, set := range sets {
 		args = append(args, "--set", set)
 	}
-	p := start(t, []int{workCPU}, args...)
-	// The ru_maxrss of a child starts from its parent's, and so would hide a small one's growth.
-	var peak float64
-	for p.running() {
-		peak = max(peak, megabytes(p.proc("status"), "VmHWM"))
-	}
+	return args
+}
+
+// run runs a scenario on one CPU.
+func run(t *testing.T, backend, scenario string, sets ...string) outcome {
+	t.Helper()
+	return runOf(t, e2e.Binary(t), []int{workCPU}, backend, scenario, sets...)
+}
+
+func runOf(t *testing.T, binary string, on []int, backend, scenario string, sets ...string) outcome {
+	t.Helper()
+	p := startOf(t, binary, on, runArgs(backend, scenario, sets)...)
+	peak := p.peakMB()
 	o := p.outcome(t, 0)
 	o.peakMB = peak
 	return o

@@ -27,6 +27,10 @@ type row struct {
 
 var rows = []row{
 	{"incast", incast},
+	{"release", againstFirstRelease},
+	{"cores", twoCores},
+	{"hindered", hindered},
+	{"memory", allToAll},
 	{"fat-tree", fatTree},
 	{"lockstep", lockstep},
 	{"switch", switchRate},
