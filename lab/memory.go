@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 
 	"rocelab/dataplane/units"
@@ -16,6 +17,12 @@ func needs(size plan.Size) units.Bytes {
 	return units.Bytes(port*size.Ports + connection*size.Connections + max(lane*size.Lanes, row*size.Rows))
 }
 
+// tooLarge is something that this host cannot do.
+type tooLarge string
+
+func (e tooLarge) Error() string { return string(e) }
+func (tooLarge) Unwrap() error   { return errors.ErrUnsupported }
+
 // checkMemory refuses a run that the kernel or Go's runtime would otherwise end halfway, with nothing to show.
 func checkMemory(s *scenario.Scenario) error {
 	const alwaysFits = 32 * units.MB
@@ -25,8 +32,8 @@ func checkMemory(s *scenario.Scenario) error {
 		return nil
 	}
 	if room, setBy := memory.Room(); need > room {
-		return fmt.Errorf("the run needs about %d MB of memory for its %d flows and %d ports, and %s %d MB; use fewer hosts, flows or queue pairs, or give it more memory",
-			need/units.MB, size.Rows, size.Ports, setBy, room/units.MB)
+		return tooLarge(fmt.Sprintf("the run needs about %d MB of memory for its %d flows and %d ports, and %s %d MB; use fewer hosts, flows or queue pairs, or give it more memory",
+			need/units.MB, size.Rows, size.Ports, setBy, room/units.MB))
 	}
 	return nil
 }
