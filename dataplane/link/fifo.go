@@ -1,5 +1,7 @@
 package link
 
+import "cmp"
+
 // FIFO is a queue of frames, linked through the frames themselves, so a frame
 // can be in only one at a time. The zero value is ready.
 type FIFO struct {
@@ -32,9 +34,14 @@ func (q *FIFO) Pop() *Frame {
 	return f
 }
 
-// All yields the frames from the oldest.
+// All yields the frames from the oldest. The caller may hand each on, if it then discards the queue.
 func (q *FIFO) All(yield func(*Frame) bool) {
-	for f := q.head; f != nil && yield(f); f = f.later {
+	for i, f := 0, q.head; i < q.count; i++ {
+		next := f.later
+		if !yield(f) {
+			return
+		}
+		f = cmp.Or(next, f.later) // the caller may have pushed one behind the last
 	}
 }
 

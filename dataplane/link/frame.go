@@ -13,7 +13,7 @@ import (
 type Frame struct {
 	at   units.Time // when it arrives, or last did
 	port *Port      // the last to receive it
-	// later is the next in its FIFO or in the pool, and behind the next on its link.
+	// later is the next in its FIFO, and behind the next on its link or in the pool.
 	later, behind *Frame
 	wire.Packet
 	bytes []byte
@@ -85,14 +85,14 @@ func (p *Pool) Get() *Frame {
 		p.grow()
 	}
 	f := p.top
-	p.top, f.bytes = f.later, f.bytes[:0]
+	p.top, f.bytes = f.behind, f.bytes[:0]
 	p.free--
 	return f
 }
 
 // Put takes a frame back.
 func (p *Pool) Put(f *Frame) {
-	f.later, p.top = p.top, f
+	f.behind, p.top = p.top, f
 	p.free++
 }
 
