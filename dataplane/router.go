@@ -16,7 +16,7 @@ type RouterConfig struct {
 	// Hops holds the addresses to write for each port. Without it frames pass
 	// unchanged, as through a bridge that knows every host.
 	Hops []Hop
-	// Pins overrides the routes for single flows. Do not change one that it holds.
+	// Pins overrides the routes for single flows.
 	Pins map[FlowKey]int
 	// Salt differs from router to router; with one hash everywhere, each tier
 	// would repeat the choice of the last and leave links unused.
@@ -27,7 +27,7 @@ type RouterConfig struct {
 // spreads flows over equal paths by their five-tuple.
 type Router struct {
 	config RouterConfig
-	pins   pinTable
+	pins   pinTable // nil until FreezePins
 	// routes gives, for each host number, an index into groups, which are sets of
 	// equally good ports. The first is empty, and leads nowhere.
 	routes  []uint16
@@ -37,7 +37,7 @@ type Router struct {
 
 // NewRouter returns a router with no routes.
 func NewRouter(c RouterConfig) *Router {
-	return &Router{config: c, pins: newPinTable(c.Pins), groups: [][]int{nil}, groupOf: map[string]uint16{"": 0}}
+	return &Router{config: c, groups: [][]int{nil}, groupOf: map[string]uint16{"": 0}}
 }
 
 // SetRoute sends the frames for some hosts, in both networks, out of any of
@@ -97,7 +97,7 @@ func (r *Router) Ports(host *wire.Addr) []int {
 // Route is the port that a packet would take.
 func (r *Router) Route(p *wire.Packet) (port int, ok bool) {
 	if len(r.config.Pins) > 0 {
-		if port, ok := r.pins.find(r.config.Pins, p); ok {
+		if port, ok := r.pinned(p); ok {
 			return port, true
 		}
 	}

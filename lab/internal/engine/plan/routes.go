@@ -55,7 +55,9 @@ func (p *Plan) newRouter(n scenario.NodeID) *dataplane.Router {
 			c.Hops = append(c.Hops, dataplane.Hop{Src: p.MAC(scenario.PortID{Node: n, Port: i}), Dst: p.MAC(port.Peer)})
 		}
 	}
-	return dataplane.NewRouter(c)
+	r := dataplane.NewRouter(c)
+	r.FreezePins()
+	return r
 }
 
 // hopsTo is each switch's distance from one of them, and -1 for what cannot reach it.
