@@ -102,3 +102,10 @@ func TestAnOpenFlowTakesLittleAndNoMoreThanIsForeseen(t *testing.T) {
 		t.Errorf("%+v, and %d bytes were foreseen", c, lab.Needs(s))
 	}
 }
+
+func TestRoundsOfUDPAreNotTakenForFlows(t *testing.T) {
+	const flows = "flows=[{from: h1, to: h2, op: udp, size: 64, every: 1us, count: 900000}]"
+	if need := lab.Needs(load(t, slowStar, flows)); need > 1e6 {
+		t.Errorf("one flow is thought to need %d bytes", need)
+	}
+}

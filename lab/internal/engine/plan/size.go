@@ -19,8 +19,12 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 	}
 	for entry := range p.Flows {
 		f, lanes := &p.Flows[entry], 0
+		rows := p.rounds(f)
+		if f.Op == scenario.UDP {
+			rows = 1 // nothing tells its rounds apart
+		}
 		for pair := range p.pairs(f, p.random("size")) {
-			size.Connections, size.Rows = size.Connections+1, size.Rows+p.rounds(f)
+			size.Connections, size.Rows = size.Connections+1, size.Rows+rows
 			if lanes += pair.lanes(f); lanes > MaxLanes || size.Rows > MaxRounds {
 				return Size{}
 			}
