@@ -3,6 +3,7 @@ package memory
 
 import (
 	"math"
+	"runtime"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/procfs"
@@ -32,9 +33,13 @@ func Room() (room units.Bytes, setBy string) {
 	return room, setBy
 }
 
-// reserved is the address space that holds nothing, most of it set aside by Go's runtime.
+// reserved is the address space that holds nothing and never will, most of it set aside by Go's runtime.
+// What an earlier run's heap gave back to the kernel is not part of it, since the next run uses that again.
 func reserved() uint64 {
 	self, _ := procfs.Self()
 	status, _ := self.NewStatus() // zero where there is no /proc
-	return status.VmSize - status.VmRSS
+	var heap runtime.MemStats
+	runtime.ReadMemStats(&heap)
+	empty := status.VmSize - status.VmRSS
+	return empty - min(heap.HeapReleased, empty)
 }
