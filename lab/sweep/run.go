@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -114,7 +115,7 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 		r, err = lab.Run(ctx, s, lab.Options{Jobs: 1})
 	}
 	if err != nil {
-		return &record{runID: id, Error: strings.ReplaceAll(err.Error(), "\n", "; ")}
+		return &record{runID: id, Error: strings.ReplaceAll(err.Error(), "\n", "; "), retry: errors.Is(err, errors.ErrUnsupported)}
 	} else if r.Ended == result.Interrupted {
 		return nil
 	}

@@ -48,6 +48,8 @@ type record struct {
 	Metrics map[string]float64 `json:"metrics,omitempty"`
 	Error   string             `json:"error,omitempty"`
 	Release string             `json:"release"`
+	// retry keeps an error of this machine's out of the journal, so that resuming does the run.
+	retry bool
 }
 
 // store holds the finished runs of one sweep, and keeps them in a folder if it has one.
@@ -191,7 +193,7 @@ func (s *store) keep(r *record) (isNew bool, err error) {
 func (s *store) add(r *record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if isNew, err := s.keep(r); !isNew || s.journal == nil {
+	if isNew, err := s.keep(r); !isNew || r.retry || s.journal == nil {
 		return err
 	}
 	err := json.NewEncoder(s.journal).Encode(r)
