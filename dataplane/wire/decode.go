@@ -24,7 +24,8 @@ var (
 // nor any checksum is checked. After an error p holds the headers that were
 // sound, and Kind is the innermost of them. Of stacked tags it keeps the outer.
 func (p *Packet) Decode(frame []byte) error {
-	d := decoder{p: p, b: frame, length: len(frame)}
+	var d decoder
+	d.p, d.b, d.length = p, frame, len(frame)
 	*p = Packet{Length: uint16(min(d.length, math.MaxUint16))}
 	return d.ethernet()
 }
@@ -32,7 +33,8 @@ func (p *Packet) Decode(frame []byte) error {
 // DecodeCaptured is Decode for the first bytes of a frame whose whole length
 // was length.
 func (p *Packet) DecodeCaptured(first []byte, length int) (Layout, error) {
-	d := decoder{p: p, b: first, length: max(length, len(first))}
+	var d decoder
+	d.p, d.b, d.length = p, first, max(length, len(first))
 	*p = Packet{Length: uint16(min(d.length, math.MaxUint16))}
 	err := d.ethernet()
 	return d.Layout, err
@@ -41,12 +43,14 @@ func (p *Packet) DecodeCaptured(first []byte, length int) (Layout, error) {
 // DecodeIP is DecodeCaptured for bytes that start at the IP header. The MACs
 // are zero, and Length is as if an untagged Ethernet header came first.
 func (p *Packet) DecodeIP(first []byte, length int) (Layout, error) {
-	d := decoder{p: p, b: first, length: max(length, len(first))}
+	var d decoder
+	d.p, d.b, d.length = p, first, max(length, len(first))
 	*p = Packet{Length: uint16(min(d.length+ethernetLen, math.MaxUint16))}
 	err := d.bareIP()
 	return d.Layout, err
 }
 
+// decoder is filled in place: a literal would be built aside, and copying it at once stalls the CPU.
 type decoder struct {
 	Layout
 	p      *Packet
