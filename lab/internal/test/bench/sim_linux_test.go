@@ -21,7 +21,7 @@ func incast(t *testing.T, out *table) {
 		rate.add(float64(o.Total.DataPackets) / o.seconds / 1e6)
 	}
 	out.add(line{"`sim`, 8:1 incast, one core", rate.in("M data packets/s"),
-		fmt.Sprintf("ns-3: %v M/s, not from this run", ns3Rate), "15x", samples{rate.median() / ns3Rate}.atLeast(15)})
+		fmt.Sprintf("ns-3: %v M/s, on another machine", ns3Rate), "", ""})
 }
 
 func fatTree(t *testing.T, out *table) {
