@@ -56,14 +56,6 @@ func parseBaseline(data []byte) (*Report, error) {
 	return &r, nil
 }
 
-// measuredBy has the check that each measurement comes with.
-var measuredBy = map[string]string{
-	cnpInterval.key: "receiver.interval", "cnp_pending": "receiver.interval", "cnp_scope": "receiver.scope", cnpDelay.key: "receiver.delay",
-	cnpDSCP.key: "cnp.dscp", dataDSCP.key: "sender.dscp", firstCut.key: "sender.first-cut", reaction.key: "sender.reaction",
-	rateTimer.key: "sender.rate-timer", fastSteps.key: "sender.rate-timer", aiStep.key: "sender.rate-timer", haiStep.key: "sender.rate-timer",
-	recovery.key: "sender.recovers", minRate.key: "sender.floor", pauseDelay.key: "pfc.stops",
-}
-
 // against compares what two runs measured, as further checks. Any change fails,
 // for better or worse: it is for the user to say which.
 func against(old, now *Report, skip []string) (checks []Check) {
@@ -74,7 +66,7 @@ func against(old, now *Report, skip []string) (checks []Check) {
 			return
 		case !had:
 			c = Check{ID: c.ID, Status: Skip, Wanted: "not in the baseline", Got: c.Got}
-		case matches(measuredBy[key], skip):
+		case matches(measuredBy(key), skip):
 			c = Check{ID: c.ID, Status: Skip, Wanted: c.Wanted, Got: "left out"}
 		case !has:
 			c.Status, c.Got, c.Note = Inconclusive, "not measured", "the baseline has it, and this run does not"

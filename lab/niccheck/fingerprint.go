@@ -11,12 +11,6 @@ import (
 // Under a looser one the true value could be any of those in use.
 const asGoodAsZero = 10 * units.Microsecond
 
-// carried is the checks whose failure is only a setting, which the fingerprint then holds.
-var carried = []string{
-	"receiver.answers", "receiver.delay", "receiver.interval", "receiver.scope", "cnp.dscp",
-	"sender.dscp", "sender.cuts", "sender.first-cut", "sender.floor", "sender.rate-timer",
-}
-
 // fingerprint writes the measurements as a partial scenario. It states only
 // what was measured, and names the rest, which the profile supplies.
 func fingerprint(m *Measured, checks []Check) string {
@@ -110,7 +104,7 @@ func fingerprint(m *Measured, checks []Check) string {
 	}
 	var defects []string
 	for _, c := range checks {
-		if c.Status == Fail && !matches(c.ID, carried) {
+		if c.Status == Fail && !entryOf(c.ID).setting {
 			defects = append(defects, c.ID)
 		}
 	}

@@ -92,11 +92,7 @@ func (s *suite) checkPFC() (why string) {
 	f := s.sending[0]
 	prio := s.stated.priority(&f.packet)
 	if lossless := s.stated.lossless; lossless != nil && !lossless.Has(prio) {
-		for _, id := range IDs() {
-			if matches(id, []string{"pfc"}) {
-				s.record(Check{ID: id, Status: Skip, Got: fmt.Sprintf("priority %d is stated to be lossy", prio)})
-			}
-		}
+		s.skip(fmt.Sprintf("priority %d is stated to be lossy", prio), pausing.checks()...)
 		return ""
 	}
 	s.focus(f)

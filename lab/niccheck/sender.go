@@ -85,10 +85,8 @@ func (s *suite) checkSender() (why string) {
 	s.focus(x.subject)
 	why = x.run()
 	if s.log.foreignPauses > 0 {
-		for _, id := range IDs() {
-			if matches(id, []string{"sender"}) && id != "sender.ect" && id != "sender.dscp" {
-				delete(s.checks, id)
-			}
+		for _, id := range notifying.checks() {
+			delete(s.checks, id)
 		}
 		m := &s.measured
 		for _, q := range []quantity{firstCut, reaction, rateTimer, recovery, fastSteps, aiStep, haiStep, minRate} {

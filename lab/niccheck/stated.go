@@ -134,6 +134,6 @@ func within(e estimate, want float64) Status {
 
 // unstated records what was seen, where nothing says what it should be.
 func (s *suite) unstated(c Check) {
-	c.Status, c.Wanted = Skip, wantedOf(c.ID)+notStated
+	c.Status, c.Wanted = Skip, entryOf(c.ID).wanted+notStated
 	s.record(c)
 }

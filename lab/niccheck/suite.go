@@ -97,33 +97,35 @@ func (r *repeat) due() bool {
 // recovering. It is above the longest rate timer that a ConnectX takes, 131 ms.
 const patience = 200 * units.Millisecond
 
-// run takes the stages in an order that leaves each QP untouched for as long as it is needed so.
 func (s *suite) run(wait units.Time) {
 	s.learn(wait)
-	s.stage("watching for CNPs without a cause", s.received, s.checkUnprovoked, "receiver.unprovoked")
-	s.stage("marking", s.received, s.checkReceiver, "receiver.answers", "receiver.count", "receiver.delay", "receiver.interval", "receiver.scope", "cnp")
-	s.stage("reading the data's class", s.sending, s.checkClass, "sender.ect", "sender.dscp")
-	s.stage("pausing", s.sending, s.checkPFC, "pfc")
-	s.stage("sending CNPs", s.sending, s.checkSender, "sender.cuts", "sender.first-cut", "sender.reaction", "sender.floor", "sender.recovers",
-		"sender.rate-timer", "sender.other-qps", "sender.bad-icrc", "sender.unknown-qp")
-	s.stage("marking CNPs", s.received, s.checkLoop, "receiver.no-loop")
+	for st, e := range experiments {
+		s.perform(e, stage(st).checks())
+	}
 }
 
-// stage runs one experiment, which answers the checks in groups. It returns the
-// reason for any that it leaves open. Nothing is kept from a trace with holes.
-func (s *suite) stage(doing string, flows []*flow, experiment func() (why string), groups ...string) {
-	ids := slices.DeleteFunc(IDs(), func(id string) bool { return !matches(id, groups) || matches(id, s.options.Skip) })
+// flowsIn is the flows of the host that is tested in a role.
+func (s *suite) flowsIn(r role) []*flow {
+	if r == asSender {
+		return s.sending
+	}
+	return s.received
+}
+
+// perform runs one experiment, which answers some checks. Nothing is kept from a trace with holes.
+func (s *suite) perform(e experiment, ids []string) {
+	ids = slices.DeleteFunc(ids, func(id string) bool { return matches(id, s.options.Skip) })
 	if len(ids) == 0 {
 		return
 	}
 	why := s.noTraffic()
-	if len(flows) > 0 && s.err == nil {
-		s.progress(doing)
+	if len(s.flowsIn(e.role)) > 0 && s.err == nil {
+		s.progress(e.doing)
 		before := s.measured
 		before.Uncertainty = maps.Clone(before.Uncertainty)
 		s.forget()
 		lost := s.readLost()
-		why = experiment()
+		why = e.run(s)
 		s.repeat = repeat{}
 		s.order(s.orders)
 		if lost = s.readLost() - lost; lost > 0 || s.err != nil {
@@ -153,7 +155,7 @@ func matches(id string, names []string) bool {
 
 func (s *suite) record(c Check) {
 	if c.Wanted == "" {
-		c.Wanted = wantedOf(c.ID)
+		c.Wanted = entryOf(c.ID).wanted
 	}
 	s.checks[c.ID] = c
 }
@@ -164,6 +166,13 @@ func (s *suite) judge(c Check, held bool, failure string) {
 		c.Status, c.Note = Fail, failure
 	}
 	s.record(c)
+}
+
+// skip records that checks cannot apply to this device.
+func (s *suite) skip(why string, ids ...string) {
+	for _, id := range ids {
+		s.record(Check{ID: id, Status: Skip, Got: why})
+	}
 }
 
 // open records that checks could not be judged.
