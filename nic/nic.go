@@ -3,7 +3,9 @@
 package nic
 
 import (
+	"maps"
 	"math/bits"
+	"slices"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -80,6 +82,7 @@ type NIC struct {
 	shared   dcqcn.ReactionPoint // for the shared-rate fault
 	faults   faultSet
 
+	fixed       map[wire.QPN]*QP // those of NewQPAt
 	recentTerms [4]*terms
 }
 
@@ -125,7 +128,7 @@ func (n *NIC) Configure(now units.Time, c Config) {
 
 // CloseAll gives up every queue pair and stream, for a NIC that is done with.
 func (n *NIC) CloseAll() {
-	for _, qp := range n.qps {
+	for _, qp := range slices.AppendSeq(n.qps, maps.Values(n.fixed)) {
 		if qp != nil {
 			qp.Close()
 		}
@@ -199,7 +202,7 @@ func (n *NIC) find(number wire.QPN) *QP {
 	if i := n.indexOf(number); i < len(n.qps) {
 		return n.qps[i]
 	}
-	return nil
+	return n.fixed[number]
 }
 
 // sendControl queues a frame that no pacer holds back.

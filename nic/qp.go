@@ -28,8 +28,10 @@ type QPConfig struct {
 	Remote wire.QPN
 	// SendPSN is the first that this end sends, and ReceivePSN the first that it expects.
 	SendPSN, ReceivePSN wire.PSN
-	MTU                 units.Bytes
-	Op                  Op
+	// AnyPSN expects whichever PSN comes first, in place of ReceivePSN.
+	AnyPSN bool
+	MTU    units.Bytes
+	Op     Op
 	// Message is the size into which work is split.
 	Message units.Bytes
 	// Rate caps all that this end sends, ACKs and CNPs apart. Zero is no cap.
@@ -118,6 +120,15 @@ func (n *NIC) NewQP() *QP {
 	return qp
 }
 
+// NewQPAt is NewQP with a number that is fixed beforehand, and that no other of this NIC may have.
+func (n *NIC) NewQPAt(number wire.QPN) *QP {
+	if n.fixed == nil {
+		n.fixed = map[wire.QPN]*QP{}
+	}
+	n.fixed[number] = &QP{nic: n, number: number}
+	return n.fixed[number]
+}
+
 // Number is what the peer puts in its frames as the destination QP.
 func (qp *QP) Number() wire.QPN { return qp.number }
 
@@ -126,6 +137,7 @@ func (qp *QP) Connect(c QPConfig) {
 	qp.terms, qp.subject.replier = qp.nic.termsOf(&c), qp
 	qp.peerIP, qp.peerMAC, qp.srcPort, qp.remote = c.Path.Dst, c.Path.NextHop, c.Path.SrcPort, c.Remote
 	qp.sendPSN, qp.responder.expected, qp.rkey = c.SendPSN, c.ReceivePSN, c.RKey
+	qp.responder.undecided = c.AnyPSN
 	if c.OnData != nil || c.OnMessage != nil {
 		qp.listener = &listener{c.OnData, c.OnMessage}
 	}
@@ -181,7 +193,11 @@ func (qp *QP) Close() {
 		out.requester.abandon()
 		out.reads = nil
 	}
-	qp.nic.qps[qp.nic.indexOf(qp.number)] = nil
+	if n := qp.nic; n.fixed[qp.number] == qp {
+		delete(n.fixed, qp.number)
+	} else if i := n.indexOf(qp.number); i < len(n.qps) {
+		n.qps[i] = nil
+	}
 }
 
 // Counters reads the queue pair's counters.

@@ -9,9 +9,10 @@ const nakInvalidRequest wire.Syndrome = 0x61
 
 // responder is the receiving half of RC.
 type responder struct {
-	expected wire.PSN
-	messages uint32 // the MSN
-	nakSent  bool   // one NAK goes for each gap
+	expected  wire.PSN
+	messages  uint32 // the MSN
+	nakSent   bool   // one NAK goes for each gap
+	undecided bool   // the first PSN to come is the expected one
 }
 
 // reads holds the READs still to be answered.
@@ -39,6 +40,9 @@ type read struct {
 
 func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 	r, counters := &qp.responder, &qp.nic.counters
+	if r.undecided {
+		r.undecided, r.expected = false, p.PSN
+	}
 	switch ahead := p.PSN.Sub(r.expected); {
 	case ahead > 0:
 		counters.OutOfSequence++

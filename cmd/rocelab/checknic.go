@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/netip"
 	"os"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
+	"rocelab/dataplane/wire"
 	"rocelab/lab"
 	"rocelab/lab/niccheck"
 	"rocelab/lab/saved"
@@ -24,12 +26,14 @@ type checkNICFlags struct {
 	options                 niccheck.Options
 	self, json              bool
 	backend, host, baseline string
+	peer, peerMAC           string
+	pairs                   []string
 }
 
 func newCheckNIC() *cobra.Command {
 	var f checkNICFlags
 	cmd := &cobra.Command{
-		Use:   "check-nic {--port IF --port IF | --self}",
+		Use:   "check-nic {--port IF --peer ADDRESS | --port IF --port IF | --simulator SOCKET | --self}",
 		Short: "Test how a NIC handles CE, CNPs and PFC, and measure its DCQCN settings",
 		Long: "Sit between two hosts that run RC traffic, such as ib_write_bw, and test their NICs.\n" +
 			"Pass and fail rest on the protocol, and on the nic keys that you state with --set or --with.\n" +
@@ -45,10 +49,14 @@ func newCheckNIC() *cobra.Command {
 	}
 	f.settings.register(cmd)
 	flags, o := cmd.Flags(), &f.options
-	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF` that leads to one of the hosts; give two")
+	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF`: one that leads to the device, or two that each lead to a host")
+	flags.StringVar(&o.Simulator, "simulator", "", "test a design in a simulator, which connects to the Unix socket `SOCKET`")
+	flags.StringVar(&f.peer, "peer", "", "the device's `ADDRESS`, where rocelab is its peer (in a simulator, default 10.0.0.2)")
+	flags.StringVar(&f.peerMAC, "peer-mac", "", "the device's `MAC`, if it does not answer ARP")
+	flags.StringArrayVar(&f.pairs, "pair", nil, "a fixed pair of QP numbers and rocelab's first PSN, as `OURS:THEIRS[:PSN]`; repeatable")
 	flags.StringVar(&f.host, "host", "", "test the host at `ADDRESS` in both roles (default: the busiest sender and receiver)")
 	o.Wait = time.Minute
-	flags.Var((*wallTime)(&o.Wait), "wait", "wall `TIME` to wait for traffic")
+	flags.Var((*wallTime)(&o.Wait), "wait", "wall `TIME` to wait for traffic, or for a simulator")
 	flags.Float64Var(&o.Dilate, "dilate", 1, "the hosts run `N` times slower than the wall clock, as 'rocelab nic --dilate N' does")
 	flags.BoolVar(&o.PausesLeave, "pauses-leave", false, "vouch that these ports transmit our PFC frames, so that a sender which ignores them fails")
 	flags.BoolVar(&o.Force, "force", false, "take an interface although it carries the default route or another XDP program")
@@ -158,11 +166,18 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--%s is for real hosts, and --self tests our own agent in emulated time; leave one of them out", name)
 		}
 	}
+	for _, name := range []string{"self", "dilate", "pauses-leave", "force"} {
+		if given("simulator") && given(name) {
+			return fmt.Errorf("--%s has no meaning for a design in a simulator; leave it out", name)
+		}
+	}
 	switch {
-	case !f.self && !given("port"):
-		return errors.New("say what to test: --port IF --port IF for the hosts behind two interfaces, or --self for our own agent")
+	case !f.self && !given("port") && f.options.Simulator == "":
+		return errors.New("say what to test: --port IF --peer ADDRESS for the device on one cable, --port IF --port IF for the hosts behind two, --simulator SOCKET, or --self for our own agent")
 	case !f.self && given("backend"):
-		return errors.New("--backend goes with --self; real ports always use XDP")
+		return errors.New("--backend goes with --self; leave it out")
+	case given("host") && len(f.options.Ports) != 2:
+		return errors.New("--host picks one of the hosts behind two ports; name a single device with --peer")
 	case f.options.Dilate == 0:
 		return errStoppedClock
 	}
@@ -171,7 +186,31 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--host %q is not an IP address; give one that the RoCEv2 traffic uses, such as 10.0.0.1", f.host)
 		}
 	}
-	return checkBackend(f.backend)
+	return cmp.Or(f.readPeer(given), checkBackend(f.backend))
+}
+
+func (f *checkNICFlags) readPeer(given func(flag string) bool) (err error) {
+	o := &f.options
+	if given("peer") {
+		if o.Peer, err = netip.ParseAddr(f.peer); err != nil {
+			return fmt.Errorf("--peer %q is not an IP address; give the device's, such as 10.0.0.2", f.peer)
+		}
+	}
+	if given("peer-mac") {
+		mac, _ := net.ParseMAC(f.peerMAC)
+		if len(mac) != len(o.PeerMAC) {
+			return fmt.Errorf("--peer-mac %q is not a MAC address; give the device's, such as 02:00:00:00:00:02", f.peerMAC)
+		}
+		o.PeerMAC = wire.MAC(mac)
+	}
+	for _, text := range f.pairs {
+		pair, err := niccheck.ParsePair(text)
+		if err != nil {
+			return fmt.Errorf("--pair: %w", err)
+		}
+		o.Pairs = append(o.Pairs, pair)
+	}
+	return nil
 }
 
 func checkNICStatus(r *niccheck.Report) error {

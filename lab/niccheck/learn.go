@@ -76,6 +76,9 @@ func (s *suite) look() (found []*flow) {
 		return nil // a missing request could pair the wrong QPs
 	}
 	for _, f := range s.analyzer.Summary().Flows {
+		if peer := s.options.peer; peer != nil {
+			_, f.SrcQP, f.HasSrcQP = peer.PairOf(f.ID()) // the device need not acknowledge
+		}
 		if t := s.tracks[f.ID()]; t != nil && f.HasSrcQP && f.HasDestQP && f.Data >= 2 {
 			found = append(found, &flow{track: t, id: f.ID(), srcQP: f.SrcQP, classes: f.Classes})
 		}

@@ -31,8 +31,16 @@ type Options struct {
 	// lab.XDP, through the kernel in lockstep. The result is the same.
 	Backend lab.Backend
 
-	// Ports are the two interfaces between which the hosts' traffic is to pass.
+	// Ports are the two interfaces between which the hosts' traffic is to pass, or the one that leads to Peer.
 	Ports []string
+	// Simulator is the path of a socket to listen on, for a device in a simulator.
+	Simulator string
+	// Peer and PeerMAC are the device's addresses, where rocelab is the other end of its Pairs.
+	Peer    netip.Addr
+	PeerMAC wire.MAC
+	Pairs   []Pair
+	// Scripts, if there are any, run in place of the built-in checks.
+	Scripts []*Script
 	// Host is the one to test in both roles. Otherwise the busiest sender and receiver are.
 	Host netip.Addr
 	// Dilate is how many times slower than the wall clock the hosts run. Zero means 1.
@@ -59,6 +67,8 @@ type Options struct {
 
 	// live is what writes to Capture on Ports.
 	live *liveEvidence
+	// peer is nil unless rocelab is the device's peer.
+	peer *probe.Peer
 }
 
 // Run runs the suite. The settings are what the user states of the NIC, and for
@@ -68,7 +78,10 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	if len(o.Ports) > 0 {
+	switch {
+	case o.Simulator != "":
+		return runInSimulator(ctx, settings, &o)
+	case len(o.Ports) > 0:
 		return runOnPorts(ctx, settings, &o)
 	}
 	b, err := newBench(settings, o.Backend == lab.XDP)
@@ -138,7 +151,7 @@ func (o *Options) check() error {
 	case o.Wait < 0 || o.Wait > maxWait:
 		return fmt.Errorf("a wait of %v is out of range; use up to %v", o.Wait, maxWait)
 	}
-	return nil
+	return o.checkPeer()
 }
 
 func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units.Time) (_ *Report, err error) {
@@ -159,6 +172,10 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 		s.capture = whole
 	}
 	began := time.Now()
+	if o.peer != nil {
+		o.Host = o.peer.Theirs.IP()
+		o.peer.Stream()
+	}
 	s.run(wait)
 	r := s.report()
 	r.Emulator.Wall = result.Nanos(time.Since(began))

@@ -36,8 +36,11 @@ type Report struct {
 	Emulator result.Emulator `json:"emulator"`
 }
 
-// OnPorts is the Backend of a run between real hosts.
-const OnPorts lab.Backend = "ports"
+// The Backend of a run on real ports, and of one against a simulator.
+const (
+	OnPorts     lab.Backend = "ports"
+	InSimulator lab.Backend = "simulator"
+)
 
 // Flow is one direction of a connection that carried data.
 type Flow struct {

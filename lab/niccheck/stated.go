@@ -30,9 +30,9 @@ type stated struct {
 
 // statedIn reads the settings. For our own agent the link, the classes and the
 // priorities are known too, since we set them up.
-func statedIn(s *scenario.Scenario, own bool) (st stated) {
+func statedIn(s *scenario.Scenario, own bool, alsoUsed ...string) (st stated) {
 	// A key is of use on real ports if it is asked for here. A profile shapes the others.
-	used := []string{"nic.profile"}
+	used := append([]string{"nic.profile"}, alsoUsed...)
 	says := func(key string) bool {
 		used = append(used, key)
 		return s.Origin(scenario.PortID{Node: -1}, key).Stated

@@ -56,8 +56,11 @@ func NICChecks(w io.Writer, r *niccheck.Report) error {
 
 func nicSubject(r *niccheck.Report) string {
 	what := "rocelab's own agent on the " + string(r.Backend) + " backend"
-	if r.Backend == niccheck.OnPorts {
+	switch r.Backend {
+	case niccheck.OnPorts:
 		what = "the hosts behind two ports"
+	case niccheck.InSimulator:
+		what = "the design in the simulator"
 	}
 	if len(r.Flows) == 0 {
 		return "Checked " + what + ": no flow was found."

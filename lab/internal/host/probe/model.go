@@ -13,15 +13,17 @@ import (
 // Model is a probe in emulated time, with a port for each host. It follows the
 // same rules as bpf/probe.c.
 type Model struct {
-	world   *link.World
-	ports   []*modelPort
-	orders  Orders
-	flows   map[pairing.Flow]*tally
-	take    func(*Report)
-	waiting []Report // injected since the last Run
-	failure error
-	report  Report
-	scratch [wire.MaxFrame]byte
+	world    *link.World
+	ports    []*modelPort
+	orders   Orders
+	flows    map[pairing.Flow]*tally
+	meddler  Meddler
+	deferred map[pairing.Flow]*link.Frame
+	take     func(*Report)
+	waiting  []Report // injected since the last Run
+	failure  error
+	report   Report
+	scratch  [wire.MaxFrame]byte
 }
 
 type modelPort struct {
@@ -38,16 +40,24 @@ type tally struct {
 }
 
 // NewModel returns a probe with no ports.
-func NewModel(w *link.World) *Model { return &Model{world: w, flows: map[pairing.Flow]*tally{}} }
+func NewModel(w *link.World) *Model {
+	return &Model{world: w, flows: map[pairing.Flow]*tally{}, deferred: map[pairing.Flow]*link.Frame{}}
+}
 
 // Connect cables a host to a new port, and returns that.
 func (m *Model) Connect(host *link.Port) *link.Port {
 	c := host.Config()
-	p := &modelPort{model: m, host: c.MAC}
-	c.Name, c.Index, c.MAC = "probe:"+c.Name, len(m.ports), wire.MAC{2, 0, 0, 0xff, 0, byte(len(m.ports) + 1)}
+	c.Name, c.MAC = "probe:"+c.Name, wire.MAC{2, 0, 0, 0xff, 0, byte(len(m.ports) + 1)}
+	p := m.addPort(c, host.Config().MAC)
+	link.Connect(p, host)
+	return p
+}
+
+func (m *Model) addPort(c link.PortConfig, host wire.MAC) *link.Port {
+	p := &modelPort{model: m, host: host}
+	c.Index = len(m.ports)
 	p.Init(m.world, p, c)
 	p.SetPFC(m.Now(), link.PFC{Relay: true})
-	link.Connect(&p.Port, host)
 	m.ports = append(m.ports, p)
 	return &p.Port
 }
@@ -116,10 +126,14 @@ func (p *modelPort) Next(now units.Time, _ wire.PrioritySet) (*link.Frame, units
 	return p.queue.Pop(), now
 }
 
-func (p *modelPort) Receive(now units.Time, f *link.Frame) {
+// pass reports a frame if it is to be, and forwards it.
+func (p *modelPort) pass(now units.Time, f *link.Frame, fate Fate) {
 	m := p.model
 	r := &m.report
 	r.At, r.Port, r.Origin, r.Counted = now, trace.Port(p.Index()), trace.Seen, false
+	if fate == Mark {
+		r.Origin = trace.Marked
+	}
 	if m.judge(&f.Packet, r) {
 		r.decode(f.Bytes(m.scratch[:]), int(f.Length))
 		m.take(r)
@@ -129,7 +143,7 @@ func (p *modelPort) Receive(now units.Time, f *link.Frame) {
 	}
 	for _, out := range m.ports {
 		switch {
-		case out == p || IsCNP(&f.Packet):
+		case out == p || fate == Lose || IsCNP(&f.Packet):
 		case f.DstMAC == out.host:
 			out.send(now, f)
 			return

@@ -1,0 +1,4 @@
+package niccheck
+
+// Script is a case of the user's own.
+type Script struct{}
