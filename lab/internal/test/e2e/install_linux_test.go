@@ -70,7 +70,7 @@ func hasItsTrimmings(t *testing.T, prefix, version string) {
 	}
 	shellIn(t, prefix, `bin/rocelab scenarios --schema | cmp - share/rocelab/scenario.schema.json
 		grep -q '^#compdef rocelab' share/zsh/*/_rocelab; grep -q '^complete -c rocelab' share/fish/vendor_completions.d/rocelab.fish
-		test -s share/doc/rocelab/docs/install.md; test -z "$(find . ! -perm -004 -o -perm /6022)"`)
+		test -s share/doc/rocelab/docs/install.md; test -s share/rocelab/simulator/example/bench.sv; test -z "$(find . ! -perm -004 -o -perm /6022)"`)
 	const tab = `set +eu; . /usr/share/bash-completion/bash_completion; . share/bash-completion/completions/rocelab; PATH=$PWD/bin:$PATH
 		COMP_LINE='rocelab run victim'; COMP_WORDS=($COMP_LINE) COMP_CWORD=2 COMP_POINT=${#COMP_LINE}; __start_rocelab; echo "${COMPREPLY[@]}"`
 	if got := shellIn(t, prefix, tab); got != "victim-flow\n" {
