@@ -147,6 +147,13 @@ func (qp *QP) Connect(c QPConfig) {
 	}
 }
 
+// SetWindow changes the Window of a queue pair that sends or writes, to one above zero.
+func (qp *QP) SetWindow(now units.Time, packets int64) {
+	qp.terms = new(*qp.terms)
+	qp.terms.window = min(packets, maxWindow)
+	qp.sender().pacer.wake(now)
+}
+
 func (n *NIC) termsOf(c *QPConfig) *terms {
 	t := terms{
 		template: c.Path.Packet(n.Config().MAC), mtu: c.MTU, message: c.Message, op: c.Op, rate: c.Rate, address: c.Address,

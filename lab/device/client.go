@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/host/perftest"
 	"rocelab/lab/watch"
 	"rocelab/nic"
@@ -81,7 +82,7 @@ func (n *NIC) dial(ctx context.Context, t *Transfer) error {
 	if a, err := netip.ParseAddr(t.Server); err == nil && n.has(a.Unmap().WithZone("")) {
 		return fmt.Errorf("%s is the address of %s itself; give that of the server, or none to be one", t.Server, n.iface.Name)
 	}
-	dialer := net.Dialer{Control: onInterface(n.iface.Name), Timeout: dialTime}
+	dialer := net.Dialer{Control: netdev.OnInterface(n.iface.Name), Timeout: dialTime}
 	server, deadline := net.JoinHostPort(t.Server, strconv.Itoa(int(n.options.TCPPort))), time.Now().Add(dialTime)
 	conn, err := dialer.DialContext(ctx, "tcp", server)
 	// ARP gives up after three seconds, and a link may take longer to come back once XDP is attached.

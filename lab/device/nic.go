@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -70,7 +71,8 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 	if err := o.Send.check(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(n.findAddresses(), checkMTU(s.NIC.MTU)); err != nil {
+	n.iface, n.addresses, err = netdev.Addresses(o.Interface)
+	if err := errors.Join(err, checkMTU(s.NIC.MTU)); err != nil {
 		return nil, err
 	}
 	if err := n.open("nic", s, o.Realtime, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
@@ -100,26 +102,6 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
-}
-
-func (n *NIC) findAddresses() (err error) {
-	name := n.options.Interface
-	if n.iface, err = net.InterfaceByName(name); err != nil {
-		return fmt.Errorf("there is no interface %q; 'ip link' lists them", name)
-	}
-	assigned, err := n.iface.Addrs()
-	if err != nil {
-		return fmt.Errorf("read the addresses of %s: %w", name, err)
-	}
-	for _, a := range assigned {
-		if prefix, err := netip.ParsePrefix(a.String()); err == nil {
-			n.addresses = append(n.addresses, prefix.Addr().Unmap())
-		}
-	}
-	if len(n.addresses) == 0 {
-		return fmt.Errorf("%s has no address; give it one, as with 'ip address add 10.0.0.1/24 dev %[1]s'", name)
-	}
-	return nil
 }
 
 func checkMTU(mtu units.Bytes) error {
@@ -159,13 +141,12 @@ func (n *NIC) path(ctx context.Context, local netip.Addr, peer wire.Addr, mtu un
 		return path, fmt.Errorf("its GID is %v and ours %v; give ib_write_bw -x with the index of a GID of that kind, which 'ibv_devinfo -v' lists", peer, local)
 	}
 	path = nic.Path{Src: wire.AddrFrom(local), Dst: peer, Class: n.Class()}
-	longest := path.Packet(wire.MAC{})
-	longest.Opcode, longest.Payload = wire.WriteFirst, uint16(mtu)
-	const ethernetHeader = 14
-	if need := int(longest.Size()) - ethernetHeader; need > n.iface.MTU {
+	if need := netdev.MTUFor(path.Packet(wire.MAC{}), mtu); need > n.iface.MTU {
 		return path, fmt.Errorf("a RoCE MTU of %d needs an MTU of %d on %s, which has %d; raise that, or lower --mtu", mtu, need, n.iface.Name, n.iface.MTU)
 	}
-	path.NextHop, err = nextHop(ctx, n.iface, peer.IP())
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	path.NextHop, err = netdev.NextHop(ctx, n.iface, peer.IP())
 	return path, err
 }
 

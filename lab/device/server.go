@@ -11,6 +11,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/host/perftest"
 	"rocelab/lab/watch"
 	"rocelab/nic"
@@ -31,7 +32,7 @@ func (n *NIC) listen(ctx context.Context) error {
 	if slices.ContainsFunc(n.addresses, netip.Addr.Is6) {
 		networks = append(networks, "tcp6")
 	}
-	config, slots := net.ListenConfig{Control: onInterface(n.iface.Name)}, make(chan struct{}, maxClients)
+	config, slots := net.ListenConfig{Control: netdev.OnInterface(n.iface.Name)}, make(chan struct{}, maxClients)
 	for _, network := range networks {
 		listener, err := config.Listen(ctx, network, fmt.Sprintf(":%d", n.options.TCPPort))
 		if err != nil {

@@ -81,6 +81,8 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 	switch {
 	case o.Simulator != "":
 		return runInSimulator(ctx, settings, &o)
+	case len(o.Ports) == 1:
+		return runOnCable(ctx, settings, &o)
 	case len(o.Ports) > 0:
 		return runOnPorts(ctx, settings, &o)
 	}
@@ -142,8 +144,8 @@ func (o *Options) check() error {
 	switch {
 	case o.Backend != "" && o.Backend != lab.Sim && o.Backend != lab.XDP:
 		return fmt.Errorf("there is no backend %q; use %s or %s", o.Backend, lab.Sim, lab.XDP)
-	case len(o.Ports) != 0 && len(o.Ports) != 2:
-		return fmt.Errorf("the probe sits between two ports, not %d; give one that leads to each host", len(o.Ports))
+	case len(o.Ports) > 2:
+		return fmt.Errorf("the probe sits between two ports, not %d; give one that leads to each host, or one alone that leads to the device", len(o.Ports))
 	case len(o.Ports) == 2 && o.Ports[0] == o.Ports[1]:
 		return fmt.Errorf("the interface %q is given twice; each host needs its own", o.Ports[0])
 	case o.Dilate != 0 && !(o.Dilate >= 1 && o.Dilate <= maxDilate):

@@ -3,10 +3,15 @@
 package netdev
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
+	"syscall"
 	"time"
 
+	"rocelab/dataplane/wire"
 	"rocelab/dataplane/xsk"
 )
 
@@ -47,6 +52,18 @@ func AddHost(Host) (*JoinedHost, error)          { return nil, errNotLinux }
 func (*JoinedHost) Left() bool                   { return false }
 func ReadOriginal(string) (Original, error)      { return Original{}, errNotLinux }
 func (Original) Restore() (bool, error)          { return false, errNotLinux }
+
+func OnInterface(string) func(network, address string, c syscall.RawConn) error { return nil }
+
+func NextHop(context.Context, *net.Interface, netip.Addr) (wire.MAC, error) {
+	return wire.MAC{}, errNotLinux
+}
+
+func (*Socket) open() error                          { return errNotLinux }
+func (*Socket) Send([]byte)                          {}
+func (*Socket) Receive() ([]byte, time.Time)         { return nil, time.Time{} }
+func (*Socket) Wait(time.Duration)                   {}
+func (*Socket) overflowed() (frames uint64, _ error) { return 0, errNotLinux }
 
 // TryLink fails as Available does.
 func TryLink(int) error { return Available() }

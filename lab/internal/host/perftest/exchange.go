@@ -36,8 +36,14 @@ const (
 // ErrLeft means that the peer closed the connection before the end.
 var ErrLeft = errors.New("it closed the connection")
 
+// ErrCount means that a server has more or fewer queue pairs than it was offered.
+var ErrCount = errors.New("it has another number of queue pairs")
+
 // Conn is one end of an exchange. The caller sets any deadlines on the connection under it.
 type Conn struct {
+	// OnRepeat, if set, is called by Serve for each key that comes again. The first says that the client has named all its queue pairs.
+	OnRepeat func()
+
 	in     *bufio.Reader
 	out    io.Writer
 	client bool
@@ -164,6 +170,8 @@ func (c *Conn) answer(answers map[Key]Key, connect func(Key) (Key, error)) error
 			return err
 		}
 		answers[theirs.identity()] = mine
+	} else if c.OnRepeat != nil {
+		defer c.OnRepeat()
 	}
 	return c.write(mine.encode())
 }
@@ -203,7 +211,7 @@ func (c *Conn) Offer(mine []Key) ([]Key, error) {
 			theirs[i] = key
 		}
 		if key.identity() != theirs[i].identity() || i > 0 && key.identity() == theirs[0].identity() {
-			return nil, errors.New("it has another number of queue pairs; give both ends the same -q")
+			return nil, fmt.Errorf("%w; give both ends the same -q", ErrCount)
 		}
 	}
 	c.stirred = make(chan error, 1)

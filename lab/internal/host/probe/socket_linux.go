@@ -23,14 +23,9 @@ type socket struct {
 }
 
 func openSocket(ifindex int) (*socket, error) {
-	link, err := netlink.LinkByIndex(ifindex)
+	s, err := describe(ifindex)
 	if err != nil {
 		return nil, err
-	}
-	s := &socket{virtual: link.Type() == "veth" || link.Type() == "tuntap"}
-	copy(s.mac[:], link.Attrs().HardwareAddr)
-	if !s.virtual {
-		s.rate = speedOf(link.Attrs())
 	}
 	if s.fd, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0); err != nil {
 		return nil, err
@@ -42,6 +37,20 @@ func openSocket(ifindex int) (*socket, error) {
 	if err != nil {
 		s.close()
 		return nil, err
+	}
+	return s, nil
+}
+
+// describe is a socket that is not open yet.
+func describe(ifindex int) (*socket, error) {
+	link, err := netlink.LinkByIndex(ifindex)
+	if err != nil {
+		return nil, err
+	}
+	s := &socket{virtual: link.Type() == "veth" || link.Type() == "tuntap"}
+	copy(s.mac[:], link.Attrs().HardwareAddr)
+	if !s.virtual {
+		s.rate = speedOf(link.Attrs())
 	}
 	return s, nil
 }

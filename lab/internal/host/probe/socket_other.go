@@ -22,3 +22,5 @@ func openSocket(int) (*socket, error) { return nil, errors.ErrUnsupported }
 func (*socket) send([]byte) error     { return errors.ErrUnsupported }
 func (*socket) close() error          { return nil }
 func monotonic() time.Duration        { return 0 }
+
+func describe(int) (*socket, error) { return nil, errors.ErrUnsupported }

@@ -1,4 +1,4 @@
-package device
+package netdev
 
 import (
 	"context"
@@ -15,16 +15,16 @@ import (
 	"rocelab/dataplane/wire"
 )
 
-// onInterface keeps a socket to one interface.
-func onInterface(name string) func(network, address string, c syscall.RawConn) error {
+// OnInterface keeps a socket to one interface.
+func OnInterface(name string) func(network, address string, c syscall.RawConn) error {
 	return func(_, _ string, c syscall.RawConn) (err error) {
 		controlErr := c.Control(func(fd uintptr) { err = unix.BindToDevice(int(fd), name) })
 		return errors.Join(controlErr, err)
 	}
 }
 
-// nextHop is the MAC of a peer, or of the router to it, by the kernel's routes and neighbours.
-func nextHop(ctx context.Context, iface *net.Interface, peer netip.Addr) (wire.MAC, error) {
+// NextHop is the MAC of a peer, or of the router to it, by the kernel's routes and neighbours. It asks until ctx ends.
+func NextHop(ctx context.Context, iface *net.Interface, peer netip.Addr) (wire.MAC, error) {
 	routes, err := netlink.RouteGetWithOptions(peer.AsSlice(), &netlink.RouteGetOptions{OifIndex: iface.Index})
 	if err != nil || len(routes) == 0 {
 		return wire.MAC{}, fmt.Errorf("there is no route to %v on %s; add one with 'ip route'", peer, iface.Name)
@@ -35,8 +35,6 @@ func nextHop(ctx context.Context, iface *net.Interface, peer netip.Addr) (wire.M
 	} else if routes[0].Gw != nil {
 		hop = routes[0].Gw
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		neighbours, err := netlink.NeighList(iface.Index, netlink.FAMILY_ALL)
 		if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
@@ -52,5 +50,5 @@ func nextHop(ctx context.Context, iface *net.Interface, peer netip.Addr) (wire.M
 			return wire.MAC{}, fmt.Errorf("look for %v on %s: %w", hop, iface.Name, err)
 		}
 	}
-	return wire.MAC{}, fmt.Errorf("%v did not answer on %s when asked for its MAC", hop, iface.Name)
+	return wire.MAC{}, fmt.Errorf("%v %w on %s when asked for its MAC", hop, ErrNoAnswer, iface.Name)
 }
