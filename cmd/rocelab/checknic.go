@@ -27,7 +27,7 @@ type checkNICFlags struct {
 	self, json              bool
 	backend, host, baseline string
 	peer, peerMAC           string
-	pairs                   []string
+	pairs, scripts          []string
 }
 
 func newCheckNIC() *cobra.Command {
@@ -52,6 +52,7 @@ func newCheckNIC() *cobra.Command {
 	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF`: one that leads to the device, or two that each lead to a host")
 	flags.StringVar(&o.Simulator, "simulator", "", "test a design in a simulator, which connects to the Unix socket `SOCKET`")
 	flags.StringVar(&f.peer, "peer", "", "the device's `ADDRESS`, where rocelab is its peer (in a simulator, default 10.0.0.2)")
+	flags.StringArrayVar(&f.scripts, "script", nil, "run your own case in `FILE` in place of the built-in checks; repeatable")
 	flags.StringVar(&f.peerMAC, "peer-mac", "", "the device's `MAC`, if it does not answer ARP")
 	flags.StringArrayVar(&f.pairs, "pair", nil, "a fixed pair of QP numbers and rocelab's first PSN, as `OURS:THEIRS[:PSN]`; repeatable")
 	flags.StringVar(&f.host, "host", "", "test the host at `ADDRESS` in both roles (default: the busiest sender and receiver)")
@@ -91,6 +92,13 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 			return err
 		}
 	}
+	for _, path := range f.scripts {
+		script, err := unlessInterrupted(func() (*niccheck.Script, error) { return niccheck.ReadScript(path) })
+		if err != nil {
+			return err
+		}
+		o.Scripts = append(o.Scripts, script)
+	}
 	files, err := openFiles(cmd, saved.Checks)
 	if err != nil {
 		return err
@@ -108,7 +116,7 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	if f.backend != "auto" {
 		o.Backend = lab.Backend(f.backend)
-	} else if f.self {
+	} else if f.self && o.Scripts == nil {
 		o.Backend = chooseBackend(stderr, s, false)
 	}
 	line := text.NewProgressThrough(stderr, os.Stderr)
@@ -176,6 +184,8 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 		return errors.New("say what to test: --port IF --peer ADDRESS for the device on one cable, --port IF --port IF for the hosts behind two, --simulator SOCKET, or --self for our own agent")
 	case !f.self && given("backend"):
 		return errors.New("--backend goes with --self; leave it out")
+	case given("script") && (given("fingerprint") || given("max") || given("min")):
+		return errors.New("scripts run in place of the built-in checks, and measure no setting; leave out --fingerprint, --max and --min")
 	case given("host") && len(f.options.Ports) != 2:
 		return errors.New("--host picks one of the hosts behind two ports; name a single device with --peer")
 	case f.options.Dilate == 0:

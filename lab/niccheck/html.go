@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"rocelab/lab"
 	"rocelab/lab/internal/draw/chart"
 	"rocelab/lab/internal/draw/page"
 )
@@ -32,7 +33,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Kind: "check-nic", Title: "NIC check", Verdict: string(r.Verdict), Color: statusColors[r.Verdict],
 		Summary: r.Summary, Facts: []string{"backend " + string(r.Backend)},
 	}
-	if r.Backend != OnPorts {
+	if r.Backend == lab.Sim || r.Backend == lab.XDP {
 		p.Title = "Check of rocelab's own agent"
 	}
 	if r.Sender.IsValid() {
@@ -50,8 +51,11 @@ func (r *Report) WriteHTML(w io.Writer) error {
 			Blocks: []page.Block{r.rateChart().HTML()},
 		})
 	}
+	p.Sections = append(p.Sections, page.Section{Title: "Checks", Blocks: []page.Block{checks.HTML()}})
+	if len(r.Flows) == 0 {
+		return p.Write(w) // scripts, or no traffic: nothing was measured
+	}
 	p.Sections = append(p.Sections,
-		page.Section{Title: "Checks", Blocks: []page.Block{checks.HTML()}},
 		page.Section{Title: "Fingerprint", Intro: "Give fingerprint.yaml to 'rocelab run --with' to emulate this NIC.", Blocks: []page.Block{page.Columns(measured.HTML(), page.Code(r.Fingerprint))}},
 		page.Section{Title: "Traffic", Blocks: []page.Block{flows.HTML()}},
 	)

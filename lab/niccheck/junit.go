@@ -35,6 +35,9 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := junitSuite{Name: "rocelab check-nic", Tests: len(r.Checks), Failures: r.count(Fail), Errors: r.count(Inconclusive), Skipped: r.count(Skip)}
 	for _, c := range r.Checks {
 		group, _, _ := strings.Cut(c.ID, ".")
+		if r.scripted {
+			group = "script"
+		}
 		text := "wanted " + c.Wanted + ", got " + c.Got
 		if c.Tolerance != "" {
 			text += ", tolerance " + c.Tolerance

@@ -85,6 +85,8 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 		return runOnCable(ctx, settings, &o)
 	case len(o.Ports) > 0:
 		return runOnPorts(ctx, settings, &o)
+	case len(o.Scripts) > 0:
+		return playToOwnAgent(ctx, settings, &o)
 	}
 	b, err := newBench(settings, o.Backend == lab.XDP)
 	if err != nil {
@@ -153,7 +155,7 @@ func (o *Options) check() error {
 	case o.Wait < 0 || o.Wait > maxWait:
 		return fmt.Errorf("a wait of %v is out of range; use up to %v", o.Wait, maxWait)
 	}
-	return o.checkPeer()
+	return cmp.Or(o.checkPeer(), o.checkScripts())
 }
 
 func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units.Time) (_ *Report, err error) {
@@ -174,12 +176,17 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 		s.capture = whole
 	}
 	began := time.Now()
-	if o.peer != nil {
-		o.Host = o.peer.Theirs.IP()
-		o.peer.Stream()
+	var r *Report
+	if len(o.Scripts) > 0 {
+		r = s.playScripts(wait)
+	} else {
+		if o.peer != nil {
+			o.Host = o.peer.Theirs.IP()
+			o.peer.Stream()
+		}
+		s.run(wait)
+		r = s.report()
 	}
-	s.run(wait)
-	r := s.report()
 	r.Emulator.Wall = result.Nanos(time.Since(began))
 	switch {
 	case s.err == nil:

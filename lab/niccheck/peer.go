@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/host/probe"
 	"rocelab/lab/internal/host/simulator"
 	"rocelab/lab/scenario"
+	"rocelab/nic"
 )
 
 // Pair is a fixed pair of queue pairs: rocelab's number, the device's, and the first PSN that rocelab sends.
@@ -30,11 +32,7 @@ func ParsePair(text string) (Pair, error) {
 	parts := strings.Split(text, ":")
 	sound := len(parts) == 2 || len(parts) == 3
 	for i := 0; sound && i < len(parts); i++ {
-		digits, base := strings.ToLower(parts[i]), 10 // so that 010 is ten, as a tool that pads prints it
-		if hex, ok := strings.CutPrefix(digits, "0x"); ok {
-			digits, base = hex, 16
-		}
-		n, err := strconv.ParseUint(digits, base, 24)
+		n, err := parseWhole(parts[i], 24)
 		numbers[i], sound = uint32(n), err == nil
 	}
 	if !sound {
@@ -44,11 +42,6 @@ func ParsePair(text string) (Pair, error) {
 }
 
 const maxPairs = 64
-
-// isPeer reports whether rocelab is the other end of the device's queue pairs.
-func (o *Options) isPeer() bool {
-	return o.Simulator != "" || len(o.Ports) == 1 || len(o.Ports) == 0 && len(o.Scripts) > 0
-}
 
 func (o *Options) checkPeer() error {
 	switch {
@@ -123,6 +116,27 @@ func runInSimulator(ctx context.Context, settings *scenario.Scenario, o *Options
 	r, err := runOn(ctx, sim, st, o, 32*sim.Traits().Settle)
 	if r != nil {
 		r.Backend = InSimulator
+	}
+	return r, err
+}
+
+// playToOwnAgent has an agent with two busy queue pairs for the device.
+func playToOwnAgent(ctx context.Context, s *scenario.Scenario, o *Options) (*Report, error) {
+	world, c := link.NewWorld(0, s.Seed), virtualPeer(s, o)
+	c.Pairs = []probe.Pair{{Ours: 0x100, Theirs: 0x200}, {Ours: 0x101, Theirs: 0x201}}
+	o.peer = probe.NewPeer(world, c)
+	port := link.PortConfig{Name: "agent", MAC: c.TheirMAC, Rate: c.Link.Rate, Delay: c.Link.Delay}
+	device := nic.New(world, port, 0, plan.NIC(&s.NIC, plan.Attachment{Link: s.Link, Largest: s.NIC.MTU + frameOverhead}))
+	link.Connect(&device.Port, o.peer.Device)
+	for i, pair := range c.Pairs {
+		qp := device.NewQPAt(pair.Theirs)
+		path := nic.Path{Src: c.Theirs, Dst: c.Ours, NextHop: c.Link.MAC, SrcPort: 0xc000 + uint16(i), Class: c.Class}
+		qp.Connect(nic.QPConfig{Path: path, Remote: pair.Ours, MTU: c.MTU, Message: c.Message})
+		qp.Post(0, nic.Endless)
+	}
+	r, err := runOn(ctx, o.peer, statedIn(s, true), o, o.peer.Traits().Settle)
+	if r != nil {
+		r.Backend = lab.Sim
 	}
 	return r, err
 }

@@ -34,6 +34,8 @@ type Report struct {
 	Interrupted bool    `json:"interrupted"`
 	// Emulator holds all that depends on the host. Its HostDrops includes lost reports.
 	Emulator result.Emulator `json:"emulator"`
+
+	scripted bool
 }
 
 // The Backend of a run on real ports, and of one against a simulator.

@@ -62,6 +62,9 @@ func nicSubject(r *niccheck.Report) string {
 	case niccheck.InSimulator:
 		what = "the design in the simulator"
 	}
+	if len(r.Flows) == 0 && r.Sender.IsValid() {
+		return "Ran the scripts against " + what + "."
+	}
 	if len(r.Flows) == 0 {
 		return "Checked " + what + ": no flow was found."
 	}
