@@ -18,6 +18,7 @@
 #define OTHER_TRAFFIC 0x80000000 // in the place of a QP, beside the DSCP
 
 #define OP_ACKNOWLEDGE 0x11
+#define ACK_REQ 0x80
 #define SYNDROME_NAK 0x60
 // A bit for each RC opcode that carries data: SEND, WRITE and READ responses.
 #define DATA_OPCODES 0x00c1efff
@@ -29,7 +30,9 @@ struct flow {
 
 struct orders {
 	__u64 spacing_ns, focus_spacing_ns;
+	__u64 spare; // a bit for each kind of frame that is not to be marked
 	__u32 serial, marks, halted;
+	__u32 recode, ecn; // with recode, a mark is this codepoint and not CE
 	__u32 ifindex[2];
 	struct flow focus, mark[MARKED_FLOWS];
 };
@@ -90,6 +93,8 @@ struct verdict {
 	__u64 at_ns, frames, bytes, marks;
 	__u32 length;
 	__u8 port, marked, counted, report;
+	__u8 kind; // the opcode, plus 32 with AckReq
+	__u8 recoded, ecn;
 };
 
 // count is step 2. It is global so that the verifier checks it once, and not once for each shape of header.
@@ -109,6 +114,8 @@ __noinline int count(const struct flow *flow, struct verdict *v)
 			return 0; // too many flows: this one is forwarded, and takes no part
 	}
 	int chosen = same(&key, &o->mark[0]) || same(&key, &o->mark[1]);
+	if (o->spare >> (v->kind & 63) & 1)
+		chosen = 0;
 	__u64 spacing = same(&key, &o->focus) ? o->focus_spacing_ns : o->spacing_ns;
 
 	bpf_spin_lock(&t->lock);
@@ -119,7 +126,9 @@ __noinline int count(const struct flow *flow, struct verdict *v)
 		t->marks = 0;
 	}
 	if (chosen && t->marks < o->marks) {
-		v->marked = 1;
+		v->recoded = o->recode;
+		v->marked = !o->recode;
+		v->ecn = o->ecn;
 		v->report |= ++t->marks == 1;
 	}
 	if (v->report || t->frames == 1 || v->at_ns >= t->reported_ns + spacing) {
@@ -169,6 +178,26 @@ static __always_inline void addresses(const struct headers *h, struct flow *f)
 	}
 }
 
+// recode writes another codepoint than CE, but never wipes out a mark. The checksum follows RFC 1624.
+static __always_inline void recode(struct xdp_md *ctx, __u8 ecn)
+{
+	struct headers h = {};
+	parse_headers(ctx, &h);
+	if ((h.traffic_class & ECN_MASK) == ECN_CE)
+		return;
+	ecn &= ECN_MASK;
+	if (h.ip4) {
+		__u16 *word = (__u16 *)h.ip4;
+		__u32 sum = (__u16)~h.ip4->check + (__u16)~*word;
+		h.ip4->tos = (h.ip4->tos & ~ECN_MASK) | ecn;
+		sum += *word;
+		sum = (sum & 0xffff) + (sum >> 16);
+		h.ip4->check = ~(sum + (sum >> 16));
+	} else if (h.ip6) {
+		h.ip6->flow_lbl[0] = (h.ip6->flow_lbl[0] & ~(ECN_MASK << 4)) | ecn << 4;
+	}
+}
+
 SEC("xdp.frags")
 int rocelab_probe(struct xdp_md *ctx)
 {
@@ -200,6 +229,7 @@ int rocelab_probe(struct xdp_md *ctx)
 			counts = 0;
 		} else if (opcode < 0x20) {
 			flow.qp = h.bth[5] << 16 | h.bth[6] << 8 | h.bth[7];
+			v.kind = opcode | (h.bth[8] & ACK_REQ) >> 2;
 			counts = DATA_OPCODES >> opcode & 1;
 			if ((h.traffic_class & ECN_MASK) == ECN_CE)
 				v.report = 1;
@@ -213,6 +243,8 @@ int rocelab_probe(struct xdp_md *ctx)
 
 	if (counts)
 		count(&flow, &v);
+	if (v.recoded)
+		recode(ctx, v.ecn);
 	if (v.report)
 		report(ctx, &v);
 	if (cnp)

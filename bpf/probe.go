@@ -28,6 +28,12 @@ type ProbeOrders struct {
 	// The next Marks data frames of each flow in Mark get CE.
 	Mark  [2]ProbeFlow
 	Marks uint32
+	// Spare has a bit for each RC opcode that is not to be marked, and 32 bits higher for the same with AckReq.
+	Spare uint64
+	// Recode gives those frames the codepoint ECN in place of CE, unless they came
+	// with CE. They are reported as they leave, and not as Marked.
+	Recode bool
+	ECN    uint8
 }
 
 // ProbeReport is one frame as it arrived.
@@ -91,6 +97,7 @@ func (p *Probe) Order(o ProbeOrders) error {
 	to := &p.orders
 	to.Serial++
 	to.SpacingNs, to.FocusSpacingNs, to.Marks = uint64(o.Spacing), uint64(o.FocusSpacing), o.Marks
+	to.Spare, to.Recode, to.Ecn = o.Spare, uint32(flag(o.Recode)), uint32(o.ECN)
 	to.Focus, to.Mark = o.Focus.key(), [2]probeFlow{o.Mark[0].key(), o.Mark[1].key()}
 	if err := errors.Join(p.objects.Orders.Put(uint32(0), to), p.objects.Everything.Set(int64(o.Everything))); err != nil {
 		return fmt.Errorf("give the XDP program its orders: %w", err)

@@ -24,9 +24,12 @@ type probeOrders struct {
 	_              structs.HostLayout
 	SpacingNs      uint64
 	FocusSpacingNs uint64
+	Spare          uint64
 	Serial         uint32
 	Marks          uint32
 	Halted         uint32
+	Recode         uint32
+	Ecn            uint32
 	Ifindex        [2]uint32
 	Focus          probeFlow
 	Mark           [2]probeFlow

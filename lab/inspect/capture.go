@@ -80,7 +80,7 @@ type Flow struct {
 type Operation string
 
 // CNPFault is a way in which a CNP differs from the standard's and a ConnectX's:
-// bad-length, bad-reserved, bad-icrc, no-becn or nonzero-psn.
+// bad-length, bad-reserved, bad-icrc, no-becn, nonzero-psn, bad-mac, bad-ip, bad-udp, bad-version or bad-pkey.
 type CNPFault string
 
 // Class is the traffic class of some packets.
@@ -201,15 +201,8 @@ func operations(seen uint32) []Operation {
 
 func faultsOf(seen trace.CNPFaults) []CNPFault {
 	names := []CNPFault{}
-	for _, kind := range []struct {
-		name  CNPFault
-		fault trace.CNPFaults
-	}{
-		{"bad-length", trace.BadLength}, {"bad-reserved", trace.BadReserved}, {"bad-icrc", trace.BadICRC}, {"no-becn", trace.NoBECN}, {"nonzero-psn", trace.NonZeroPSN},
-	} {
-		if seen&kind.fault != 0 {
-			names = append(names, kind.name)
-		}
+	for _, key := range seen.Keys() {
+		names = append(names, CNPFault(key))
 	}
 	return names
 }

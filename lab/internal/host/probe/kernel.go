@@ -168,6 +168,7 @@ func (k *Kernel) Order(o Orders) error {
 	return k.program.Order(bpf.ProbeOrders{
 		Everything: o.Everything, Spacing: k.wall(o.Spacing), FocusSpacing: k.wall(o.FocusSpacing), Focus: flow(o.Focus),
 		Mark: [MaxMarked]bpf.ProbeFlow{flow(o.Mark[0]), flow(o.Mark[1])}, Marks: o.Marks,
+		Spare: uint64(o.Spare), Recode: o.Recode, ECN: uint8(o.ECN),
 	})
 }
 

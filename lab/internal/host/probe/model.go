@@ -134,7 +134,7 @@ func (p *modelPort) pass(now units.Time, f *link.Frame, fate Fate) {
 	if fate == Mark {
 		r.Origin = trace.Marked
 	}
-	if m.judge(&f.Packet, r) {
+	if m.judge(&f.Packet, r) || m.brokenCNP(f) {
 		r.decode(f.Bytes(m.scratch[:]), int(f.Length))
 		m.take(r)
 	}
@@ -152,6 +152,16 @@ func (p *modelPort) pass(now units.Time, f *link.Frame, fate Fate) {
 		}
 	}
 	m.world.Pool.Put(f)
+}
+
+// brokenCNP reports whether a frame that does not decode as RoCEv2 was meant for a CNP.
+func (m *Model) brokenCNP(f *link.Frame) bool {
+	if f.Kind == wire.RoCE || f.Length >= snap {
+		return false
+	}
+	var r Report
+	r.decode(f.Bytes(m.scratch[:]), int(f.Length))
+	return IsCNP(&r.Packet)
 }
 
 func (p *modelPort) send(now units.Time, f *link.Frame) {
@@ -184,9 +194,14 @@ func (m *Model) judge(p *wire.Packet, r *Report) (report bool) {
 		m.flows[id] = t
 	}
 	t.frames, t.bytes = t.frames+1, t.bytes+units.Bytes(p.Length)+wire.FCS+wire.Gap
-	if t.marks < uint64(o.Marks) && slices.Contains(o.Mark[:], id) {
+	if t.marks < uint64(o.Marks) && slices.Contains(o.Mark[:], id) && o.Spare&KindOf(p.Opcode, p.AckReq) == 0 {
 		t.marks++
-		r.Origin, report = trace.Marked, report || t.marks == 1
+		report = report || t.marks == 1
+		if !o.Recode {
+			r.Origin = trace.Marked
+		} else if p.Class.ECN() != wire.CE {
+			p.Class = wire.NewTrafficClass(p.Class.DSCP(), o.ECN)
+		}
 	}
 	spacing := o.Spacing
 	if id == o.Focus {

@@ -65,6 +65,22 @@ type Orders struct {
 	// are ECT. The first of each is reported.
 	Mark  [MaxMarked]pairing.Flow
 	Marks uint32
+	// Spare is the kinds of frame that are not to be marked.
+	Spare Kinds
+	// Recode gives those frames ECN in place of CE, unless they came with CE. They are reported as they leave.
+	Recode bool
+	ECN    wire.ECN
+}
+
+// Kinds is a set of kinds of RC frame: a bit for each opcode, and 32 bits higher for the same with AckReq.
+type Kinds uint64
+
+// KindOf is the set of one RC frame's kind.
+func KindOf(op wire.Opcode, ackReq bool) Kinds {
+	if ackReq {
+		return 1 << (32 + op)
+	}
+	return 1 << op
 }
 
 // Report is one frame, and the counts of its flow.
@@ -100,7 +116,7 @@ func Flow(p *wire.Packet) pairing.Flow {
 func isRC(p *wire.Packet) bool { return p.Kind == wire.RoCE && p.Opcode < 0x20 }
 
 // IsCNP takes in all 32 opcodes that InfiniBand keeps for CNPs, so that a wrong one is seen.
-func IsCNP(p *wire.Packet) bool { return p.Kind == wire.RoCE && p.Opcode&0xe0 == 0x80 }
+func IsCNP(p *wire.Packet) bool { return trace.IsCNP(p) }
 
 // decode fills in the event from the start of a frame.
 func (r *Report) decode(first []byte, length int) {

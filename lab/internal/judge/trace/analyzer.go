@@ -33,6 +33,7 @@ type Analyzer struct {
 	streams   map[pairing.Flow]*stream
 	order     []*stream
 	receivers map[wire.Addr]*receiver
+	routes    map[[2]wire.Addr]*route
 	pauses    pauses
 	totals    Totals
 
@@ -49,6 +50,7 @@ func New(o Options) *Analyzer {
 		pairs:       pairing.New(pairing.Options{MaxFlows: o.MaxFlows}),
 		streams:     map[pairing.Flow]*stream{},
 		pauses:      pauses{rate: o.LinkRate, at: map[Port][]*pauser{}, opposite: map[Port]Port{}},
+		routes:      map[[2]wire.Addr]*route{},
 		receivers:   map[wire.Addr]*receiver{},
 	}
 }
@@ -88,6 +90,9 @@ func (a *Analyzer) roce(e *Event) {
 	if v == nil {
 		a.totals.Unfollowed++
 		return
+	}
+	if !IsCNP(p) {
+		s.along.learn(e)
 	}
 	duplicate, newlyMarked := v.copies.check(e, &a.spareRecent)
 	seenBefore := duplicate || v != s.views[0]
@@ -134,7 +139,7 @@ func (s *stream) quiet() units.Time { return max(quietSpell, 2*s.delay.min) }
 func (a *Analyzer) stream(id pairing.Flow) *stream {
 	s := a.streams[id]
 	if s == nil && len(a.order) < a.options.MaxFlows {
-		s = &stream{id: id, from: a.receiver(id.Src), to: a.receiver(id.Dst)}
+		s = &stream{id: id, from: a.receiver(id.Src), to: a.receiver(id.Dst), along: a.route(id.Src, id.Dst), against: a.route(id.Dst, id.Src)}
 		a.streams[id], a.order = s, append(a.order, s)
 	}
 	return s

@@ -123,7 +123,7 @@ func (s *stream) notify(about *stream, to *answers, e *Event) {
 	}
 	to.CNPs++
 	to.CNPClasses.add(e.Packet.Class)
-	faults := e.CNPFaults()
+	faults := cnpFaults(e, s.along, s.against)
 	to.Faults |= faults
 	to.Faulty += one(faults != 0)
 	if spacing, ok := s.lastCNP.tick(e.At); ok {

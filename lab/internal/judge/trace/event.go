@@ -5,9 +5,6 @@
 package trace
 
 import (
-	"slices"
-	"strings"
-
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -39,8 +36,9 @@ type Event struct {
 	Unchecked bool
 	// Partial says that the AETH or RETH was not seen.
 	Partial bool
-	// Faults holds what only the bytes of a CNP show: BadLength and BadReserved.
+	// Faults holds what only the bytes of a CNP show.
 	Faults CNPFaults
+	PKey   PKey
 	// Payload is needed for the connection manager's datagrams alone, and may be nil.
 	Payload []byte
 }
@@ -56,78 +54,33 @@ func (e *Event) Decode(first []byte, length int) error {
 // layout and error. Payload refers to b afterwards.
 func (e *Event) Complete(b []byte, l wire.Layout, err error) {
 	p := &e.Packet
-	e.Unchecked, e.Partial, e.Faults, e.Payload = false, false, 0, nil
+	e.Unchecked, e.Partial, e.Faults, e.PKey, e.Payload = false, false, 0, 0, nil
 	if p.Kind != wire.RoCE {
-		return
+		var meant bool
+		if l, meant = e.salvage(b, l); !meant {
+			return
+		}
+		err = nil
 	}
-	seen := func(from, to int) []byte { return b[min(from, len(b)):min(to, len(b))] }
 	e.Unchecked, e.Partial = l.End > len(b), err != nil
 	p.BadICRC = !e.Unchecked && !l.CheckICRC(b)
+	e.PKey = PKey(be.Uint16(b[l.Transport+keyAt:]))
 	if p.DestQP == managerQP {
-		e.Payload = seen(l.Payload, l.Payload+int(p.Payload))
+		e.Payload = b[min(l.Payload, len(b)):min(l.Payload+int(p.Payload), len(b))]
 	}
-	if p.Opcode == wire.CNP {
-		if l.End-l.Transport != cnpDatagram {
-			e.Faults |= BadLength
-		}
-		if slices.ContainsFunc(seen(l.Transport+cnpReservedAt, l.Payload), func(c byte) bool { return c != 0 }) {
-			e.Faults |= BadReserved
-		}
+	if IsCNP(p) {
+		e.Faults |= cnpBytes(p, b, l)
 	}
 }
 
-const (
-	managerQP = 1
-	// A CNP is a UDP header, a BTH, 16 reserved bytes and the ICRC.
-	cnpReservedAt = 8 + 12
-	cnpDatagram   = cnpReservedAt + 16 + 4
-)
+const managerQP = 1
+
+// IsCNP takes in all 32 opcodes that InfiniBand keeps for CNPs, so that a wrong one is seen.
+func IsCNP(p *wire.Packet) bool { return p.Kind == wire.RoCE && p.Opcode&0xe0 == 0x80 }
 
 // CE reports whether the frame went on its way marked.
 func (e *Event) CE() bool { return e.Origin == Marked || e.Packet.Class.ECN() == wire.CE }
 
 func (e *Event) syndrome() (wire.Syndrome, bool) {
 	return e.Packet.AETH.Syndrome, e.Packet.Opcode.HasAETH() && !e.Partial
-}
-
-// CNPFaults is how a CNP differs from the standard's and a ConnectX's.
-type CNPFaults uint8
-
-// The faults.
-const (
-	BadLength CNPFaults = 1 << iota
-	BadReserved
-	BadICRC
-	NoBECN
-	NonZeroPSN
-)
-
-var faultNames = [...]string{"wrong length", "reserved bytes not zero", "bad ICRC", "BECN clear", "PSN not zero"}
-
-func (f CNPFaults) String() string {
-	var names []string
-	for i, name := range faultNames {
-		if f&(1<<i) != 0 {
-			names = append(names, name)
-		}
-	}
-	return strings.Join(names, ", ")
-}
-
-// CNPFaults adds those that the headers of a CNP show to Faults.
-func (e *Event) CNPFaults() CNPFaults {
-	f, p := e.Faults, &e.Packet
-	if p.Payload != 0 {
-		f |= BadLength
-	}
-	if p.BadICRC {
-		f |= BadICRC
-	}
-	if !p.BECN {
-		f |= NoBECN
-	}
-	if p.PSN != 0 {
-		f |= NonZeroPSN
-	}
-	return f
 }

@@ -13,6 +13,8 @@ type stream struct {
 	id pairing.Flow
 	// from and to are its hosts, as senders of CNPs.
 	from, to *receiver
+	// along is the route of its frames, and against that of the frames that come back.
+	along, against *route
 	// views has one for each port, in the order first seen: from sender to receiver.
 	views []*view
 	// reverse is the last pair known, kept while the table is in doubt.

@@ -182,6 +182,7 @@ func TestCNPFormat(t *testing.T) {
 		BadReserved | BadICRC: func(_ *wire.Packet, frame []byte) { frame[69] = 1 },
 	} {
 		p, frame := cnp(0).Packet, make([]byte, 100)
+		p.TTL = 64
 		p.Encode(frame)
 		spoil(&p, frame)
 		var e Event
