@@ -64,6 +64,8 @@ func newCheckNIC() *cobra.Command {
 	flags.BoolVar(&f.self, "self", false, "test rocelab's own agent")
 	flags.StringVar(&f.backend, "backend", "auto", "with --self, how frames travel: xdp (through the kernel; needs root), sim (in memory) or auto")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out a `CHECK`, or a group: receiver, cnp, sender or pfc; repeatable")
+	flags.StringArrayVar(&o.Max, "max", nil, "fail if a measurement is above a bound, as `KEY=VALUE`, such as nic.cnp.delay=200us; repeatable")
+	flags.StringArrayVar(&o.Min, "min", nil, "fail if a measurement is below a bound, as `KEY=VALUE`; repeatable")
 	flags.StringVar(&f.baseline, "baseline", "", "compare with an earlier run's JSON in `FILE`, and fail on a change")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
 	flags.String("out", "", "write result.json, report.html, junit.xml and fingerprint.yaml to `DIR`")

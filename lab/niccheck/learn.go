@@ -24,6 +24,9 @@ type flow struct {
 	// usual and usualGap are its rate and the time between its frames, before any experiment.
 	usual    float64
 	usualGap units.Time
+	// slowed is set once it has been sent a stream of CNPs, and silent while it has sent nothing since silentAt.
+	slowed, silent bool
+	silentAt       units.Time
 }
 
 // lookFrames is how many frames in a row make one look at the traffic. It fits the probe's buffer.
@@ -60,6 +63,12 @@ func (s *suite) learn(wait units.Time) {
 	slices.SortStableFunc(s.flows, func(a, b *flow) int { return cmp.Compare(significant(b.usual, 1), significant(a.usual, 1)) })
 	s.sending = s.choose(func(f *flow) (host, peer wire.Addr) { return f.id.Src, f.id.Dst })
 	s.received = s.choose(func(f *flow) (host, peer wire.Addr) { return f.id.Dst, f.id.Src })
+	switch {
+	case len(s.sending) == 0 && len(s.received) > 0:
+		s.idle[asSender] = "it sends no data"
+	case len(s.received) == 0 && len(s.sending) > 0:
+		s.idle[asReceiver] = "it is sent no data"
+	}
 	if len(s.flows) > 0 {
 		s.calibrate(slices.Concat(s.sending, s.received, s.flows)[0])
 	}
@@ -159,7 +168,7 @@ func (s *suite) noTraffic() string {
 	totals := s.analyzer.Summary().Totals
 	switch {
 	case len(s.flows) > 0:
-		return fmt.Sprintf("no data has %s in this role; run traffic both ways, as ib_write_bw -b does", s.options.Host)
+		return fmt.Sprintf("no data goes to or from %s; give --host an address that the traffic uses", s.options.Host)
 	case totals.RoCE > 0:
 		return "RoCEv2 frames passed, but no steady RC flow could be paired with its ACKs; both directions must cross these ports, and QPs must not share a starting PSN"
 	}

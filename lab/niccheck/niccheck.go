@@ -54,6 +54,8 @@ type Options struct {
 
 	// Skip holds checks to leave out, or groups of them such as pfc.
 	Skip []string
+	// Max and Min bound measurements, each as KEY=VALUE, such as nic.cnp.delay=200us.
+	Max, Min []string
 	// Baseline, if set, is an earlier run to compare with.
 	Baseline *Report
 	// Capture, if set, gets the frames that the probe reported, as pcapng. On Ports it is written
@@ -138,6 +140,9 @@ const (
 )
 
 func (o *Options) check() error {
+	if _, err := o.bounds(); err != nil {
+		return err
+	}
 	for _, name := range o.Skip {
 		if !slices.ContainsFunc(IDs(), func(id string) bool { return matches(id, []string{name}) }) {
 			return fmt.Errorf("there is no check %q to skip; use receiver, cnp, sender, pfc, or one of %s", name, strings.Join(IDs(), ", "))
@@ -163,7 +168,10 @@ func runOn(ctx context.Context, p probe.Probe, st stated, o *Options, wait units
 		ctx: ctx, probe: p, traits: p.Traits(), options: o, stated: st, analyzer: trace.New(trace.Options{}),
 		// Traffic that is already flowing is reported before the first look.
 		tracks: map[pairing.Flow]*track{}, homes: map[wire.Addr]trace.Port{},
-		checks: map[string]Check{}, measured: Measured{Uncertainty: map[string]float64{}},
+		findings: newFindings(),
+	}
+	if s.bounds, err = o.bounds(); err != nil {
+		return nil, err
 	}
 	// Emulated time waits for the file, which so holds every frame and is the same on each run.
 	var whole *capture.Writer
@@ -211,11 +219,7 @@ func (s *suite) report() *Report {
 		r.AfterCNP = append(r.AfterCNP, s.afterCNP...)
 	}
 	for _, e := range catalogue {
-		c := s.checks[e.id]
-		if matches(e.id, s.options.Skip) {
-			c = Check{ID: e.id, Status: Skip, Wanted: e.wanted, Got: "left out"}
-		}
-		r.Checks = append(r.Checks, c)
+		r.Checks = append(r.Checks, s.verdict(e))
 	}
 	r.Fingerprint = fingerprint(&s.measured, r.Checks)
 	for _, f := range s.flows {

@@ -122,6 +122,7 @@ func (s *suite) checkPFC() (why string) {
 	if stop > p.length/2 {
 		return fmt.Sprintf("the data has gaps of %s of its own, too long to show a pause of %s; send faster, or on a slower link", idle.data.Approx(), p.length.Approx())
 	}
+	s.poke("its first pause", p.length)
 	whole := p.try(pause(prio.Set(), quanta), 0)
 	foreign := p.try(pause(^prio.Set(), quanta), 0)
 	switch {
@@ -143,7 +144,7 @@ func (s *suite) checkPFC() (why string) {
 	if whole.data < stop {
 		return "a pause does not stop the data"
 	}
-	s.measured.set(pauseDelay, timeEstimate(whole.response-2*s.stated.cable, s.resolution+idle.data))
+	s.measure(pauseDelay, timeEstimate(whole.response-2*s.stated.cable, s.resolution+idle.data))
 	s.judge(Check{ID: "pfc.other-priority", Got: "longest gap " + foreign.data.Approx(), Tolerance: "under " + stop.Approx()}, foreign.data < stop,
 		fmt.Sprintf("a pause of every priority but %d stopped it: they share a queue, or the NIC takes any pause for a global one", prio))
 	p.checkAlone(idle, whole)
@@ -156,7 +157,17 @@ const foreignPauses = "the receiver or a switch sent pauses of its own meanwhile
 
 func (p *pauser) checkAlone(idle, whole trial) {
 	if 3*idle.others > whole.data {
-		p.open("the sender has no steady traffic in another priority; run some beside the RDMA, such as iperf3", "pfc.alone")
+		const why = "the sender has no steady traffic in another priority; run some beside the RDMA, such as iperf3"
+		var frames uint64
+		for _, t := range p.others {
+			frames += t.last().frames - t.samples[0].frames
+		}
+		// Traffic that is there, and that the host made too uneven, is no reason to skip.
+		if frames < 4*pauseTrials {
+			p.record(Check{ID: "pfc.alone", Status: Skip, Got: "no traffic in another priority", Note: why})
+		} else {
+			p.open(why, "pfc.alone")
+		}
 		return
 	}
 	limit := 2 * whole.data / 3

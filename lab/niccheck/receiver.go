@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/host/probe"
 	"rocelab/lab/internal/judge/trace"
 )
 
@@ -22,13 +23,17 @@ const (
 
 const foreignMarks = "something else marks this traffic, so a CNP cannot be traced to our mark; turn ECN marking off on the way to these ports"
 
+const otherCauses = "NAKs or other marks came at the same time, and may be the cause"
+
 // fromReceiver is the CNPs that the host under test has sent since a time.
 func (s *suite) fromReceiver(since units.Time) (cnps []cnp) {
 	for _, c := range slices.Backward(s.log.cnps) {
 		if c.at < since {
 			break
 		}
-		if c.packet.SrcIP == s.received[0].id.Dst {
+		// One from the receiver's side that bears no address of a host there has a wrong one.
+		home, known := s.homes[c.packet.SrcIP]
+		if f := s.received[0]; c.packet.SrcIP == f.id.Dst || c.port != f.port && (!known || home != c.port) {
 			cnps = append(cnps, c)
 		}
 	}
@@ -52,8 +57,7 @@ func (s *suite) account(before account) account {
 // excess judges an account. A NAK whose CNP was too far off to be matched may still be its cause.
 func (s *suite) excess(c Check, a account, failure string) {
 	if over := a.cnps - a.marks; over > 0 && (s.log.foreignCE > 0 || over <= int64(s.log.naks)) {
-		c.Status, c.Note = Inconclusive, "NAKs or other marks came at the same time, and may be the cause"
-		s.record(c)
+		s.doubt(c, otherCauses)
 		return
 	}
 	s.judge(c, a.cnps <= a.marks, failure)
@@ -77,10 +81,11 @@ func (s *suite) checkUnprovoked() (why string) {
 
 const trafficStopped = "the traffic stopped; keep it running for longer, as ib_write_bw --run_infinitely does"
 
-// mark has the next n data frames of each flow marked.
-func (s *suite) mark(n uint32, flows ...*flow) {
-	o := s.orders
-	o.Marks, s.log.marked = n, nil
+// give has the next data frames of each flow marked, as the marking part of an order says.
+func (s *suite) give(o probe.Orders, flows ...*flow) {
+	s.wait(0)
+	o.Spacing, o.Focus, o.FocusSpacing = s.orders.Spacing, s.orders.Focus, s.orders.FocusSpacing
+	s.log.marked = nil
 	for i, f := range flows {
 		o.Mark[i], f.marks = f.id, 0
 	}
@@ -90,6 +95,7 @@ func (s *suite) mark(n uint32, flows ...*flow) {
 // spell is a time in which every data frame of some flows was marked.
 type spell struct {
 	marks uint64
+	naks  int
 	// gap is the time between the marks of the slowest flow.
 	gap  units.Time
 	cnps []cnp
@@ -97,11 +103,11 @@ type spell struct {
 	spacings []units.Time
 }
 
-func (s *suite) markAll(flows ...*flow) (sp spell) {
-	f, began := flows[0], s.now()
-	s.mark(maxMarks, flows...)
+func (s *suite) markAll(enough int, flows ...*flow) (sp spell) {
+	f, began, naks := flows[0], s.now(), s.log.naks
+	s.give(probe.Orders{Marks: maxMarks}, flows...)
 	s.await(s.window(f)/8, max(patience, 4*s.window(f)), func() bool {
-		return len(s.fromReceiver(began)) >= enoughCNPs || slices.ContainsFunc(flows, func(f *flow) bool { return f.marks == maxMarks })
+		return len(s.fromReceiver(began)) >= enough || slices.ContainsFunc(flows, func(f *flow) bool { return f.marks == maxMarks })
 	})
 	ended := s.now()
 	for _, f := range flows {
@@ -111,7 +117,7 @@ func (s *suite) markAll(flows ...*flow) (sp spell) {
 	if len(s.fromReceiver(began)) == 0 {
 		s.await(s.window(f), patience/10, func() bool { return len(s.fromReceiver(began)) > 0 })
 	}
-	sp.cnps = s.fromReceiver(began)
+	sp.cnps, sp.naks = s.fromReceiver(began), s.log.naks-naks
 	for i := 1; i < len(sp.cnps); i++ {
 		sp.spacings = append(sp.spacings, sp.cnps[i].at-sp.cnps[i-1].at)
 	}
@@ -123,104 +129,122 @@ func (s *suite) drain(silence units.Time) {
 	s.await(silence, 16*silence, func() bool { return len(s.fromReceiver(s.now()-silence)) == 0 })
 }
 
-func (s *suite) checkReceiver() (why string) {
-	f := s.received[0]
-	s.focus(f)
-	sp := s.markAll(f)
-	for end := s.now() + s.longestStall(); len(sp.cnps) == 0 && sp.marks < fewestFrames && s.now() < end && s.err == nil; {
-		sp = s.markAll(f)
-	}
-	got := fmt.Sprintf("%d CNPs for %d marks", len(sp.cnps), sp.marks)
-	if len(sp.cnps) == 0 && sp.marks < fewestFrames || len(s.log.marked) == 0 {
-		return trafficStopped
-	}
-	if len(sp.cnps) > 0 && s.checks["receiver.unprovoked"].Status == Fail {
-		s.checkFormat(f, sp.cnps, true)
-		return "it sends CNPs without a cause, so none can be traced to a mark"
-	}
-	s.measured.SendsCNPs = new(len(sp.cnps) > 0)
-	s.judge(Check{ID: "receiver.answers", Got: got}, len(sp.cnps) > 0,
-		"it took the marked packets and sent no CNP: ECN is off for this priority, or it has no notification point, as Soft-RoCE has none")
-	if len(sp.cnps) == 0 {
-		return "the receiver sent no CNP to judge"
-	}
-	s.checkFormat(f, sp.cnps, s.log.foreignCE+s.log.naks > 0)
-	if s.log.foreignCE > 0 {
-		return foreignMarks
-	}
-	// quiet is long enough for the interval to pass, and for any CNP that is owed to come.
-	quiet := 3*(median(sp.spacings)+sp.cnps[0].at-s.log.marked[0]) + 8*s.resolution + s.window(f)/4
-	s.drain(quiet)
-	interval := s.checkInterval(sp)
-	s.checkSingleMarks(f, quiet)
-	if interval > 0 {
-		s.findPending(f, interval, quiet)
-		s.checkScope(interval, quiet)
-	}
-	return "there is no interval to keep, or it could not be measured"
+// receiver is the experiments on one host's notification point.
+type receiver struct {
+	*suite
+	// interval is the time between CNPs, or zero. quiet is long enough for that to pass, and for any CNP that is owed to come.
+	interval, quiet units.Time
+	// answered and mute count the QPs that did and did not answer marks.
+	answered, mute int
 }
 
-// checkFormat reads the CNPs that marks on f drew. With others set, some may be about other flows.
-func (s *suite) checkFormat(f *flow, cnps []cnp, others bool) {
-	each := func(id, good, failure string, wrong func(*cnp) string) {
-		c, bad := Check{ID: id, Got: fmt.Sprintf("%s in all %d", good, len(cnps))}, 0
-		for i := range cnps {
-			if what := wrong(&cnps[i]); what != "" {
-				bad++
-				c.Got = fmt.Sprintf("%s in %d of %d", what, bad, len(cnps))
-			}
-		}
-		s.judge(c, bad == 0, failure)
-	}
-	when := func(wrong bool, what string) string {
-		if wrong {
-			return what
+func (s *suite) checkReceiver() (why string) {
+	x := receiver{suite: s}
+	ids := slices.DeleteFunc(marking.checks(), func(id string) bool { return id == "receiver.scope" })
+	s.each(s.received, ids, func(f *flow) string {
+		why = x.check(f)
+		return why
+	})
+	if x.mute == len(s.received) && x.takesNoPart() {
+		s.idle[asReceiver] = "it neither acknowledges data nor sends CNPs"
+		for _, id := range slices.Concat(watching.checks(), marking.checks()) {
+			delete(s.checks, id)
+			s.skip(s.idle[asReceiver], id)
 		}
 		return ""
 	}
-	each("cnp.opcode", "0x81", "RoCEv2 senders know a CNP by opcode 0x81 alone", func(c *cnp) string {
-		return when(c.packet.Opcode != wire.CNP, fmt.Sprintf("%#x", uint8(c.packet.Opcode)))
-	})
-	if s.passed("cnp.opcode") {
-		each("cnp.length", "16 bytes", "a CNP is a BTH, 16 reserved bytes and the ICRC", func(c *cnp) string {
-			return when(c.faults&trace.BadLength != 0, fmt.Sprintf("a frame of %d bytes", c.packet.Length))
-		})
-		each("cnp.reserved", "zero", "the 16 bytes after the BTH are reserved", func(c *cnp) string { return when(c.faults&trace.BadReserved != 0, "not zero") })
-	} else {
-		s.open("with another opcode its layout is not known", "cnp.length", "cnp.reserved")
+	if x.answered > 0 || x.mute == len(s.received) {
+		s.measured.SendsCNPs = new(x.answered > 0)
 	}
-	each("cnp.icrc", "correct", "a sender drops such a CNP without a word, and never slows", func(c *cnp) string { return when(c.packet.BadICRC, "wrong") })
-	if s.passed("cnp.icrc") && slices.ContainsFunc(cnps, func(c cnp) bool { return c.unchecked }) {
-		s.open("the CNPs are too long for the probe to see their ICRC", "cnp.icrc")
+	switch {
+	case len(s.received) == 1:
+		s.skip("it has one QP", "receiver.scope")
+	case x.answered < len(s.received) || s.failed("receiver.position"):
+		return "it takes a receiver that answers every mark"
+	case x.interval > 0:
+		s.checkScope(x.interval, x.quiet)
 	}
-	names := func(c *cnp, f *flow) bool { return c.packet.DstIP == f.id.Src && c.packet.DestQP == f.srcQP }
-	each("cnp.dest-qp", fmt.Sprintf("%#x", f.srcQP), fmt.Sprintf("the marked data came from QP %#x of %s, which such a CNP does not slow", f.srcQP, f.id.Src), func(c *cnp) string {
-		right := names(c, f) || others && slices.ContainsFunc(s.received, func(f *flow) bool { return names(c, f) })
-		return when(!right, fmt.Sprintf("%#x", c.packet.DestQP))
-	})
-	var dscps []wire.DSCP
-	for _, c := range cnps {
-		dscps = append(dscps, c.packet.Class.DSCP())
-	}
-	s.checkDSCP("cnp.dscp", cnpDSCP, dscps, s.stated.cnpDSCP, "CNPs in another class miss their strict priority, and queue behind the congestion that they report")
+	return why
 }
 
-func (s *suite) checkDSCP(id string, q quantity, seen []wire.DSCP, want *wire.DSCP, failure string) {
-	slices.Sort(seen)
-	seen = slices.Compact(seen)
-	c := Check{ID: id, Got: "DSCP"}
-	for _, d := range seen {
-		c.Got += fmt.Sprint(" ", d)
+// takesNoPart reports whether the device is a sender alone: we chose to send it data, and nothing says that it should answer.
+func (x *receiver) takesNoPart() bool {
+	expected := slices.ContainsFunc(catalogue, func(e entry) bool { return e.stage == marking && e.stated != nil && e.stated(&x.stated) })
+	return x.options.peer != nil && len(x.sending) > 0 && !expected && len(x.log.cnps) == 0 && !slices.ContainsFunc(x.analyzer.Summary().Flows, func(f trace.Flow) bool {
+		return f.Dst == x.received[0].id.Dst && f.Responses > 0
+	})
+}
+
+// provoke marks all of f's data until it has drawn enough CNPs.
+func (x *receiver) provoke(f *flow, enough int) spell {
+	sp := x.markAll(enough, f)
+	for end := x.now() + x.longestStall(); len(sp.cnps) == 0 && sp.marks < fewestFrames && x.now() < end && x.err == nil; {
+		sp = x.markAll(enough, f)
 	}
-	if len(seen) == 1 {
-		s.measured.set(q, estimate{value: float64(seen[0])})
+	// A host that stalled may still have been answering the marks on another QP.
+	if slices.ContainsFunc(sp.cnps, func(c cnp) bool { return x.namesAnother(&c, f) }) {
+		x.drain(max(x.quiet, x.traits.Settle/4))
+		sp = x.markAll(enough, f)
 	}
-	if want == nil {
-		s.unstated(c)
-		return
+	return sp
+}
+
+func (x *receiver) check(f *flow) (why string) {
+	x.focus(f)
+	// The first QP gives the figures. The others need only be shown to match, and a simulator's time is dear.
+	first, enough, marks := x.answered == 0, enoughCNPs, singleMarks
+	if !first {
+		enough, marks = enoughCNPs/3, singleMarks/3
 	}
-	c.Wanted = fmt.Sprint("DSCP ", *want)
-	s.judge(c, slices.Equal(seen, []wire.DSCP{*want}), failure)
+	sp := x.provoke(f, enough)
+	if len(sp.cnps) == 0 && sp.marks < fewestFrames || len(x.log.marked) == 0 {
+		return trafficStopped
+	}
+	if len(sp.cnps) > 0 && x.failed("receiver.unprovoked") {
+		x.checkFormat(f, sp.cnps, true)
+		return "it sends CNPs without a cause, so none can be traced to a mark"
+	}
+	c := Check{ID: "receiver.answers", Got: fmt.Sprintf("%d CNPs for %d marks", len(sp.cnps), sp.marks)}
+	if len(sp.cnps) == 0 {
+		x.mute++
+		failure := "it took the marked packets and sent no CNP: ECN is off for this priority, or it has no notification point, as Soft-RoCE has none"
+		if x.answered > 0 {
+			failure = "it took the marked packets and sent no CNP, though it does on another"
+		}
+		x.judge(c, false, failure)
+		return "the receiver sent no CNP to judge"
+	}
+	x.checkFormat(f, sp.cnps, x.log.foreignCE+sp.naks > 0)
+	if x.log.foreignCE > 0 && !slices.ContainsFunc(sp.cnps, func(c cnp) bool { return !x.namesAnother(&c, f) }) {
+		return foreignMarks
+	}
+	quiet := 3*(median(sp.spacings)+max(sp.cnps[0].at-x.log.marked[0].at, 0)) + 8*x.resolution + x.window(f)/4
+	if x.log.foreignCE == 0 {
+		x.drain(max(quiet, x.traits.Settle/16))
+	}
+	// A NIC may send a CNP with each NAK, and none for a mark.
+	if naks := x.log.naks; len(sp.cnps) <= sp.naks {
+		if _, delay := x.lone(f, 0, quiet); delay == 0 || x.log.naks > naks {
+			x.doubt(c, otherCauses)
+			return otherCauses
+		}
+	}
+	x.answered++
+	if x.judge(c, true, ""); x.log.foreignCE > 0 {
+		return foreignMarks
+	}
+	x.checkCodepoints(f, quiet)
+	deaf := x.checkPosition(f, quiet)
+	x.checkSingleMarks(f, marks, deaf, quiet)
+	if deaf != 0 {
+		return "it passes over some marks, which lengthens the time between its CNPs"
+	}
+	if interval := x.checkInterval(sp); first {
+		if x.interval, x.quiet = interval, quiet; interval > 0 {
+			x.findPending(f, interval, quiet)
+		}
+	}
+	return "there is no interval to keep, or it could not be measured"
 }
 
 // checkInterval returns the time between CNPs, or zero where that may be the marks' own.
@@ -232,9 +256,6 @@ func (s *suite) checkInterval(sp spell) units.Time {
 	spacing, spread := typical(sp.spacings)
 	if spacing < 3*sp.gap/2 {
 		s.compare("receiver.interval", cnpInterval, timeEstimate(0, max(spacing+spread, sp.gap)), s.stated.interval)
-		if s.stated.scope == nil {
-			s.unstated(Check{ID: "receiver.scope", Got: "no interval to keep"})
-		}
 		return 0
 	}
 	// A NIC that discards marks waits for the first after the interval, up to one gap longer.
@@ -249,30 +270,34 @@ func (s *suite) checkInterval(sp spell) units.Time {
 }
 
 // checkSingleMarks marks one frame at a time, so that each CNP has one cause.
-func (s *suite) checkSingleMarks(f *flow, quiet units.Time) {
-	before := s.account(account{})
+func (s *suite) checkSingleMarks(f *flow, marks int, spare probe.Kinds, quiet units.Time) {
 	var delays []units.Time
-	for range singleMarks {
-		began := s.now()
-		s.mark(1, f)
-		s.await(quiet/4, 8*quiet, func() bool { return len(s.fromReceiver(began)) > 0 })
-		s.drain(quiet)
-		if cnps := s.fromReceiver(began); len(cnps) > 0 && len(s.log.marked) == 1 && cnps[0].at > s.log.marked[0] {
-			delays = append(delays, cnps[0].at-s.log.marked[0])
+	var a account
+	// A CNP that a stalled host owed from before would look like one too many, but only once.
+	for try := 0; try == 0 || try < 2 && a.cnps > a.marks; try++ {
+		began, before := s.now(), s.account(account{})
+		delays = nil
+		for range marks {
+			if _, delay := s.lone(f, spare, quiet); delay > 0 {
+				delays = append(delays, delay)
+			}
+		}
+		// The account misses CNPs with a wrong opcode or address.
+		if a = s.account(before); s.log.naks == 0 {
+			a.cnps = int64(len(s.fromReceiver(began)))
 		}
 	}
-	a := s.account(before)
-	if a.marks < singleMarks {
+	switch {
+	case a.marks < int64(marks):
 		s.open(trafficStopped, "receiver.count", "receiver.delay")
 		return
-	}
-	if s.passed("cnp.opcode") {
+	case a.cnps == 0:
+		s.open("no lone mark was answered", "receiver.count")
+	default:
 		s.excess(Check{ID: "receiver.count", Got: fmt.Sprintf("%d CNPs for %d lone marks", a.cnps, a.marks)}, a, "each extra CNP cuts the sender's rate again, for congestion that has passed")
-	} else {
-		s.open("only CNPs with the right opcode are counted", "receiver.count")
 	}
-	if len(delays) <= singleMarks/2 {
-		s.open(fmt.Sprintf("only %d of %d lone marks were answered", len(delays), singleMarks), "receiver.delay")
+	if len(delays) <= marks/2 {
+		s.open(fmt.Sprintf("only %d of %d lone marks were answered", len(delays), marks), "receiver.delay")
 		return
 	}
 	delay, spread := typical(delays)
@@ -287,7 +312,7 @@ func (s *suite) findPending(f *flow, interval, quiet units.Time) {
 	var counts []int
 	for range 3 {
 		began := s.now()
-		s.mark(2, f)
+		s.give(probe.Orders{Marks: 2}, f)
 		s.wait(quiet)
 		s.drain(quiet)
 		counts = append(counts, len(s.fromReceiver(began)))
@@ -299,13 +324,17 @@ func (s *suite) findPending(f *flow, interval, quiet units.Time) {
 
 // checkLoop sends the receiver CNPs that have CE, as they may after a congested queue.
 func (s *suite) checkLoop() (why string) {
-	f := s.received[0]
-	if s.checks["receiver.answers"].Status == Fail {
+	if sends := s.measured.SendsCNPs; sends != nil && !*sends {
 		return "the receiver sends no CNPs at all"
 	}
-	if s.checks["receiver.unprovoked"].Status == Fail {
+	if s.failed("receiver.unprovoked") {
 		return "it sends CNPs without a cause"
 	}
+	s.each(s.received, nil, s.checkLoopOn)
+	return ""
+}
+
+func (s *suite) checkLoopOn(f *flow) (why string) {
 	marked := s.cnpLike(f.packet, f.id.DestQP)
 	marked.Class = wire.NewTrafficClass(marked.Class.DSCP(), wire.CE)
 	step, before := max(s.window(f)/2, 100*units.Microsecond), s.account(account{})
@@ -314,11 +343,19 @@ func (s *suite) checkLoop() (why string) {
 	}
 	const sent = 8
 	for range sent {
-		s.inject(s.homes[f.id.Dst], marked)
+		s.inject(s.homeOf(f.id.Dst), marked)
 		s.wait(step)
 	}
 	a := s.account(before)
 	a.marks = min(a.marks, int64(s.log.foreignCE))
 	s.excess(Check{ID: "receiver.no-loop", Got: fmt.Sprintf("%d CNPs for %d marked CNPs", a.cnps, sent)}, a, "two such NICs can keep CNPs going between them, and slow each other")
 	return ""
+}
+
+// homeOf is the port that a host is behind. A device that we are the peer of may never have sent a frame.
+func (s *suite) homeOf(host wire.Addr) trace.Port {
+	if s.options.peer != nil {
+		return probe.DevicePort
+	}
+	return s.homes[host]
 }

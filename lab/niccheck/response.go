@@ -18,10 +18,11 @@ type response struct {
 	reaction, reactionOff units.Time
 	// first is the stay at the low rate, and slow one at a far lower rate.
 	first, slow stay
-	// reached is the rate at the end of the watch, which took so long.
+	// reached is the rate at the end of the watch.
 	reached  float64
-	watched  units.Time
 	recovery units.Time
+	// regained is the verdict on its recovery.
+	regained Check
 	steps    *steps
 }
 
@@ -58,6 +59,7 @@ func (x *sender) respond() *response {
 	usual, naks := f.between(from, x.now()).punctual(ceiling), x.log.naks
 	// A frame may wait behind one of another flow, and a little more.
 	r := &response{ceiling: ceiling, noise: 2*usual.jitter() + 5*x.frameTime(f)/4}
+	x.poke("its first CNP", x.reach())
 	sent := x.inject(f.port, x.cnpFor(f))
 	slack := x.log.slack
 
@@ -81,7 +83,7 @@ func (x *sender) respond() *response {
 			bottom++
 		}
 		r.before, r.low = steps[cut-1], steps[bottom]
-		r.reached, r.watched = f.rate(x.now()-x.span/2, x.now()), watch
+		r.reached = f.rate(x.now()-x.span/2, x.now())
 		if r.recovered(r.reached) || watch == patience || watch >= patience/10 && r.rose() {
 			break
 		}
@@ -111,12 +113,18 @@ func (x *sender) respond() *response {
 		if up, upOff, ok := change(r.low, steps[bottom+1], r.noise); ok && r.low.level() {
 			r.first = stay{up - down, off + upOff + r.low.kneeOff(steps[bottom+1]) + r.noise/2, r.low.rate}
 			r.first.widen(up, steps[bottom+1:], r.noise)
-			for range slowTries {
-				if r.slow = x.slowStay(r); r.slow.length > 0 {
-					break
-				}
-			}
 		}
+	}
+	// What follows lowers the target rate, from which the way back is long.
+	if x.response = r; !matches("sender.recovers", x.options.Skip) {
+		gained := sent
+		if r.rose() {
+			gained = x.now()
+		}
+		r.regained = x.regain(f, x.goalOf(f, true), sent, gained)
+	}
+	for try := 0; try < slowTries && r.first.length > 0 && r.slow.length == 0; try++ {
+		r.slow = x.slowStay(r)
 	}
 	if timer, ok := r.timer(0); ok {
 		r.steps = x.climb(r, timer.length)
@@ -229,13 +237,8 @@ func (x *sender) judgeResponse(floor float64) {
 	}
 	x.checkReaction(timeEstimate(r.reaction-2*x.stated.cable-x.frameTime(x.subject), r.reactionOff+x.resolution))
 
-	c := Check{ID: "sender.recovers", Got: fromTo(r.low.rate, r.reached) + " in " + r.watched.Approx(), Tolerance: "within " + patience.Approx()}
 	if r.recovery > 0 {
-		c.Got = "85% back after " + r.recovery.Approx()
-		x.measured.set(recovery, timeEstimate(r.recovery, r.noise+r.recovery/50))
-	}
-	if r.recovery > 0 || r.rose() || r.reached > r.low.rate/2 {
-		x.judge(c, r.recovery > 0 || r.rose(), neverRecovers)
+		x.measure(recovery, timeEstimate(r.recovery, r.noise+r.recovery/50))
 	}
 
 	timer, ok := r.timer(floor)
@@ -248,10 +251,10 @@ func (x *sender) judgeResponse(floor float64) {
 		x.open(fmt.Sprintf("the first increase came after %s, but a second try at a lower rate did not show that a timer brought it, and not a byte counter", r.first.length.Approx()), "sender.rate-timer")
 	}
 	if st := r.steps; ok && st != nil && st.from > 1.1*floor {
-		x.measured.set(fastSteps, estimate{value: float64(st.fast)})
-		x.measured.set(aiStep, st.additive)
+		x.measure(fastSteps, estimate{value: float64(st.fast)})
+		x.measure(aiStep, st.additive)
 		if st.hyper.value > 0 {
-			x.measured.set(haiStep, st.hyper)
+			x.measure(haiStep, st.hyper)
 		}
 	}
 }
@@ -273,7 +276,7 @@ func (x *sender) checkFirstCut(r *response, line float64) {
 
 // checkReaction takes the cut period for a limit, since a CNP may come anywhere in one.
 func (x *sender) checkReaction(e estimate) {
-	x.measured.set(reaction, e)
+	x.measure(reaction, e)
 	c, limit := Check{ID: "sender.reaction", Got: reaction.describe(e)}, x.stated.cutPeriod
 	if limit == nil {
 		x.unstated(c)
@@ -283,7 +286,7 @@ func (x *sender) checkReaction(e estimate) {
 	if c.Status = within(e, *limit); e.value+e.off <= (1+tolerance)**limit {
 		c.Status = Pass
 	} else if c.Status == Inconclusive {
-		c.Note = fmt.Sprintf("the measurement is good to %s, which is too coarse to tell", asTime(e.off))
+		c.Note = tooCoarse(asTime(e.off))
 	} else if c.Status == Fail {
 		c.Note = "this includes the cables and any switch on the way, unless link.delay is stated"
 	}

@@ -24,7 +24,7 @@ func (s *suite) share(samePeer bool, interval, quiet units.Time) sharing {
 			if (a.id.Src == b.id.Src) != samePeer {
 				continue
 			}
-			sp := s.markAll(a, b)
+			sp := s.markAll(enoughCNPs, a, b)
 			both := a.marks > 0 && b.marks > 0
 			s.drain(quiet)
 			short := 0
@@ -44,6 +44,13 @@ func (s *suite) share(samePeer bool, interval, quiet units.Time) sharing {
 		}
 	}
 	return unknown
+}
+
+// hasPair reports whether the receiver has two flows from one peer, or two from different peers.
+func (s *suite) hasPair(samePeer bool) bool {
+	return slices.ContainsFunc(s.received, func(a *flow) bool {
+		return slices.ContainsFunc(s.received, func(b *flow) bool { return a != b && (a.id.Src == b.id.Src) == samePeer })
+	})
 }
 
 func (s *suite) checkScope(interval, quiet units.Time) {
@@ -71,6 +78,9 @@ func (s *suite) checkScope(interval, quiet units.Time) {
 	}
 	if c.Wanted = *want; c.Got != *want && slices.Contains(scope.readings(), *want) {
 		c.Status, c.Note = Inconclusive, "it takes two peers with two QPs each to tell the three scopes apart"
+		if !s.hasPair(true) || !s.hasPair(false) {
+			c.Status = Skip
+		}
 		s.record(c)
 		return
 	}

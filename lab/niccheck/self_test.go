@@ -93,7 +93,7 @@ func TestSoundAgentPasses(t *testing.T) {
 			t.Run(fmt.Sprint(profile, more), func(t *testing.T) {
 				t.Parallel()
 				r := self(t, Options{}, append(more, "nic.profile="+profile)...)
-				if r.Verdict != Pass || r.count(Pass) != 23 {
+				if r.Verdict != Pass || r.count(Pass) != 33 {
 					t.Errorf("%s: %s\n%s", r.Verdict, r.Summary, r.dump())
 				}
 			})

@@ -9,14 +9,12 @@ import (
 )
 
 func (s *suite) checkClass() (why string) {
-	var ecn [4]int64
-	var dscps []wire.DSCP
-	for _, f := range s.sending {
-		dscps = append(dscps, f.classes.DSCPs()...)
-		for i, n := range f.classes.ECN {
-			ecn[i] += n
-		}
-	}
+	s.each(s.sending, nil, s.checkClassOf)
+	return ""
+}
+
+func (s *suite) checkClassOf(f *flow) (why string) {
+	ecn, dscps := f.classes.ECN, f.classes.DSCPs()
 	ect, all := ecn[wire.ECT0]+ecn[wire.ECT1], ecn[0]+ecn[1]+ecn[2]+ecn[3]
 	c := Check{ID: "sender.ect", Got: fmt.Sprintf("ECT in %d of %d", ect, all)}
 	switch {
@@ -64,125 +62,196 @@ const (
 // DCQCN cuts from line rate, so a QP that shares its port shows no first cut.
 // The others are therefore held at their floor with a stream of CNPs, which is an
 // experiment of its own, and the subject has the link to itself for one CNP.
+// Then the subject gets the stream too, and each QP climbs back in turn.
 type sender struct {
 	*suite
-	// subject gets the single CNP, and victim the streams. With one QP they are the same.
+	// group is the QPs under test. Its first is the subject, which gets the single CNP,
+	// and the victim is the first to get a stream. With one QP they are the same.
+	group           []*flow
 	subject, victim *flow
-	held            []*flow
 	// span is a window in which the victim's rate is steady, and period the time between CNPs in a stream.
 	span, period units.Time
-	response     *response
+	// shares has each QP's rate before any CNP, and alone the subject's with the link to itself.
+	shares   map[*flow]gauge
+	alone    gauge
+	response *response
+	// streaming is when the stream in progress began.
+	streaming units.Time
+	// obeying and ignoring count the QPs that CNPs did and did not slow.
+	obeying, ignoring int
+	// stopped is set once a QP has fallen silent.
+	stopped bool
 }
 
 func (s *suite) checkSender() (why string) {
-	x := sender{suite: s, subject: s.sending[0], held: s.sending[:1]}
-	if n := len(s.sending); n > 1 {
-		x.held = s.sending[1:min(n, 1+maxHeld)]
+	x := sender{suite: s}
+	for x.group = range slices.Chunk(s.sending, 1+maxHeld) {
+		// Well within any rate timer, and yet no burden for a slow peer.
+		x.period = max(8*units.Microsecond, 2*x.group[0].usualGap/units.Time(len(s.sending)))
+		x.subject, x.victim = x.group[0], x.group[min(1, len(x.group)-1)]
+		x.focus(x.subject)
+		why = x.run()
+		x.hold()
+		if x.stopped || slices.ContainsFunc(x.group, func(f *flow) bool { return !x.alive(f) }) {
+			// Silence looks like a cut, a floor and a QP that never recovers.
+			s.void("a QP fell silent; see sender.alive", notifying.checks()...)
+			return ""
+		}
 	}
-	x.victim = x.held[0]
-	// Well within any rate timer, and yet no burden for a slow peer.
-	x.period = max(8*units.Microsecond, 2*x.subject.usualGap/units.Time(len(s.sending)))
-	s.focus(x.subject)
-	why = x.run()
 	if s.log.foreignPauses > 0 {
-		for _, id := range notifying.checks() {
-			delete(s.checks, id)
-		}
-		m := &s.measured
-		for _, q := range []quantity{firstCut, reaction, rateTimer, recovery, fastSteps, aiStep, haiStep, minRate} {
-			q.clear(m)
-		}
-		m.ObeysCNPs = nil
-		return foreignPauses
+		s.void(foreignPauses, notifying.checks()...)
+		return ""
+	}
+	if x.obeying == len(s.sending) || x.ignoring == len(s.sending) {
+		s.measured.ObeysCNPs = new(x.obeying > 0)
+	}
+	if s.about = nil; len(s.sending) == 1 {
+		s.skip("it has one QP", "sender.other-qps")
 	}
 	return why
+}
+
+// levels is that of each QP.
+type levels map[*flow]level
+
+func (x *sender) levels() levels {
+	all := levels{}
+	for _, f := range x.group {
+		all[f] = levelOf(f, x.now(), x.span)
+	}
+	return all
 }
 
 func (x *sender) run() (why string) {
 	quiet := x.steady()
-	beside := levelOf(x.subject, x.now(), x.span)
-	if quiet.mean == 0 {
+	shares, ok := x.gauges(2*blockSpans, x.group...)
+	if !ok || quiet[x.victim].mean == 0 {
+		x.stopped = true
 		return trafficStopped
 	}
-	stray, corrupt := x.cnpFor(x.victim), x.cnpFor(x.victim)
-	stray.DestQP, corrupt.BadICRC = x.unusedQP(), true
+	x.shares = map[*flow]gauge{}
+	var corrupt []wire.Packet
+	for i, f := range x.group {
+		x.shares[f], corrupt = shares[i], append(corrupt, x.cnpFor(f))
+		corrupt[i].BadICRC = true
+	}
+	stray := x.cnpFor(x.victim)
+	stray.DestQP = x.unusedQP()
+	x.poke("a CNP for an unknown QP", x.reach())
 	afterStray := x.under(stray)
-	if x.period > slowestStream && afterStray.mean < quiet.mean/2 {
+	if x.period > slowestStream && afterStray[x.victim].mean < quiet[x.victim].mean/2 {
 		// A peer in software is swamped by the frames themselves. So slow a stream outpaces no timer anyway.
 		x.period *= 8
 		quiet = x.steady()
-		beside, afterStray = levelOf(x.subject, x.now(), x.span), x.under(stray)
+		afterStray = x.under(stray)
 	}
-	afterCorrupt := x.under(corrupt)
+	x.poke("a CNP with a bad ICRC", x.reach())
+	afterCorrupt := x.under(corrupt...)
 	// Those two streams load a peer as the real one will, so they show what load alone does to it.
-	usual := quiet
-	usual.mean = min(quiet.mean, max(afterStray.mean, afterCorrupt.mean, quiet.mean/4))
-	usual.least, usual.most = min(quiet.least, afterStray.least, afterCorrupt.least), max(quiet.most, afterStray.most, afterCorrupt.most)
-	fresh := quiet.kept(afterStray) && quiet.kept(afterCorrupt)
-
-	if x.subject == x.victim && fresh {
-		x.response = x.respond()
-	}
-	var cnps []wire.Packet
-	for _, f := range x.held {
-		cnps = append(cnps, x.cnpFor(f))
-	}
-	x.stream(cnps...)
-	floor, cuts := x.checkCuts(quiet, usual)
-	if !cuts {
-		return "CNPs were not seen to slow the sender"
-	}
-	x.ignores("sender.unknown-qp", quiet, afterStray, "a CNP for a QP that does not exist slowed another")
-	if x.passed("sender.unknown-qp") {
-		x.ignores("sender.bad-icrc", quiet, afterCorrupt, "it acts on a CNP without checking its ICRC")
-	} else {
-		x.open("the rate was already down from the CNPs for an unknown QP", "sender.bad-icrc")
+	usual, fresh := levels{}, true
+	for _, f := range x.group {
+		q, a, b := quiet[f], afterStray[f], afterCorrupt[f]
+		usual[f] = level{min(q.mean, max(a.mean, b.mean, q.mean/4)), min(q.least, a.least, b.least), max(q.most, a.most, b.most)}
+		if !q.kept(a) || !q.kept(b) {
+			// That was no load, but a cut.
+			fresh, usual[f] = false, level{usual[f].mean, q.least, q.most}
+		}
 	}
 
+	obeyed, first := x.obeying, x.subject == x.sending[0]
 	why = "one CNP made no clear step in the rate: the flow runs too far below line rate, lost packets, or is timed too unevenly"
-	if x.subject == x.victim {
-		x.open("it takes a second QP from this sender; try ib_write_bw -q 2", "sender.other-qps")
-	} else if x.checkOthers(beside); !x.passed("sender.other-qps") {
-		why = "CNPs for other QPs slowed this one before it could be tried"
-	} else if x.passed("sender.unknown-qp") {
+	x.alone, x.response = gauge{}, nil
+	if others := x.group[1:]; len(others) > 0 {
+		x.poke("its first CNP", x.reach())
+		x.hold(others...)
+		for _, f := range others {
+			x.checkCuts(f, quiet[f], usual[f])
+		}
+		if fresh = fresh && x.obeying-obeyed == len(others); x.obeying > obeyed && x.passed("sender.cuts") {
+			x.about = x.subject
+			if x.checkOthers(quiet[x.subject]); x.failed("sender.other-qps") {
+				fresh, why = false, "CNPs for other QPs slowed this one before it could be tried"
+			}
+		}
+		// Beside QPs that are not held, what it gets of the link is not its own doing.
+		if fresh && len(x.group) == len(x.sending) {
+			if alone, ok := x.gauges(2*blockSpans, x.subject); ok {
+				x.alone = alone[0]
+			}
+		}
+	}
+	if fresh && first && !x.stopped {
+		x.focus(x.subject)
 		x.response = x.respond()
+	} else {
+		x.poke("its first CNP", x.reach())
 	}
-	x.repeat = repeat{}
-	if x.response != nil {
+	x.hold(x.group...)
+	floor, cuts := x.checkCuts(x.subject, quiet[x.subject], usual[x.subject])
+	if cuts && first && x.response != nil {
 		x.judgeResponse(floor)
+	} else if !cuts {
+		x.response, x.afterCNP = nil, nil
 	}
-	if !x.passed("sender.recovers") && x.checks["sender.recovers"].Status != Fail {
-		x.checkRise()
+	if x.obeying-obeyed < len(x.group) {
+		const notSlowed = "CNPs were not seen to slow every QP"
+		x.about = nil
+		x.open(notSlowed, "sender.recovers", "sender.unknown-qp", "sender.bad-icrc")
+		return notSlowed
+	}
+	x.each(x.group, nil, func(f *flow) string {
+		x.ignores("sender.unknown-qp", quiet[f], afterStray[f], "a CNP for a QP that does not exist slowed another")
+		if quiet[f].kept(afterStray[f]) {
+			x.ignores("sender.bad-icrc", quiet[f], afterCorrupt[f], "it acts on a CNP without checking its ICRC")
+		} else {
+			x.open("the rate was already down from the CNPs for an unknown QP", "sender.bad-icrc")
+		}
+		return ""
+	})
+	if !matches("sender.recovers", x.options.Skip) {
+		x.checkRecovery()
 	}
 	return why
 }
 
+// reach is how long a CNP may take to show in the data.
+func (x *sender) reach() units.Time { return x.window(x.victim) + x.period + 8*x.resolution }
+
 // steady lengthens the window until the victim's rate is even from one to the next.
-func (x *sender) steady() (l level) {
+func (x *sender) steady() levels {
 	x.span = x.window(x.victim)
 	// All later waits are some spans long, and a rate that is still uneven by then will stay so.
 	for longest := min(16*x.span, x.traits.Settle/4); ; x.span *= 2 {
 		x.wait(4 * x.span)
-		if l = levelOf(x.victim, x.now(), x.span); l.spread() <= tolerance && l.least > 0 || x.span >= longest {
-			return l
+		if l := levelOf(x.victim, x.now(), x.span); l.spread() <= tolerance && l.least > 0 || x.span >= longest {
+			return x.levels()
 		}
 	}
 }
 
 // stream has these CNPs sent again and again.
 func (x *sender) stream(cnps ...wire.Packet) {
-	x.repeat = repeat{port: x.victim.port, packets: cnps, period: x.period}
+	x.repeat, x.streaming = repeat{port: x.victim.port, packets: cnps, period: x.period}, x.now()
 	if x.period > slowestStream {
 		x.repeat.pacer = x.victim
 	}
 }
 
-// under is the victim's rate under a stream of this CNP.
-func (x *sender) under(cnp wire.Packet) level {
-	x.stream(cnp)
+// hold keeps these QPs at their floor, and lets all others go.
+func (x *sender) hold(flows ...*flow) {
+	var cnps []wire.Packet
+	for _, f := range flows {
+		cnps, f.slowed = append(cnps, x.cnpFor(f)), true
+	}
+	x.stream(cnps...)
+}
+
+// under is the rates under a stream of these CNPs.
+func (x *sender) under(cnps ...wire.Packet) levels {
+	x.stream(cnps...)
 	x.wait(max(x.span, 64*x.period) + 4*x.span)
-	x.repeat = repeat{}
-	return levelOf(x.victim, x.now(), x.span)
+	x.hold()
+	return x.levels()
 }
 
 // unusedQP is far from every QP number of the sender's that the traffic shows.
@@ -196,8 +265,8 @@ func (x *sender) unusedQP() wire.QPN {
 
 // alive waits for another frame of f, which tells a low rate from traffic that has ended.
 func (x *sender) alive(f *flow) bool {
-	since := x.now()
-	return x.await(x.span, max(patience/4, x.longestStall()), func() bool { return f.last().at > since })
+	x.stopped = x.stopped || !x.sendsAgain(f)
+	return !x.stopped
 }
 
 func fromTo(before, after float64) string { return asRate(before) + " to " + asRate(after) }
@@ -212,18 +281,23 @@ func (x *sender) checkOthers(before level) {
 		x.open(trafficStopped, "sender.other-qps")
 		return
 	}
-	x.judge(Check{ID: "sender.other-qps", Got: fromTo(before.mean, after.mean), Tolerance: asShare(before.margin())}, before.kept(after),
-		"a QP that got no CNP slowed with those that did, so one congested flow holds back all of this host's")
+	x.judge(Check{ID: "sender.other-qps", Got: fromTo(before.mean, after.mean), Tolerance: asShare(before.margin())}, before.kept(after), slowedWithOthers)
 }
 
+const slowedWithOthers = "a QP that got no CNP slowed with those that did, so one congested flow holds back all of this host's"
+
 // checkCuts runs while the stream does. It returns the floor, or zero where that was not reached.
-func (x *sender) checkCuts(quiet, usual level) (floor float64, cuts bool) {
-	f, began := x.victim, x.now()
+func (x *sender) checkCuts(f *flow, quiet, usual level) (floor float64, cuts bool) {
+	if x.about = f; x.stopped {
+		return 0, false
+	}
+	x.focus(f)
+	began := x.streaming
 	fallen := func() bool { return x.now()-began >= 4*x.span && !usual.kept(levelOf(f, x.now(), x.span)) }
 	var e estimate
 	settled, keeps := false, (1-usual.margin())*usual.mean
-	if x.await(x.span, max(12*x.span, patience/10), fallen) {
-		e, settled = x.findFloor(keeps)
+	if x.await(x.span, max(12*x.span, began+patience/10-x.now()), fallen) {
+		e, settled = x.findFloor(f, keeps)
 	}
 	end := x.now()
 	rate := f.rate(end-(end-began)/3, end)
@@ -233,7 +307,7 @@ func (x *sender) checkCuts(quiet, usual level) (floor float64, cuts bool) {
 	// A busy host lowers a rate too, but does not keep it down.
 	uneven := usual.spread() > tolerance
 	if rate < keeps && (uneven || !settled) {
-		most := x.bestUnderStream(keeps)
+		most := x.bestUnderStream(f, keeps)
 		if most >= keeps || !settled || most > usual.mean/4 && uneven {
 			rate, settled = most, false
 		}
@@ -247,7 +321,11 @@ func (x *sender) checkCuts(quiet, usual level) (floor float64, cuts bool) {
 	case !low && x.stated.floor != nil && *x.stated.floor >= keeps:
 		c.Note = "the flow is no faster than the stated floor; send faster"
 	default:
-		x.measured.ObeysCNPs, cuts = &low, low
+		if cuts = low; cuts {
+			x.obeying++
+		} else {
+			x.ignoring++
+		}
 		saw := "it kept its rate"
 		if uneven {
 			saw = "its rate stayed within what it varies by without CNPs"
@@ -267,20 +345,20 @@ func (x *sender) checkCuts(quiet, usual level) (floor float64, cuts bool) {
 	case x.stated.floor != nil:
 		x.compare("sender.floor", minRate, e, x.stated.floor)
 	default:
-		x.measured.set(minRate, e)
+		x.measure(minRate, e)
 		x.judge(Check{ID: "sender.floor", Got: minRate.describe(e)}, true, "")
 	}
 	return e.value, cuts
 }
 
-// bestUnderStream is the victim's highest rate in any span in which the stream was kept up.
+// bestUnderStream is f's highest rate in any span in which the stream was kept up.
 // It watches for some seconds of a real host's time, or until that rate is enough.
-func (x *sender) bestUnderStream(enough float64) (most float64) {
+func (x *sender) bestUnderStream(f *flow, enough float64) (most float64) {
 	span := max(x.span, 32*x.period)
 	for end := x.now() + max(x.longestStall(), 4*span); x.err == nil && x.now() < end && most < enough; {
 		from, sent := x.now(), x.repeat.sent
 		x.wait(span)
-		rate := x.victim.rate(from, x.now())
+		rate := f.rate(from, x.now())
 		if keptUp := 4*units.Time(x.repeat.sent-sent)*x.period >= x.now()-from; keptUp || rate < enough {
 			most = max(most, rate)
 		}
@@ -290,12 +368,14 @@ func (x *sender) bestUnderStream(enough float64) (most float64) {
 
 // findFloor waits for three spans in a row at one rate, each of many CNPs and at least one frame.
 // It gives up if the rate is back at keeps.
-func (x *sender) findFloor(keeps float64) (floor estimate, settled bool) {
-	f, span := x.victim, max(x.span, 32*x.period)
+func (x *sender) findFloor(f *flow, keeps float64) (floor estimate, settled bool) {
+	span := max(x.span, 32*x.period)
 	var rates []float64
 	for end := x.now() + max(patience, 16*span); x.err == nil && x.now() < end; {
 		from := f.last().at
-		x.await(span, end-x.now(), func() bool { return f.last().at > from })
+		if x.wait(span); f.last().at == from && !x.alive(f) {
+			break
+		}
 		if rate := f.between(from-1, x.now()).pace(); rate >= keeps {
 			break
 		} else if rate > 0 {
@@ -310,25 +390,3 @@ func (x *sender) findFloor(keeps float64) (floor estimate, settled bool) {
 	}
 	return floor, false
 }
-
-// checkRise judges recovery from the end of the stream, where no single cut showed it.
-func (x *sender) checkRise() {
-	f, began := x.victim, x.now()
-	low := f.samples[max(len(f.samples)-8, 0):].pace()
-	if e, ok := x.measured.get(minRate); ok {
-		low = e.value
-	}
-	var rate float64
-	rose := x.await(x.span, max(patience, 8*x.span), func() bool {
-		recent := f.between(began, x.now())
-		rate = recent[max(len(recent)-8, 0):].pace()
-		return len(recent) >= 8 && rate > 1.5*low
-	})
-	if rate == 0 {
-		x.open(trafficStopped, "sender.recovers")
-		return
-	}
-	x.judge(Check{ID: "sender.recovers", Got: fromTo(low, rate) + " in " + (x.now() - began).Approx(), Tolerance: "within " + patience.Approx()}, rose, neverRecovers)
-}
-
-const neverRecovers = "the rate stayed down, so one burst of marks slows a QP for good"

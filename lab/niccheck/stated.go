@@ -1,7 +1,6 @@
 package niccheck
 
 import (
-	"fmt"
 	"slices"
 
 	"rocelab/dataplane/link"
@@ -107,7 +106,7 @@ const tolerance = 0.1
 
 // compare records a measurement, and holds it against a stated value if there is one.
 func (s *suite) compare(id string, q quantity, e estimate, want *float64) {
-	s.measured.set(q, e)
+	s.measure(q, e)
 	c := Check{ID: id, Got: q.describe(e)}
 	if want == nil {
 		s.unstated(c)
@@ -116,7 +115,7 @@ func (s *suite) compare(id string, q quantity, e estimate, want *float64) {
 	c.Wanted, c.Tolerance = q.format(*want), asShare(tolerance)
 	c.Status = within(e, *want)
 	if c.Status == Inconclusive {
-		c.Note = fmt.Sprintf("the measurement is good to %s, which is too coarse to tell", q.format(e.off))
+		c.Note = tooCoarse(q.format(e.off))
 	}
 	s.record(c)
 }

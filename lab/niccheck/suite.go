@@ -38,8 +38,11 @@ type suite struct {
 	log    log
 	repeat repeat
 
-	checks   map[string]Check
-	measured Measured
+	findings
+	bounds []bound
+	pokes  []poke
+	// idle gives the reason for each role that the device has shown it does not play.
+	idle     [2]string
 	afterCNP []Point
 	lost     uint64
 }
@@ -48,16 +51,23 @@ type suite struct {
 type log struct {
 	reports int
 	cnps    []cnp
-	// marked holds the time of each flow's first mark under an order.
-	marked []units.Time
+	// marked holds each flow's first mark under an order.
+	marked []mark
 	// injected and slack are those of the last frame that we sent.
 	injected, slack units.Time
 	// foreignCE and foreignPauses count what someone else did to the traffic.
 	foreignCE, foreignPauses, naks int
 }
 
+type mark struct {
+	at   units.Time
+	kind probe.Kinds
+}
+
 type cnp struct {
 	at     units.Time
+	port   trace.Port
+	key    trace.PKey
 	packet wire.Packet
 	faults trace.CNPFaults
 	// unchecked is set where it was too long for its ICRC to be seen.
@@ -118,27 +128,32 @@ func (s *suite) perform(e experiment, ids []string) {
 	if len(ids) == 0 {
 		return
 	}
-	why := s.noTraffic()
-	if len(s.flowsIn(e.role)) > 0 && s.err == nil {
-		s.progress(e.doing)
-		before := s.measured
-		before.Uncertainty = maps.Clone(before.Uncertainty)
-		s.forget()
-		lost := s.readLost()
-		why = e.run(s)
-		s.repeat = repeat{}
-		s.order(s.orders)
-		if lost = s.readLost() - lost; lost > 0 || s.err != nil {
-			s.lost += lost
-			why = fmt.Sprintf("the host lost %d frames or reports meanwhile, so the trace has holes; use a larger MTU, a slower link or an idle host", lost)
-			s.measured = before
-			for _, id := range ids {
-				delete(s.checks, id)
-			}
-		}
+	switch {
+	case s.err != nil:
+		s.void(cutShort, ids...)
+		return
+	case s.idle[e.role] != "":
+		s.skip(s.idle[e.role], ids...)
+		return
+	case len(s.flowsIn(e.role)) == 0:
+		s.void(s.noTraffic(), ids...)
+		return
 	}
-	if s.err != nil {
-		why = "the run was cut short"
+	s.progress(e.doing)
+	before := s.measured
+	before.Uncertainty = maps.Clone(before.Uncertainty)
+	s.forget()
+	lost := s.readLost()
+	why := e.run(s)
+	s.repeat, s.about = repeat{}, nil
+	s.order(s.orders)
+	if lost = s.readLost() - lost; lost > 0 || s.err != nil {
+		why = fmt.Sprintf("the host lost %d frames or reports meanwhile, so the trace has holes; use a larger MTU, a slower link or an idle host", lost)
+		if s.err != nil {
+			why = cutShort
+		}
+		s.lost, s.measured = s.lost+lost, before
+		s.void(why, ids...)
 	}
 	for _, id := range ids {
 		if _, done := s.checks[id]; !done {
@@ -147,42 +162,13 @@ func (s *suite) perform(e experiment, ids []string) {
 	}
 }
 
+const cutShort = "the run was cut short"
+
 // matches reports whether id is one of names, or in a group such as pfc that is.
 func matches(id string, names []string) bool {
 	group, _, _ := strings.Cut(id, ".")
 	return slices.Contains(names, id) || slices.Contains(names, group)
 }
-
-func (s *suite) record(c Check) {
-	if c.Wanted == "" {
-		c.Wanted = entryOf(c.ID).wanted
-	}
-	s.checks[c.ID] = c
-}
-
-// judge records a pass, or a failure with its explanation.
-func (s *suite) judge(c Check, held bool, failure string) {
-	if c.Status = Pass; !held {
-		c.Status, c.Note = Fail, failure
-	}
-	s.record(c)
-}
-
-// skip records that checks cannot apply to this device.
-func (s *suite) skip(why string, ids ...string) {
-	for _, id := range ids {
-		s.record(Check{ID: id, Status: Skip, Got: why})
-	}
-}
-
-// open records that checks could not be judged.
-func (s *suite) open(why string, ids ...string) {
-	for _, id := range ids {
-		s.record(Check{ID: id, Status: Inconclusive, Got: "not measured", Note: why})
-	}
-}
-
-func (s *suite) passed(id string) bool { return s.checks[id].Status == Pass }
 
 func (s *suite) progress(doing string) {
 	if s.options.OnProgress != nil {
@@ -275,7 +261,7 @@ func (s *suite) take(r *probe.Report) {
 		s.log.injected, s.log.slack = r.At, r.Slack
 	case probe.IsCNP(p):
 		if len(s.log.cnps) < maxCNPs {
-			s.log.cnps = append(s.log.cnps, cnp{r.At, *p, r.CNPFaults(), r.Unchecked})
+			s.log.cnps = append(s.log.cnps, cnp{r.At, r.Port, r.PKey, *p, s.analyzer.CNPFaults(&r.Event), r.Unchecked})
 		}
 	case p.Kind == wire.PFC || p.Kind == wire.GlobalPause:
 		s.log.foreignPauses++
@@ -287,11 +273,11 @@ func (s *suite) take(r *probe.Report) {
 	if r.Origin == trace.Seen && p.Kind == wire.RoCE && p.Opcode.IsReliable() && len(s.homes) < 2*lookFrames {
 		s.homes[p.SrcIP] = r.Port
 	}
-	if !r.Counted {
+	if !r.Counted || probe.IsCNP(p) {
 		return
 	}
 	if r.Origin == trace.Marked && r.Marks == 1 {
-		s.log.marked = append(s.log.marked, r.At)
+		s.log.marked = append(s.log.marked, mark{r.At, probe.KindOf(p.Opcode, p.AckReq)})
 	}
 	id := probe.Flow(p)
 	if s.tracks[id] == nil && len(s.tracks) < maxTracks {

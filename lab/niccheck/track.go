@@ -27,6 +27,8 @@ type track struct {
 	packet wire.Packet
 	port   trace.Port
 	marks  uint64
+	// lastPace is the rate over the last few samples that trim has dropped.
+	lastPace float64
 }
 
 // maxSamples bounds a track at 50 MB. Beyond it the older half goes.
@@ -45,7 +47,12 @@ func (t *track) add(r *probe.Report) {
 }
 
 // trim keeps the last sample alone, as the start of what follows.
-func (t *track) trim() { t.samples = append(t.samples[:0], t.last()) }
+func (t *track) trim() {
+	if len(t.samples) > 1 {
+		t.lastPace = t.recentPace()
+	}
+	t.samples = append(t.samples[:0], t.last())
+}
 
 func (s samples) last() sample {
 	if len(s) == 0 {
@@ -81,6 +88,9 @@ func (s samples) pace() float64 {
 	}
 	return 8 * float64(s.last().bytes-s[0].bytes) / s.span().Seconds()
 }
+
+// recentPace is that of the last few samples.
+func (s samples) recentPace() float64 { return s[max(len(s)-8, 0):].pace() }
 
 func (s samples) span() units.Time {
 	if len(s) == 0 {
