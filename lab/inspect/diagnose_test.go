@@ -40,7 +40,7 @@ func (s story) capture(t testing.TB) []byte {
 	}
 	for i := range 2000 {
 		data := wire.Packet{
-			Kind: wire.RoCE, IPVersion: 4, SrcMAC: wire.MAC{2, 5: 1}, DstMAC: wire.MAC{2, 5: 2}, DstPort: wire.RoCEPort,
+			Kind: wire.RoCE, IPVersion: 4, TTL: 64, SrcMAC: wire.MAC{2, 5: 1}, DstMAC: wire.MAC{2, 5: 2}, DstPort: wire.RoCEPort,
 			SrcIP: wire.Addr{12: 10, 15: 1}, DstIP: wire.Addr{12: 10, 15: 2}, Class: 106,
 			Opcode: wire.WriteMiddle, DestQP: 20, PSN: wire.PSN(i), Payload: 64,
 		}

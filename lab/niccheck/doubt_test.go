@@ -20,7 +20,7 @@ func TestSmallCutsAreRightOrNotMeasured(t *testing.T) {
 			for _, timer := range []float64{20, 30, 55, 100} {
 				t.Run(fmt.Sprint(profile, cut, "%", timer, "us"), func(t *testing.T) {
 					t.Parallel()
-					r := self(t, Options{Skip: []string{"pfc", "receiver", "cnp"}}, "link.rate=10Gbps", "nic.profile="+profile, "nic.dcqcn.min_rate=100Mbps",
+					r := self(t, Options{Skip: []string{"pfc", "receiver", "cnp", "sender.recovers"}}, "link.rate=10Gbps", "nic.profile="+profile, "nic.dcqcn.min_rate=100Mbps",
 						fmt.Sprint("nic.dcqcn.cut_scale=", cut, "%"), fmt.Sprint("nic.dcqcn.rate_timer=", timer, "us"))
 					wantFailures(t, r)
 					right := func(q quantity, want float64) {

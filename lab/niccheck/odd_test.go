@@ -3,6 +3,7 @@ package niccheck
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"encoding/xml"
 	"net/netip"
@@ -120,8 +121,13 @@ func TestEveryOtherCheckCanFail(t *testing.T) {
 		"receiver.no-loop":    cnpAfter(func(r *probe.Report) bool { return probe.IsCNP(&r.Packet) && r.CE() }, false),
 		"cnp.opcode":          cnpBytes(func(b []byte) []byte { b[bth] = 0x80; return b }),
 		"cnp.reserved":        cnpBytes(func(b []byte) []byte { b[bth+20] = 1; return b }),
-		"cnp.length":          cnpBytes(func(b []byte) []byte { b[ip+3] += 4; b[udp+5] += 4; return append(b[:len(b)-4], make([]byte, 8)...) }),
-		"sender.ect":          sending(func(f *link.Frame) { f.Class &^= 3 }),
+		"cnp.length": cnpBytes(func(b []byte) []byte {
+			b[ip+3] += 4
+			copy(b[ip+10:], binary.BigEndian.AppendUint16(nil, binary.BigEndian.Uint16(b[ip+10:])-4))
+			b[udp+5] += 4
+			return append(b[:len(b)-4], make([]byte, 8)...)
+		}),
+		"sender.ect": sending(func(f *link.Frame) { f.Class &^= 3 }),
 		"sender.dscp": sending(func(f *link.Frame) {
 			if f.Kind == wire.RoCE {
 				f.Class = wire.NewTrafficClass(24, wire.ECT0)
@@ -201,7 +207,7 @@ func silent(hosts ...int) func(*odd) {
 
 func TestOnePeerCannotTellPeerFromPort(t *testing.T) {
 	t.Parallel()
-	for scope, want := range map[string]Check{"qp": {Status: Pass, Got: "qp"}, "peer": {Status: Inconclusive, Got: "peer-or-port"}, "port": {Status: Inconclusive, Got: "peer-or-port"}} {
+	for scope, want := range map[string]Check{"qp": {Status: Pass, Got: "qp"}, "peer": {Status: Skip, Got: "peer-or-port"}, "port": {Status: Skip, Got: "peer-or-port"}} {
 		r := onOdd(t, Options{Skip: []string{"pfc", "sender"}}, silent(1), "nic.cnp.scope="+scope)
 		if c := r.check("receiver.scope"); c.Status != want.Status || c.Got != want.Got || string(*r.Measured.CNPScope) != want.Got {
 			t.Errorf("%s: %+v", scope, c)
@@ -217,8 +223,11 @@ func TestNoTrafficPassesNothing(t *testing.T) {
 		t.Error(err)
 	}
 	r = onOdd(t, Options{Host: netip.MustParseAddr("10.0.0.3")}, silent())
-	wantStatus(t, r, Inconclusive, "sender.cuts", "pfc.stops")
-	wantStatus(t, r, Pass, "receiver.answers")
+	wantStatus(t, r, Skip, "sender.cuts", "pfc.stops")
+	if wantStatus(t, r, Pass, "receiver.answers"); r.Verdict != Pass {
+		t.Errorf("a receiver alone is %s", r.Verdict)
+	}
+	wantStatus(t, onOdd(t, Options{Host: netip.MustParseAddr("10.0.0.9")}, silent()), Inconclusive, IDs()...)
 }
 
 // Whenever the traffic ends, silence must not pass for a cut or a pause, nor fail a sound NIC.

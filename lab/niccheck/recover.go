@@ -28,15 +28,12 @@ func gaugeOf(rates []float64) gauge {
 
 func (g gauge) noise() float64 { return (g.high - g.low) / max(g.middle, 1) }
 
-// gaugeSpan is long against a flow's gaps, and on a real host against its scheduler's slices.
-func (x *sender) gaugeSpan() units.Time { return max(x.span, x.traits.Settle/64) }
-
 // gauges watches flows for some spans, each drawn out until the first flow has sent in it.
 func (x *sender) gauges(spans int, flows ...*flow) (gauges []gauge, ok bool) {
 	rates := make([][]float64, len(flows))
 	for range spans {
 		from := x.now()
-		if x.wait(x.gaugeSpan()); flows[0].last().at <= from && !x.alive(flows[0]) {
+		if x.wait(x.gaugeSpan); flows[0].last().at <= from && !x.alive(flows[0]) {
 			return nil, false
 		}
 		for i, f := range flows {
@@ -50,12 +47,12 @@ func (x *sender) gauges(spans int, flows ...*flow) (gauges []gauge, ok bool) {
 }
 
 // regain watches f climb, and judges whether it comes back to the rate that it held before.
-// It was let go at began, and its rate last rose at gained.
-func (x *sender) regain(f *flow, before gauge, began, gained units.Time) (c Check) {
+// It was let go at began, and a rate that keeps rising is followed for up to limit.
+func (x *sender) regain(f *flow, before gauge, began, limit units.Time) (c Check) {
 	c = Check{ID: "sender.recovers", Status: Inconclusive, Got: notMeasured, Note: trafficStopped, Tolerance: asShare(shortfall)}
 	x.focus(f)
-	goal, back := (1-shortfall)*before.middle, 0
-	// best is the rate at the last gain.
+	goal, back, gained := (1-shortfall)*before.middle, 0, x.now()
+	// best is the rate at its last gain.
 	var first, best gauge
 	for x.err == nil {
 		gauges, ok := x.gauges(blockSpans, f)
@@ -92,7 +89,7 @@ func (x *sender) regain(f *flow, before gauge, began, gained units.Time) (c Chec
 				c.Note = "the rate stayed down, so one burst of marks slows a QP for good"
 			}
 			return c
-		case took > max(longestClimb, 4*x.longestStall()):
+		case took > limit:
 			c.Note = "the rate was still rising, too slowly to wait for"
 			return c
 		}
@@ -101,8 +98,21 @@ func (x *sender) regain(f *flow, before gauge, began, gained units.Time) (c Chec
 	return c
 }
 
+// regainAtOnce judges the subject's recovery from its one CNP, if that takes only a moment. Later experiments
+// lower its target rate, from which the way back is long; but they need an alpha that has not decayed meanwhile.
+func (x *sender) regainAtOnce(r *response, sent units.Time) {
+	defer func(was units.Time) { x.gaugeSpan = was }(x.gaugeSpan)
+	x.gaugeSpan = 16 * max(x.subject.usualGap, x.traits.Spacing)
+	if r.recovery > 0 && r.recovery < 16*r.first.length && x.gaugeSpan >= x.shortestSpan() {
+		r.regained = x.regain(x.subject, x.goalOf(x.subject, true), sent, x.now()-sent+r.recovery+blockSpans*x.gaugeSpan)
+	}
+}
+
+// shortestSpan is long against a real host's time slices.
+func (x *sender) shortestSpan() units.Time { return x.traits.Settle / 64 }
+
 // longestClimb is how long a rate that keeps rising is followed.
-const longestClimb = 5 * units.Second
+func (x *sender) longestClimb() units.Time { return max(25*patience, 4*x.longestStall()) }
 
 // longestStay is how long a rate must show no gain for its climb to be over.
 func (x *sender) longestStay(noise float64) units.Time {
@@ -126,15 +136,13 @@ func (x *sender) checkRecovery() {
 		}
 		x.hold(others...)
 		goal := x.goalOf(f, len(others) > 0)
-		if r := x.response; f == x.subject && r != nil && r.regained.Status != Inconclusive {
+		if r := x.response; f == x.subject && r != nil && r.regained.Status == Pass {
 			// It has shown how far it climbs. It must also leave its floor.
-			if x.record(r.regained); r.regained.Status == Fail {
-				return
-			}
+			x.record(r.regained)
 			rate := min(2*f.recentPace(), goal.low)
 			goal = gauge{rate, rate, rate}
 		}
-		c := x.regain(f, goal, x.now(), x.now())
+		c := x.regain(f, goal, x.now(), x.longestClimb())
 		if c.Status == Fail && len(others) > 0 && f != x.subject && x.heldByOthers(f) {
 			continue
 		}
@@ -159,7 +167,7 @@ func (x *sender) heldByOthers(f *flow) bool {
 		return false
 	}
 	x.hold()
-	if x.regain(f, x.shares[f], x.now(), x.now()).Status != Pass {
+	if x.regain(f, x.shares[f], x.now(), x.longestClimb()).Status != Pass {
 		return false
 	}
 	x.judge(Check{ID: "sender.other-qps", Got: fromTo(x.shares[f].middle, held[0].middle)}, false, slowedWithOthers)

@@ -96,6 +96,10 @@ func (x *sender) respond() *response {
 	if x.log.naks > naks || x.neighbours(r.low)-x.neighbours(r.before) > (r.before.rate-r.low.rate)/2 {
 		return nil
 	}
+	// Another flow's frame can make the start of a cut look like a step of its own.
+	if bottom > cut+1 && steps[cut].span() < 32*r.noise {
+		cut++
+	}
 	down, off, ok := change(steps[bottom-1], r.low, r.noise)
 	if !ok || down+off+r.noise < sent || bottom > cut+1 {
 		return nil
@@ -115,14 +119,7 @@ func (x *sender) respond() *response {
 			r.first.widen(up, steps[bottom+1:], r.noise)
 		}
 	}
-	// What follows lowers the target rate, from which the way back is long.
-	if x.response = r; !matches("sender.recovers", x.options.Skip) {
-		gained := sent
-		if r.rose() {
-			gained = x.now()
-		}
-		r.regained = x.regain(f, x.goalOf(f, true), sent, gained)
-	}
+	x.regainAtOnce(r, sent)
 	for try := 0; try < slowTries && r.first.length > 0 && r.slow.length == 0; try++ {
 		r.slow = x.slowStay(r)
 	}

@@ -71,6 +71,8 @@ type sender struct {
 	subject, victim *flow
 	// span is a window in which the victim's rate is steady, and period the time between CNPs in a stream.
 	span, period units.Time
+	// gaugeSpan is that of each rate in a gauge.
+	gaugeSpan units.Time
 	// shares has each QP's rate before any CNP, and alone the subject's with the link to itself.
 	shares   map[*flow]gauge
 	alone    gauge
@@ -124,6 +126,7 @@ func (x *sender) levels() levels {
 
 func (x *sender) run() (why string) {
 	quiet := x.steady()
+	x.gaugeSpan = max(x.span/2, x.shortestSpan())
 	shares, ok := x.gauges(2*blockSpans, x.group...)
 	if !ok || quiet[x.victim].mean == 0 {
 		x.stopped = true

@@ -27,7 +27,7 @@ func TestGuestsFailCheckNIC(t *testing.T) {
 			if c.Status != niccheck.Fail || !strings.Contains(c.Note, "Soft-RoCE") {
 				t.Errorf("%s did not fail, or did not say why", c.ID)
 			}
-		case "receiver.unprovoked", "sender.ect", "sender.dscp":
+		case "receiver.unprovoked", "sender.ect", "sender.dscp", "sender.alive":
 			if c.Status != niccheck.Pass {
 				t.Errorf("%s did not pass", c.ID)
 			}

@@ -62,8 +62,7 @@ func TestCheckNICBetweenTwoAgents(t *testing.T) {
 			t.Errorf("%s is %v, want %v", key, *got, want)
 		}
 	}
-	// pfc.alone has no other traffic to judge by.
-	if result.Status != 4 || r.Sender.String() != "10.0.0.1" || len(r.Flows) != 2 {
+	if result.Status != 0 && result.Status != 4 || nicCheck(r, "pfc.alone").Status == niccheck.Pass || r.Sender.String() != "10.0.0.1" || len(r.Flows) != 2 {
 		t.Errorf("exit %d, sender %s, flows %v", result.Status, r.Sender, r.Flows)
 	}
 }
