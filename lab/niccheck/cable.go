@@ -58,7 +58,7 @@ func runOnCable(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 	if err := c.meet(ctx); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	dilate, st := cmp.Or(o.Dilate, 1), statedIn(settings, false, "nic.mtu")
+	dilate, st := cmp.Or(o.Dilate, 1), statedIn(settings, false, "nic.mtu", "nic.timeout")
 	c.pace(cmp.Or(st.line, c.port.Rate, settings.Link.Rate), dilate)
 	cable := probe.NewCable(link.NewWorld(0, settings.Seed), c.port, c.config, dilate)
 	if o.peer = cable.Peer; o.Capture != nil {
@@ -76,7 +76,7 @@ func runOnCable(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 	if err != nil {
 		return nil, err
 	}
-	r.Backend, r.Emulator.Dilate = OnPorts, dilate
+	r.Backend, r.Emulator.Dilate = OnCable, dilate
 	r.Emulator.Warnings = append(r.Emulator.Warnings, c.warnings...)
 	return r, nil
 }

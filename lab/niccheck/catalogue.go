@@ -18,6 +18,8 @@ const (
 	notifying
 	listening
 	markingCNPs
+	losingOurs
+	losingTheirs
 )
 
 // role is the part that the device plays in an experiment.
@@ -43,6 +45,8 @@ var experiments = [...]experiment{
 	notifying:    {"sending CNPs", asSender, (*suite).checkSender},
 	listening:    {"listening for a hang", asSender, (*suite).checkAlive},
 	markingCNPs:  {"marking CNPs", asReceiver, (*suite).checkLoop},
+	losingOurs:   {"leaving a gap", asReceiver, (*suite).checkNAK},
+	losingTheirs: {"losing its packets", asSender, (*suite).checkResending},
 }
 
 // entry declares a check. The report, --skip, the baseline and the fingerprint all follow from it.
@@ -119,6 +123,10 @@ var catalogue = []entry{
 	{id: "pfc.resumes", wanted: "a resume ends it early", stage: pausing},
 	{id: "pfc.alone", wanted: "other priorities go on", stage: pausing},
 	{id: "pfc.other-priority", wanted: "their pauses stop no data", stage: pausing},
+
+	{id: "recovery.nak", wanted: "a gap draws a NAK", stage: losingOurs},
+	{id: "recovery.go-back", wanted: "a NAK has it go back", stage: losingTheirs},
+	{id: "recovery.timeout", wanted: "it resends without an ACK", stage: losingTheirs},
 }
 
 // IDs lists the checks, in the order of a report.

@@ -145,7 +145,7 @@ func (o *Options) check() error {
 	}
 	for _, name := range o.Skip {
 		if !slices.ContainsFunc(IDs(), func(id string) bool { return matches(id, []string{name}) }) {
-			return fmt.Errorf("there is no check %q to skip; use receiver, cnp, sender, pfc, or one of %s", name, strings.Join(IDs(), ", "))
+			return fmt.Errorf("there is no check %q to skip; use receiver, cnp, sender, pfc, recovery, or one of %s", name, strings.Join(IDs(), ", "))
 		}
 	}
 	switch {

@@ -111,7 +111,7 @@ func runInSimulator(ctx context.Context, settings *scenario.Scenario, o *Options
 		return nil, err
 	}
 	defer sim.Close()
-	st := statedIn(settings, false, "nic.mtu", "seed")
+	st := statedIn(settings, false, "nic.mtu", "nic.timeout", "seed")
 	st.line, st.cable = settings.Link.Rate, settings.Link.Delay
 	r, err := runOn(ctx, sim, st, o, 32*sim.Traits().Settle)
 	if r != nil {

@@ -38,9 +38,10 @@ type Report struct {
 	scripted bool
 }
 
-// The Backend of a run on real ports, and of one against a simulator.
+// The Backend of a run between two real ports, on one, and against a simulator.
 const (
 	OnPorts     lab.Backend = "ports"
+	OnCable     lab.Backend = "cable"
 	InSimulator lab.Backend = "simulator"
 )
 

@@ -91,7 +91,7 @@ func TestWhatAStepSays(t *testing.T) {
 		marked + "send: {packets: 50}; expect: {frame: cnp, count: 0, within: 1us}":                                     "got 1, the last before the step began",
 		marked + "expect: {frame: ack, within: 20us}; wait: 9us; send: {packets: 1}; expect: {frame: cnp, within: 1ms}": "got none",
 		// At a pair's 4 Gb/s, 500 packets take 1,106 us, in which 23 intervals begin. The last defers a mark.
-		"send: {packets: 500, mark: all}; expect: {frame: cnp, count: 24, within: 1ms}":           "",
+		"send: {packets: 500, mark: all}; expect: {frame: cnp, count: 24, within: 1ms}":                           "",
 		"send: {packets: 500, ecn: ce}; expect: {frame: cnp, count: {max: 5}, within: 1ms}":                       "wanted at most 5 CNPs within 1ms, got 24, the last after",
 		"send: {packets: 3}; send: {packets: 9, drop: 2}; expect: {frame: nak, psn: 4, within: 1ms}":              "",
 		"send: {packets: 9, drop: 2}; expect: {frame: nak, packet: 3, within: 1ms}":                               "with psn 2 within 1ms, got none, but one came with psn 1",

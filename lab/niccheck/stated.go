@@ -21,6 +21,8 @@ type stated struct {
 	lossless                          *wire.PrioritySet
 	qos                               *link.QoS
 	line                              units.Rate
+	// timeout is read only where rocelab is the peer.
+	timeout *units.Time
 	// cable is the delay between the probe and a host, or zero.
 	cable units.Time
 	// passedOver warns of the keys that have no effect.
@@ -74,6 +76,9 @@ func statedIn(s *scenario.Scenario, own bool, alsoUsed ...string) (st stated) {
 	if own || slices.Contains([]bool{says("nic.trust"), says("nic.dscp"), says("nic.pcp")}, true) {
 		st.qos = &n.QoS
 		used = append(used, "switch.trust", "switch.dscp", "switch.pcp")
+	}
+	if slices.Contains(alsoUsed, "nic.timeout") && says("nic.timeout") {
+		st.timeout = &n.Timeout
 	}
 	if own || says("link.rate") {
 		st.line = s.Link.Rate

@@ -110,6 +110,10 @@ const patience = 200 * units.Millisecond
 func (s *suite) run(wait units.Time) {
 	s.learn(wait)
 	for st, e := range experiments {
+		if stage(st).needsPeer() && s.options.peer == nil {
+			s.skip("rocelab is not its peer", stage(st).checks()...)
+			continue
+		}
 		s.perform(e, stage(st).checks())
 	}
 }

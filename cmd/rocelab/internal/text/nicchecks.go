@@ -59,6 +59,8 @@ func nicSubject(r *niccheck.Report) string {
 	switch r.Backend {
 	case niccheck.OnPorts:
 		what = "the hosts behind two ports"
+	case niccheck.OnCable:
+		what = "the device on the cable"
 	case niccheck.InSimulator:
 		what = "the design in the simulator"
 	}

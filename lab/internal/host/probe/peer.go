@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"slices"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -105,6 +106,11 @@ func (p *Peer) Rest() {
 	for _, qp := range p.qps {
 		qp.Finish(p.Now())
 	}
+}
+
+// Acknowledges reports whether the device has acknowledged any of our data.
+func (p *Peer) Acknowledges() bool {
+	return slices.ContainsFunc(p.qps, func(qp *nic.QP) bool { return qp.Acknowledged() > 0 })
 }
 
 // PairOf is the index of the pair that a flow belongs to in either direction, and its sender's number.
