@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/netip"
 	"os"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/dataplane/wire"
 	"rocelab/lab"
 	"rocelab/lab/niccheck"
 	"rocelab/lab/saved"
@@ -26,8 +24,8 @@ type checkNICFlags struct {
 	options                 niccheck.Options
 	self, json              bool
 	backend, host, baseline string
-	peer, peerMAC           string
-	pairs, scripts          []string
+	peer                    peerFlags
+	scripts                 []string
 }
 
 func newCheckNIC() *cobra.Command {
@@ -51,10 +49,10 @@ func newCheckNIC() *cobra.Command {
 	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF`: one that leads to the device, or two that each lead to a host")
 	flags.StringVar(&o.Simulator, "simulator", "", "test a design in a simulator, which connects to the Unix socket `SOCKET`")
-	flags.StringVar(&f.peer, "peer", "", "the device's `ADDRESS`, where rocelab is its peer (in a simulator, default 10.0.0.2)")
+	flags.StringVar(&f.peer.address, "peer", "", "the device's `ADDRESS`, where rocelab is its peer (in a simulator, default 10.0.0.2)")
 	flags.StringArrayVar(&f.scripts, "script", nil, "run your own case in `FILE` in place of the built-in checks; repeatable")
-	flags.StringVar(&f.peerMAC, "peer-mac", "", "the device's `MAC`, if it does not answer ARP")
-	flags.StringArrayVar(&f.pairs, "pair", nil, "a fixed pair of QP numbers and rocelab's first PSN, as `OURS:THEIRS[:PSN]`; repeatable")
+	flags.StringVar(&f.peer.mac, "peer-mac", "", "the device's `MAC`, if it does not answer ARP")
+	flags.StringArrayVar(&f.peer.pairs, "pair", nil, "a fixed pair of QP numbers and rocelab's first PSN, as `OURS:THEIRS[:PSN]`; repeatable")
 	flags.StringVar(&f.host, "host", "", "test the host at `ADDRESS` in both roles (default: the busiest sender and receiver)")
 	o.Wait = time.Minute
 	flags.Var((*wallTime)(&o.Wait), "wait", "wall `TIME` to wait for traffic, or for a simulator")
@@ -63,7 +61,7 @@ func newCheckNIC() *cobra.Command {
 	flags.BoolVar(&o.Force, "force", false, "take an interface although it carries the default route or another XDP program")
 	flags.BoolVar(&f.self, "self", false, "test rocelab's own agent")
 	flags.StringVar(&f.backend, "backend", "auto", "with --self, how frames travel: xdp (through the kernel; needs root), sim (in memory) or auto")
-	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out a `CHECK`, or a group: receiver, cnp, sender or pfc; repeatable")
+	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out a `CHECK`, or a group: receiver, cnp, sender, pfc or recovery; repeatable")
 	flags.StringArrayVar(&o.Max, "max", nil, "fail if a measurement is above a bound, as `KEY=VALUE`, such as nic.cnp.delay=200us; repeatable")
 	flags.StringArrayVar(&o.Min, "min", nil, "fail if a measurement is below a bound, as `KEY=VALUE`; repeatable")
 	flags.StringVar(&f.baseline, "baseline", "", "compare with an earlier run's JSON in `FILE`, and fail on a change")
@@ -198,31 +196,8 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--host %q is not an IP address; give one that the RoCEv2 traffic uses, such as 10.0.0.1", f.host)
 		}
 	}
-	return cmp.Or(f.readPeer(given), checkBackend(f.backend))
-}
-
-func (f *checkNICFlags) readPeer(given func(flag string) bool) (err error) {
-	o := &f.options
-	if given("peer") {
-		if o.Peer, err = netip.ParseAddr(f.peer); err != nil {
-			return fmt.Errorf("--peer %q is not an IP address; give the device's, such as 10.0.0.2", f.peer)
-		}
-	}
-	if given("peer-mac") {
-		mac, _ := net.ParseMAC(f.peerMAC)
-		if len(mac) != len(o.PeerMAC) {
-			return fmt.Errorf("--peer-mac %q is not a MAC address; give the device's, such as 02:00:00:00:00:02", f.peerMAC)
-		}
-		o.PeerMAC = wire.MAC(mac)
-	}
-	for _, text := range f.pairs {
-		pair, err := niccheck.ParsePair(text)
-		if err != nil {
-			return fmt.Errorf("--pair: %w", err)
-		}
-		o.Pairs = append(o.Pairs, pair)
-	}
-	return nil
+	f.options.Peer, f.options.PeerMAC, f.options.Pairs, err = f.peer.read(given)
+	return cmp.Or(err, checkBackend(f.backend))
 }
 
 func checkNICStatus(r *niccheck.Report) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,7 @@ type nicFlags struct {
 	tclass          uint8
 	mtu, size, rate string
 	transfer        device.Transfer
+	peer            peerFlags
 }
 
 func newNIC() *cobra.Command {
@@ -35,11 +37,14 @@ func newNIC() *cobra.Command {
 		Long: `Nic is the agent as a process of its own. Without SERVER it receives from any
 number of clients, each a 'rocelab nic' or an unmodified ib_write_bw, until it is
 stopped. With SERVER it sends RDMA WRITEs there, and exits 1 if they do not arrive.
+With --pair there is no exchange: it sends to SERVER and receives from it on those
+queue pairs, or only receives, from --peer.
 
 It takes only PFC frames and RoCEv2 for the interface's addresses; all else still
 reaches the host's stack. SIGHUP reads the --with files again.`,
 		Example: `  sudo rocelab nic --port eth1 --set link.rate=1Gbps
-  sudo rocelab nic --port eth1 --set link.rate=1Gbps 10.0.0.2 --qp 4 --duration 10s`,
+  sudo rocelab nic --port eth1 --set link.rate=1Gbps 10.0.0.2 --qp 4 --duration 10s
+  sudo rocelab nic --port eth1 --set link.rate=1Gbps --pair 17:5 --peer 10.0.0.2`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
 	}
@@ -53,6 +58,9 @@ reaches the host's stack. SIGHUP reads the --with files again.`,
 	flags.Int64VarP(&f.transfer.Iters, "iters", "n", 5000, "client: `N` messages on each queue pair; 0 sends until stopped, as --duration does")
 	flags.IntVarP(&f.transfer.Depth, "tx-depth", "t", 128, "client: `N` messages unacknowledged on each queue pair, at most")
 	flags.StringVar(&f.rate, "rate-limit", "", "client: cap each queue pair at this `RATE`, as 500Mbps")
+	flags.StringArrayVar(&f.peer.pairs, "pair", nil, "a fixed pair of QP numbers and our first PSN, as `OURS:THEIRS[:PSN]`, in place of perftest's exchange; repeatable")
+	flags.StringVar(&f.peer.address, "peer", "", "with --pair and no SERVER, the `ADDRESS` to receive from")
+	flags.StringVar(&f.peer.mac, "peer-mac", "", "with --pair, the other end's `MAC`, if it does not answer ARP")
 	f.settings.register(cmd)
 	f.realtime.register(cmd)
 	f.watching.register(cmd)
@@ -111,6 +119,11 @@ func (f *nicFlags) options(cmd *cobra.Command, args []string) (o device.NICOptio
 	if given("tclass") {
 		o.Class = new(wire.TrafficClass(f.tclass))
 	}
+	if o.Fixed, err = f.fixed(given, args); err != nil {
+		return o, err
+	} else if o.Fixed != nil {
+		f.transfer.QPs = len(o.Fixed.Pairs)
+	}
 	// A server ignores the client's flags, since perftest's users give both ends the same.
 	if len(args) == 0 {
 		return o, nil
@@ -134,4 +147,30 @@ func (f *nicFlags) options(cmd *cobra.Command, args []string) (o device.NICOptio
 		}
 	}
 	return o, nil
+}
+
+// fixed is nil without --pair.
+func (f *nicFlags) fixed(given func(flag string) bool, args []string) (*device.Fixed, error) {
+	address, mac, pairs, err := f.peer.read(given)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(pairs) == 0 && (given("peer") || given("peer-mac")):
+		return nil, errors.New("--peer and --peer-mac describe the other end of fixed pairs; add --pair, or leave them out")
+	case len(pairs) == 0:
+		return nil, nil
+	case given("qp") || given("tcp-port"):
+		return nil, errors.New("--qp and --tcp-port are for perftest's exchange, and with --pair there is none; leave them out")
+	case given("peer") == (len(args) > 0):
+		return nil, errors.New("fixed pairs need the other end's address, once: as SERVER to send and receive, or with --peer to receive only")
+	case len(args) > 0:
+		if address, err = netip.ParseAddr(args[0]); err != nil {
+			return nil, fmt.Errorf("%q is not an IP address; with --pair give the other end's, such as 10.0.0.2", args[0])
+		}
+	}
+	fixed := &device.Fixed{Peer: address, PeerMAC: mac}
+	for _, p := range pairs {
+		fixed.Pairs = append(fixed.Pairs, device.Pair(p))
+	}
+	return fixed, nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/host/perftest"
 	"rocelab/lab/watch"
@@ -43,12 +44,12 @@ const (
 	dialTime = 10 * time.Second
 )
 
-func (t *Transfer) check() error {
+func (t *Transfer) check(fixed bool) error {
 	switch {
 	case t == nil:
 	case t.Size < 1 || t.Size > maxMessage:
 		return fmt.Errorf("--size %v: a message holds 1 byte to %v", t.Size, maxMessage)
-	case t.QPs < 1 || t.QPs > maxQPs:
+	case !fixed && (t.QPs < 1 || t.QPs > maxQPs):
 		return fmt.Errorf("--qp %d: use 1 to %d", t.QPs, maxQPs)
 	case t.Depth < 1 || t.Depth > maxDepth:
 		return fmt.Errorf("--tx-depth %d: use 1 to %d", t.Depth, maxDepth)
@@ -69,7 +70,8 @@ func (n *NIC) has(a netip.Addr) bool { return slices.Contains(n.addresses, a) }
 // client is one transfer.
 type client struct {
 	*Transfer
-	nic      *NIC
+	nic *NIC
+	// conn and exchange are nil with fixed pairs.
 	conn     net.Conn
 	exchange *perftest.Conn
 	// flows and open belong to the loop, which closes ended when none is open.
@@ -108,13 +110,7 @@ func (n *NIC) dial(ctx context.Context, t *Transfer) error {
 		conn.Close()
 		return fmt.Errorf("setting up with the server at %s: %w", t.Server, cmp.Or(ctx.Err(), err))
 	}
-	n.sessions.Go(func() {
-		if err := c.finish(); err != nil {
-			n.failure = fmt.Errorf("%w: %w", ErrTransfer, err)
-		}
-		conn.Close()
-		n.hangUp()
-	})
+	n.sessions.Go(c.see)
 	return nil
 }
 
@@ -143,24 +139,39 @@ func (c *client) start(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	path, err := n.path(ctx, local, theirs[0].GID, mtu)
+	path, err := n.path(ctx, local, theirs[0].GID, mtu, wire.MAC{})
 	if err != nil {
 		return err
 	}
 	n.note("connected to %v, with an MTU of %d", theirs[0].GID, mtu)
-	// An endless transfer is whole messages too.
-	work := c.Size * cmp.Or(units.Bytes(c.Iters), nic.Endless/c.Size)
 	n.loop.Do(func(now units.Time) {
 		for i, f := range c.flows {
-			f.connect(now, theirs[i], nic.QPConfig{
-				Path: path, MTU: mtu, Op: nic.Write, Message: c.Size, Rate: c.Rate, Window: int64(c.Depth) * int64((c.Size+mtu-1)/mtu),
-				OnComplete: func(now units.Time) { c.end(now, f, watch.Finished) },
-				OnFail:     func(now units.Time) { c.end(now, f, watch.Failed) },
-			})
-			f.qp.Post(now, work)
+			c.send(now, f, theirs[i], nic.QPConfig{Path: path, MTU: mtu})
 		}
 	})
 	return nil
+}
+
+// send connects a flow, for which config has the path and the MTU, and starts its share of the transfer.
+func (c *client) send(now units.Time, f *flow, theirs perftest.Key, config nic.QPConfig) {
+	config.Op, config.Message, config.Rate = nic.Write, c.Size, c.Rate
+	config.Window = int64(c.Depth) * int64((c.Size+config.MTU-1)/config.MTU)
+	config.OnComplete = func(now units.Time) { c.end(now, f, watch.Finished) }
+	config.OnFail = func(now units.Time) { c.end(now, f, watch.Failed) }
+	f.connect(now, theirs, config)
+	// An endless transfer is whole messages too.
+	f.qp.Post(now, c.Size*cmp.Or(units.Bytes(c.Iters), nic.Endless/c.Size))
+}
+
+// see sees the transfer to its end, which is the NIC's too.
+func (c *client) see() {
+	if err := c.finish(); err != nil {
+		c.nic.failure = fmt.Errorf("%w: %w", ErrTransfer, err)
+	}
+	if c.conn != nil {
+		c.conn.Close()
+	}
+	c.nic.hangUp()
 }
 
 func (c *client) end(now units.Time, f *flow, state watch.QPState) {
@@ -176,9 +187,13 @@ func (c *client) end(now units.Time, f *flow, state watch.QPState) {
 // finish waits for the end of the transfer, and tells the server.
 func (c *client) finish() error {
 	var lost error
+	var broken <-chan error
+	if c.exchange != nil {
+		broken = c.exchange.Broken()
+	}
 	select {
 	case <-c.ended:
-	case err := <-c.exchange.Broken():
+	case err := <-broken:
 		lost = fmt.Errorf("the server at %s did not stay to the end: %w", c.Server, cmp.Or(err, errors.New("it spoke out of turn")))
 	case <-c.nic.closing.Done():
 		c.drain()
@@ -197,10 +212,12 @@ func (c *client) finish() error {
 	case lost != nil:
 		return lost
 	case states[watch.Failed] > 0:
-		return fmt.Errorf("%d of %d queue pairs passed nic.retry_limit or were refused by the server", states[watch.Failed], c.QPs)
+		return fmt.Errorf("%d of %d queue pairs passed nic.retry_limit or were refused by the server", states[watch.Failed], len(c.flows))
 	case states[watch.Abandoned] > 0:
-		c.nic.note("warning: %d of %d queue pairs were abandoned with data that had not been acknowledged %v after the stop", states[watch.Abandoned], c.QPs, grace)
+		c.nic.note("warning: %d of %d queue pairs were abandoned with data that had not been acknowledged %v after the stop", states[watch.Abandoned], len(c.flows), grace)
 		return nil // being stopped is no error
+	case c.exchange == nil:
+		return nil
 	}
 	_ = c.conn.SetDeadline(time.Now().Add(grace))
 	if err := c.exchange.Report(c.Size, int64(sent/c.Size), took); err != nil {

@@ -36,6 +36,8 @@ type NICOptions struct {
 	// Class is that of data and ACKs; nil means nic.data_dscp with ECT(0).
 	Class *wire.TrafficClass
 	Send  *Transfer
+	// Fixed, if set, takes the place of the exchange, and of Send's Server and QPs.
+	Fixed *Fixed
 	// OnNote, if set, is told of connections as they come and go, from any goroutine.
 	OnNote func(string)
 }
@@ -68,7 +70,7 @@ type NIC struct {
 func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, err error) {
 	n := &NIC{options: o, done: make(chan struct{})}
 	n.options.TCPPort = cmp.Or(o.TCPPort, perftest.Port)
-	if err := o.Send.check(); err != nil {
+	if err := cmp.Or(o.Fixed.check(), o.Send.check(o.Fixed != nil)); err != nil {
 		return nil, err
 	}
 	n.iface, n.addresses, err = netdev.Addresses(o.Interface)
@@ -93,9 +95,12 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 		<-n.loop.Done()
 		n.hangUp()
 	}()
-	if o.Send != nil {
+	switch {
+	case o.Fixed != nil:
+		err = n.openFixed(ctx, o.Fixed, o.Send)
+	case o.Send != nil:
 		err = n.dial(ctx, o.Send)
-	} else {
+	default:
 		err = n.listen(ctx)
 	}
 	if err != nil {
@@ -135,14 +140,17 @@ func (n *NIC) Class() wire.TrafficClass {
 	return wire.NewTrafficClass(n.settings.Load().DataDSCP, wire.ECT0)
 }
 
-// path is the way from one of our addresses to a peer's, for packets of this MTU.
-func (n *NIC) path(ctx context.Context, local netip.Addr, peer wire.Addr, mtu units.Bytes) (path nic.Path, err error) {
+// path is the way from one of our addresses to a peer's, for packets of this MTU. A MAC of zero is asked for.
+func (n *NIC) path(ctx context.Context, local netip.Addr, peer wire.Addr, mtu units.Bytes, mac wire.MAC) (path nic.Path, err error) {
 	if ip := peer.IP(); ip.Is4() != local.Is4() || ip.IsUnspecified() || ip.IsMulticast() {
 		return path, fmt.Errorf("its GID is %v and ours %v; give ib_write_bw -x with the index of a GID of that kind, which 'ibv_devinfo -v' lists", peer, local)
 	}
-	path = nic.Path{Src: wire.AddrFrom(local), Dst: peer, Class: n.Class()}
+	path = nic.Path{Src: wire.AddrFrom(local), Dst: peer, NextHop: mac, Class: n.Class()}
 	if need := netdev.MTUFor(path.Packet(wire.MAC{}), mtu); need > n.iface.MTU {
 		return path, fmt.Errorf("a RoCE MTU of %d needs an MTU of %d on %s, which has %d; raise that, or lower --mtu", mtu, need, n.iface.Name, n.iface.MTU)
+	}
+	if mac != (wire.MAC{}) {
+		return path, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

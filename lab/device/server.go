@@ -98,7 +98,7 @@ func (n *NIC) serve(conn net.Conn) {
 func (s *session) connect(theirs perftest.Key) (mine perftest.Key, err error) {
 	n := s.nic
 	if len(s.flows) == 0 || s.path.Dst != theirs.GID {
-		if s.path, err = n.path(n.closing, s.localFor(theirs.GID), theirs.GID, s.mtu); err != nil {
+		if s.path, err = n.path(n.closing, s.localFor(theirs.GID), theirs.GID, s.mtu, wire.MAC{}); err != nil {
 			return mine, err
 		}
 	}

@@ -90,6 +90,8 @@ func NICSettings(s *watch.Snapshot, c *scenario.NIC, class wire.TrafficClass, o 
 		lines = append(lines, "  faults: "+strings.Join(c.Faults, ", "))
 	}
 	switch t := o.Send; {
+	case t == nil && o.Fixed != nil:
+		lines = append(lines, fmt.Sprintf("  receiving from %v, with an MTU of %d; fixed queue pairs: %s", o.Fixed.Peer, c.MTU, Count(len(o.Fixed.Pairs))))
 	case t == nil:
 		lines = append(lines, fmt.Sprintf("  serving on TCP port %d, with an MTU of up to %d", o.TCPPort, c.MTU))
 	case t.Iters == 0:
