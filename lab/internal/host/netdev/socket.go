@@ -3,8 +3,10 @@ package netdev
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/host/words"
 )
 
 // Socket is a claimed interface with a packet socket on it. It is slower than a Port, but
@@ -37,6 +39,10 @@ func OpenSocket(name string, force bool) (*Socket, error) {
 		_ = s.Release()
 		return nil, err
 	}
+	// What a veth's other end offloads matters only to XDP.
+	s.warnings = slices.DeleteFunc(s.warnings, func(w Warning) bool {
+		return slices.Contains([]string{words.PeerUnseen, words.PeerChecksum, words.PeerGRO, words.PeerVLAN}, w.Code)
+	})
 	return s, nil
 }
 

@@ -22,7 +22,23 @@ type Interface struct {
 	// Warnings lists what is amiss with it.
 	Warnings []string
 	began    time.Time
-	scratch  [wire.MaxFrame]byte
+	// early is what came during Hail and was no answer to it.
+	early   []arrival
+	scratch [wire.MaxFrame]byte
+}
+
+type arrival struct {
+	frame []byte
+	at    time.Time
+}
+
+func (i *Interface) receive() (frame []byte, at time.Time) {
+	if len(i.early) == 0 {
+		return i.socket.Receive()
+	}
+	first := i.early[0]
+	i.early = i.early[1:]
+	return first.frame, first.at
 }
 
 // socketOfCable is the part of a *netdev.Socket that a Cable uses.
@@ -196,7 +212,7 @@ func (c *Cable) play(until units.Time, take func(*Report)) error {
 // read fills next, if a frame of the device's is waiting.
 func (c *Cable) read() {
 	for c.next == nil {
-		bytes, stamp := c.iface.socket.Receive()
+		bytes, stamp := c.iface.receive()
 		if bytes == nil {
 			return
 		}

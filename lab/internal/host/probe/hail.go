@@ -25,6 +25,7 @@ func (i *Interface) Hail(ctx context.Context, c PeerConfig) (expected []wire.PSN
 		expected = append(expected, pair.PSN)
 	}
 	var heard, marked bool
+	answered := make([]bool, len(c.Pairs))
 	for ; !heard; marked = true {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -36,25 +37,29 @@ func (i *Interface) Hail(ctx context.Context, c PeerConfig) (expected []wire.PSN
 			p.DestQP, p.PSN = pair.Theirs, pair.PSN.Add(-1)
 			i.socket.Send(i.scratch[:p.Encode(i.scratch[:])])
 		}
-		// The round runs to its end, so that no CNP for it is left to come.
-		for end := time.Now().Add(hailEvery); time.Now().Before(end); {
-			bytes, _ := i.socket.Receive()
+		// A round with CE runs to its end, so that no CNP for it is left to come.
+		for end := time.Now().Add(hailEvery); time.Now().Before(end) && (marked || slices.Contains(answered, false)); {
+			bytes, at := i.socket.Receive()
 			if bytes == nil {
 				i.socket.Wait(time.Until(end))
 				continue
 			}
 			var r Report
-			if r.decode(bytes, len(bytes)); r.Packet.Kind != wire.RoCE || r.Packet.SrcIP != c.Theirs {
+			r.decode(bytes, len(bytes))
+			reply := &r.Packet
+			if reply.Kind != wire.RoCE && !IsCNP(reply) || reply.SrcIP != c.Theirs && reply.SrcMAC != c.TheirMAC {
 				continue
 			}
 			heard = true
-			reply := &r.Packet
 			switch n := slices.IndexFunc(c.Pairs, func(pair Pair) bool { return pair.Ours == reply.DestQP }); {
+			case reply.Opcode.IsData():
+				// Were it lost, a device with a small window would be silent until its timeout, and pass for one that does not send.
+				i.early = append(i.early, arrival{slices.Clone(bytes), at})
 			case n < 0 || reply.Opcode != wire.Acknowledge:
 			case reply.AETH.Syndrome.IsAck():
-				expected[n] = reply.PSN.Add(1)
+				expected[n], answered[n] = reply.PSN.Add(1), true
 			case reply.AETH.Syndrome == wire.NakSequence:
-				expected[n] = reply.PSN
+				expected[n], answered[n] = reply.PSN, true
 			}
 		}
 	}
