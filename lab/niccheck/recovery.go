@@ -33,10 +33,10 @@ type loss interface {
 }
 
 // lose tries one loss on each of some pairs at once, and gives each a limit to end in. It returns how late the tester was.
-func lose[L loss](s *suite, pairs []int, limit units.Time, start func() L) (tries []L, late units.Time) {
+func lose[L loss](s *suite, pairs []int, limit units.Time, start func(pair int) L) (tries []L, late units.Time) {
 	peer := s.options.peer
-	for range pairs {
-		tries = append(tries, start())
+	for _, pair := range pairs {
+		tries = append(tries, start(pair))
 	}
 	peer.Meddle(func(now units.Time, from trace.Port, p *wire.Packet) probe.Fate {
 		pair, _, ok := peer.PairOf(probe.Flow(p))
@@ -78,10 +78,10 @@ func (s *suite) recordWorst(id string, pairs []int, each func(i int) Check) {
 
 // gap keeps one of our packets from the device, however often it is sent, until the device NAKs it.
 type gap struct {
-	// acked is set by the device's first ACK, and missing is the next packet that we send.
-	acked, open bool
-	missing     wire.PSN
-	at          units.Time
+	// missing has never been sent before, and open is set once it would have been.
+	open    bool
+	missing wire.PSN
+	at      units.Time
 	// beyond counts the packets that it was sent after the gap.
 	beyond int
 	// answer is its NAK, or its ACK of what never came. A NAK for an earlier PSN may be for a loss of the host's, so the try goes on.
@@ -95,17 +95,13 @@ func (g *gap) over() bool  { return g.answer != nil && g.answer.PSN.Sub(g.missin
 func (g *gap) see(now units.Time, from trace.Port, p *wire.Packet) probe.Fate {
 	switch {
 	case from == probe.AgentPort && p.Opcode.IsData():
-		if g.acked && !g.open && p.PSN.Sub(g.missing) >= 0 {
-			g.open, g.missing, g.at = true, p.PSN, now
-		}
-		if g.open && p.PSN == g.missing {
+		if p.PSN == g.missing {
+			g.open, g.at = true, cmp.Or(g.at, now)
 			return probe.Withhold
-		} else if g.open && p.PSN.Sub(g.missing) > 0 {
+		} else if p.PSN.Sub(g.missing) > 0 {
 			g.beyond++
 		}
-	case from != probe.DevicePort || p.Opcode != wire.Acknowledge:
-	case !g.open:
-		g.acked, g.missing = p.AETH.Syndrome.IsAck(), p.PSN.Add(1)
+	case from != probe.DevicePort || p.Opcode != wire.Acknowledge || !g.open:
 	case p.AETH.Syndrome.IsNak() || p.PSN.Sub(g.missing) >= 0:
 		g.answer, g.answerAt = new(*p), now
 	}
@@ -114,10 +110,8 @@ func (g *gap) see(now units.Time, from trace.Port, p *wire.Packet) probe.Fate {
 
 func (g *gap) verdict(waited units.Time) Check {
 	switch a := g.answer; {
-	case !g.open:
-		return Check{Status: Inconclusive, Note: "no ACK came, so there was no order to leave a gap in"}
 	case a == nil && g.beyond == 0:
-		return Check{Status: Inconclusive, Note: "no packet could be sent after the gap"}
+		return Check{Status: Inconclusive, Note: "it had stopped acknowledging, or kept us paused, so no packet could be sent after a gap"}
 	case a == nil:
 		return Check{Status: Fail, Got: "no NAK in " + waited.Approx(), Note: "packets after a gap drew no NAK, so each loss costs the sender a whole timeout"}
 	case !a.AETH.Syndrome.IsNak():
@@ -140,7 +134,7 @@ func (s *suite) checkNAK() (why string) {
 	for i := range peer.Pairs {
 		pairs = append(pairs, i)
 	}
-	gaps, _ := lose(s, pairs, s.replyTime(), func() *gap { return new(gap) })
+	gaps, _ := lose(s, pairs, s.replyTime(), func(pair int) *gap { return &gap{missing: peer.Unsent(pair)} })
 	s.recordWorst("recovery.nak", pairs, func(i int) Check { return gaps[i].verdict(s.replyTime()) })
 	return ""
 }
@@ -174,6 +168,7 @@ func (r *resend) see(now units.Time, from trace.Port, p *wire.Packet) probe.Fate
 	case from == probe.AgentPort && p.Opcode == wire.Acknowledge:
 		if p.AETH.Syndrome.IsAck() && (!r.heard || p.PSN.Sub(r.acked) > 0) {
 			r.heard, r.ackAt, r.acked = true, now, p.PSN
+			r.open = r.open && p.PSN.Sub(r.missing) < 0 // or else what we lost was a duplicate
 		} else if p.AETH.Syndrome.IsNak() && r.open && !r.naked {
 			r.naked, r.nakAt = true, now
 		}
@@ -212,7 +207,7 @@ func (s *suite) tryResends(pairs []int, all bool, times int, limit units.Time) [
 		times = 1
 	}
 	for stuck := false; times > 0 && !stuck; times-- {
-		tries, late := lose(s, pairs, limit, func() *resend { return &resend{all: all} })
+		tries, late := lose(s, pairs, limit, func(int) *resend { return &resend{all: all} })
 		for i, r := range tries {
 			b := &best[i]
 			switch {

@@ -25,6 +25,7 @@ type Peer struct {
 	Agent  *nic.NIC
 	qps    []*nic.QP
 	posted []int64 // packets, by pair
+	unsent []wire.PSN
 
 	// Late, if set, returns the longest that the tester has fallen behind the wall clock since the last call.
 	Late func() units.Time
@@ -81,8 +82,13 @@ func NewPeer(w *link.World, c PeerConfig) *Peer {
 			Remote: pair.Theirs, SendPSN: pair.PSN, AnyPSN: true, MTU: c.MTU, Message: c.Message, Address: pair.Address, RKey: pair.RKey,
 			Rate: rate, Offset: cmp.Or(c.Rate, c.Link.Rate).TimeFor(c.MTU * units.Bytes(i)), Window: c.Window,
 		})
-		p.qps = append(p.qps, qp)
+		p.qps, p.unsent = append(p.qps, qp), append(p.unsent, pair.PSN)
 	}
+	p.Agent.SetTap(func(_ units.Time, f *link.Frame) {
+		if i := f.SrcPort - firstDynamicPort; f.Kind == wire.RoCE && f.Opcode.IsData() && f.PSN == p.unsent[i] {
+			p.unsent[i] = f.PSN.Add(1)
+		}
+	})
 	return p
 }
 
@@ -107,6 +113,9 @@ func (p *Peer) Rest() {
 		qp.Finish(p.Now())
 	}
 }
+
+// Unsent is the first PSN that has never been sent on a pair.
+func (p *Peer) Unsent(pair int) wire.PSN { return p.unsent[pair] }
 
 // Acknowledges reports whether the device has acknowledged any of our data.
 func (p *Peer) Acknowledges() bool {
