@@ -46,6 +46,8 @@ type pauser struct {
 	flow *flow
 	// data is the sender's traffic in the flow's priority, and others the rest.
 	data, others []*track
+	// qps is the flows in that priority that send often enough to show a pause each by itself.
+	qps []*flow
 	// length is that of a whole pause.
 	length units.Time
 }
@@ -54,6 +56,8 @@ type pauser struct {
 type trial struct {
 	// data and others are the longest silences, and spread that of data among the tries.
 	data, others, spread units.Time
+	// slowest is the longest silence of any one QP, and slowSpread its spread.
+	slowest, slowSpread units.Time
 	// response runs from the frame to the last data, and afterResume from the resume to the first.
 	response, afterResume units.Time
 }
@@ -65,7 +69,7 @@ func (t trial) like(other, idle trial) bool {
 
 // try sends a frame, and a resume for its priorities if resumeAfter is above zero.
 func (p *pauser) try(frame wire.Packet, resumeAfter units.Time) (t trial) {
-	var data, others, responses, restarts []units.Time
+	var data, others, slowest, responses, restarts []units.Time
 	for range pauseTrials {
 		sent, resumed := p.inject(p.flow.port, frame), units.Time(0)
 		if resumeAfter > 0 {
@@ -77,6 +81,12 @@ func (p *pauser) try(frame wire.Packet, resumeAfter units.Time) (t trial) {
 		quiet, began := silence(p.data, sent, end)
 		beside, _ := silence(p.others, sent, end)
 		data, others = append(data, quiet), append(others, beside)
+		var longest units.Time
+		for _, f := range p.qps {
+			own, _ := silence([]*track{f.track}, sent, end)
+			longest = max(longest, own)
+		}
+		slowest = append(slowest, longest)
 		responses, restarts = append(responses, began-sent), append(restarts, began+quiet-resumed)
 		if began+quiet == end {
 			p.inject(p.flow.port, pause(frame.Pause.Enable, 0))
@@ -84,6 +94,7 @@ func (p *pauser) try(frame wire.Packet, resumeAfter units.Time) (t trial) {
 		}
 	}
 	t.data, t.spread = typical(data)
+	t.slowest, t.slowSpread = typical(slowest)
 	t.others, t.response, t.afterResume = median(others), median(responses), median(restarts)
 	return t
 }
@@ -115,6 +126,7 @@ func (s *suite) checkPFC() (why string) {
 	}
 	quanta := wire.Quanta(min(math.MaxUint16, line.BytesIn(enough)/64)) &^ 1
 	p.length = quanta.Time(line)
+	p.qps = slices.DeleteFunc(slices.Clone(s.sending), func(f *flow) bool { return !slices.Contains(p.data, f.track) || 8*f.usualGap > p.length })
 
 	idle := p.try(pause(0, 0), 0)
 	// A silence counts as a stop if it is well beyond those that the traffic has anyway.
@@ -145,11 +157,19 @@ func (s *suite) checkPFC() (why string) {
 		return "a pause does not stop the data"
 	}
 	s.measure(pauseDelay, timeEstimate(whole.response-2*s.stated.cable, s.resolution+idle.data))
-	s.judge(Check{ID: "pfc.other-priority", Got: "longest gap " + foreign.data.Approx(), Tolerance: "under " + stop.Approx()}, foreign.data < stop,
+	gap := foreign.data
+	if foreign.slowest >= max(p.length/2, 3*idle.slowest) {
+		gap = foreign.slowest
+	}
+	s.judge(Check{ID: "pfc.other-priority", Got: "longest gap " + gap.Approx(), Tolerance: "under " + stop.Approx()}, gap < stop,
 		fmt.Sprintf("a pause of every priority but %d stopped it: they share a queue, or the NIC takes any pause for a global one", prio))
 	p.checkAlone(idle, whole)
 	p.checkQuanta(whole, p.try(pause(prio.Set(), quanta/2), 0), idle)
-	p.checkResume(p.try(pause(prio.Set(), quanta), whole.data/4), whole)
+	p.checkResume(p.try(pause(prio.Set(), quanta), whole.data/4), whole, idle)
+	// A QP that has ended is silent whatever the pause.
+	if slices.ContainsFunc(p.qps, func(f *flow) bool { return f.last().at < s.now()-p.length && !s.sendsAgain(f) }) {
+		s.void("a QP fell silent; see sender.alive", pausing.checks()...)
+	}
 	return ""
 }
 
@@ -192,6 +212,9 @@ func (p *pauser) checkQuanta(whole, half, idle trial) {
 	if second := within(seen(half), nanos(p.length/2)); second == Fail || c.Status == Pass {
 		c.Status = second
 	}
+	if own := timeEstimate(whole.slowest, idle.slowest+whole.slowSpread); whole.slowest > p.length && within(own, nanos(p.length)) == Fail && c.Status == Pass {
+		c.Status, c.Got = Fail, asTime(own.value)+" on one QP"
+	}
 	switch c.Status {
 	case Fail:
 		c.Note = fmt.Sprintf("the times wanted are those of a link of %s; if it has another rate, state that with --set link.rate", p.line(p.flow).Approx())
@@ -201,7 +224,11 @@ func (p *pauser) checkQuanta(whole, half, idle trial) {
 	p.record(c)
 }
 
-func (p *pauser) checkResume(resumed, whole trial) {
+func (p *pauser) checkResume(resumed, whole, idle trial) {
+	// The data has resumed only once every QP has.
+	if behind := resumed.slowest - idle.slowest - resumed.data; behind > whole.data/4 {
+		resumed.data, resumed.afterResume = resumed.data+behind, resumed.afterResume+behind
+	}
 	// Three quarters of the pause were left, unless the host sent the resume late.
 	early, soon := resumed.data < 3*whole.data/4, resumed.afterResume-whole.response < whole.data/4
 	if !early && soon {

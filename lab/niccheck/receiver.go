@@ -169,7 +169,8 @@ func (s *suite) checkReceiver() (why string) {
 
 // takesNoPart reports whether the device is a sender alone: we chose to send it data, and nothing says that it should answer.
 func (x *receiver) takesNoPart() bool {
-	expected := slices.ContainsFunc(catalogue, func(e entry) bool { return e.stage == marking && e.stated != nil && e.stated(&x.stated) })
+	// A stated DSCP says nothing here, since it is also that of the CNPs that we send.
+	expected := x.stated.delay != nil || x.stated.interval != nil || x.stated.scope != nil
 	return x.options.peer != nil && len(x.sending) > 0 && !expected && len(x.log.cnps) == 0 && !slices.ContainsFunc(x.analyzer.Summary().Flows, func(f trace.Flow) bool {
 		return f.Dst == x.received[0].id.Dst && f.Responses > 0
 	})
