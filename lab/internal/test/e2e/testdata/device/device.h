@@ -50,6 +50,7 @@ enum { WRITE_FIRST = 6, WRITE_MIDDLE = 7, WRITE_LAST = 8, WRITE_ONLY = 10, ACK =
 	X(HALF_PAUSE, "half-pause") \
 	X(IGNORE_RESUME, "ignore-resume") \
 	X(OBEY_ANY_PAUSE, "obey-any-pause") \
+	X(PAUSE_ALL, "pause-all") /* its pause stops --other-traffic too */ \
 	X(NO_NAK, "no-nak") \
 	X(NAK_LATE_PSN, "nak-late-psn") /* names the packet that came, not the one that is missing */ \
 	X(ACK_OVER_GAP, "ack-over-gap") \
@@ -67,7 +68,7 @@ struct pair {
 
 struct settings {
 	uint8_t mac[6], peer_mac[6], ip[4], peer_ip[4];
-	bool knows_peer_mac, arp, sends, receives;
+	bool knows_peer_mac, arp, sends, receives, other_traffic;
 	struct pair pairs[MAX_QPS];
 	int pair_count, mtu;
 	double rate; // bits a second
@@ -85,6 +86,7 @@ struct packet {
 };
 size_t build_packet(uint8_t *frame, const struct packet *p, enum defect defect);
 bool parse_packet(const uint8_t *frame, size_t size, struct packet *p);
+size_t build_datagram(uint8_t *frame);
 size_t build_arp(uint8_t *frame, bool reply);
 uint32_t big_endian(const uint8_t *at, int bytes);
 

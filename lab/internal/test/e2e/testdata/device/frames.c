@@ -113,6 +113,13 @@ bool parse_packet(const uint8_t *f, size_t size, struct packet *p) {
 	return true;
 }
 
+// Plain UDP in priority 0, to the discard port.
+size_t build_datagram(uint8_t *f) {
+	size_t size = build_packet(f, &(struct packet){.payload = 200}, SOUND);
+	put(f + UDP + 2, 2, 9);
+	return size;
+}
+
 size_t build_arp(uint8_t *f, bool reply) {
 	memset(f, 0, 60);
 	memset(f, 0xff, 6);

@@ -12,6 +12,7 @@ static const char usage[] =
 	"  --pair OURS:THEIRS[:PSN]   repeatable; 1:1 without it. PSN is the first that it sends; it expects 0.\n"
 	"  --defect NAME[:N]          on the Nth pair, or on all\n"
 	"  --role sender|receiver     both without it\n"
+	"  --other-traffic            UDP in priority 0, at 2%% of the link\n"
 	"  --ip 10.0.0.2  --peer-ip 10.0.0.1  --mtu 1024  --pcap FILE (its first frames of each opcode)\n"
 	"  in microseconds: --cnp-delay 0  --cnp-interval 50  --rate-timer 55  --timeout 4194 (on a port the last two are 2000 and 67109)";
 
@@ -57,7 +58,7 @@ int main(int argc, char **argv) {
 		{"simulator", 1, 0, 's'}, {"port", 1, 0, 'p'}, {"mbps", 1, 0, 'b'}, {"seconds", 1, 0, 'S'}, {"no-arp", 0, 0, 'A'},
 		{"defects", 0, 0, 'D'}, {"pair", 1, 0, 'q'}, {"defect", 1, 0, 'd'}, {"role", 1, 0, 'r'}, {"ip", 1, 0, 'i'},
 		{"peer-ip", 1, 0, 'I'}, {"mtu", 1, 0, 'm'}, {"pcap", 1, 0, 'w'}, {"cnp-delay", 1, 0, 'c'}, {"cnp-interval", 1, 0, 'C'},
-		{"rate-timer", 1, 0, 't'}, {"timeout", 1, 0, 'T'}, {0},
+		{"rate-timer", 1, 0, 't'}, {"timeout", 1, 0, 'T'}, {"other-traffic", 0, 0, 'o'}, {0},
 	};
 	char *socket = NULL, *port = NULL, *defect = NULL;
 	picos duration = 120e6 * US;
@@ -69,6 +70,7 @@ int main(int argc, char **argv) {
 		case 'b': set.rate = atof(optarg) * 1e6; break;
 		case 'S': duration = atof(optarg) * 1e6 * US; break;
 		case 'A': set.arp = false; break;
+		case 'o': set.other_traffic = true; break;
 		case 'd': defect = optarg; break;
 		case 'm': set.mtu = atoi(optarg); break;
 		case 'c': set.cnp_delay = atof(optarg) * US; break;

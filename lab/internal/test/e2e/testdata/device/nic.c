@@ -7,6 +7,7 @@ enum { DSCP_DATA = 26, DSCP_CNP = 48, MESSAGE_PACKETS = 16, WINDOW = 4096, OVERH
 enum { ACK_NO_CREDITS = 0x1f, NAK_SEQUENCE = 0x60 };
 // The paper's g, F and byte counter. Its steps suit 40G alone, so these are shares of the link's rate.
 static const double G = 1.0 / 256, ADDITIVE = 0.02, HYPER = 0.1, FLOOR = 0.02;
+static const double OTHER_SHARE = 0.02;
 enum { FAST_STEPS = 5, BYTE_COUNTER = 10000000 };
 
 static struct qp {
@@ -28,7 +29,7 @@ static struct qp {
 	unsigned cnps_queued, cnps_sent;
 } qps[MAX_QPS];
 
-static picos wire_free_at, cnps_paused_until, ask_arp_at;
+static picos wire_free_at, cnps_paused_until, ask_arp_at, datagram_at;
 static bool arp_reply_due;
 static int turn;
 
@@ -140,10 +141,12 @@ static void take_pause(picos now, const uint8_t *frame) {
 		if (!(frame[17] >> priority & 1)) continue;
 		picos length = bit_times(512.0 * big_endian(frame + 18 + 2 * priority, 2));
 		if (priority == DSCP_CNP / 8) cnps_paused_until = now + length;
+		if (priority == 0) datagram_at = now + length;
 		EACH(q) {
 			if (priority != DSCP_DATA / 8 && !has(q, OBEY_ANY_PAUSE)) continue;
 			if (has(q, IGNORE_PAUSE) || (!length && has(q, IGNORE_RESUME))) continue;
 			q->paused_until = now + (has(q, HALF_PAUSE) ? length / 2 : length);
+			if (has(q, PAUSE_ALL)) datagram_at = q->paused_until;
 		}
 	}
 }
@@ -226,7 +229,7 @@ static bool due(picos at, picos now, picos *again) {
 	return at <= now;
 }
 
-// CNPs go first, then ACKs, then the QPs' data in turn.
+// CNPs go first, then ACKs, other traffic, and the QPs' data in turn.
 static size_t choose(picos now, uint8_t *frame, picos *again) {
 	if (arp_reply_due) {
 		arp_reply_due = false;
@@ -248,6 +251,11 @@ static size_t choose(picos now, uint8_t *frame, picos *again) {
 	}
 	EACH(q) if (q->cnps_sent != q->cnps_queued && due(later(q->cnp_at[q->cnps_sent % CNP_QUEUE], cnps_paused_until), now, again)) return send_cnp(q, frame);
 	EACH(q) if ((q->ack_due || q->nak_due) && due(q->paused_until, now, again)) return send_ack(q, frame);
+	if (set.other_traffic && due(datagram_at, now, again)) {
+		size_t size = build_datagram(frame);
+		datagram_at = now + bit_times(8.0 * (size + OVERHEAD) / OTHER_SHARE);
+		return size;
+	}
 	EACH(each) {
 		struct qp *q = &qps[(turn + (each - qps)) % set.pair_count];
 		if (!due(data_due(q), now, again)) continue;
