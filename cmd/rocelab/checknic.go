@@ -33,14 +33,17 @@ func newCheckNIC() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check-nic {--port IF --peer ADDRESS | --port IF --port IF | --simulator SOCKET | --self}",
 		Short: "Test how a NIC handles CE, CNPs and PFC, and measure its DCQCN settings",
-		Long: "Sit between two hosts that run RC traffic, such as ib_write_bw, and test their NICs.\n" +
-			"Pass and fail rest on the protocol, and on the nic keys that you state with --set or --with.\n" +
-			"It marks, pauses and slows the traffic on purpose, and forwards only while it runs.\n" +
+		Long: "Test a NIC as its peer, on one cable or in a simulator, or from between two hosts that run RC traffic.\n" +
+			"On one cable, run 'ib_write_bw --run_infinitely' on the device, or name its fixed queue pairs with --pair.\n" +
+			"Pass and fail rest on the protocol, on the nic keys that you state with --set or --with, and on --max and --min.\n" +
+			"It marks, pauses, drops and slows the traffic on purpose, and forwards only while it runs.\n" +
 			"Old Soft-RoCE kernels may not be safe to send a CNP; see docs/check-nic.md.\n" +
 			"With --self it tests rocelab's own agent instead, set up by those same keys.",
 		Example: "  rocelab check-nic --self\n" +
 			"  rocelab check-nic --self --set nic.profile=connectx --set 'nic.faults=[shared-rate]'\n" +
-			"  rocelab check-nic --port eth1 --port eth2 --set nic.cnp.dscp=48 --out before\n" +
+			"  rocelab check-nic --port eth1 --peer 10.0.0.2 --max nic.cnp.delay=200us --out before\n" +
+			"  rocelab check-nic --port eth1 --peer 10.0.0.2 --pair 17:5 --script one-mark.yaml\n" +
+			"  rocelab check-nic --simulator nic.sock --pair 17:1 --pair 18:2\n" +
 			"  rocelab check-nic --port eth1 --port eth2 --baseline before/result.json",
 		Args: cobra.NoArgs,
 		RunE: f.run,
