@@ -134,6 +134,11 @@ func (a *api) nameless(t types.Type) types.Type {
 		return types.NewTuple(vars...)
 	}
 	switch t := t.(type) {
+	case *types.Named:
+		// A type that the package offers under an alias is known to its users by that.
+		if alias := a.pkg.Scope().Lookup(t.Obj().Name()); alias != nil && types.Identical(alias.Type(), t) {
+			return alias.Type()
+		}
 	case *types.Signature:
 		return types.NewSignatureType(nil, nil, nil, tuple(t.Params()), tuple(t.Results()), t.Variadic())
 	case *types.Interface:

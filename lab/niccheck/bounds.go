@@ -172,7 +172,3 @@ func (s *suite) bounded(e entry, c Check) Check {
 	}
 	return c
 }
-
-func tooCoarse(off string) string {
-	return fmt.Sprintf("the measurement is good to %s, which is too coarse to tell", off)
-}

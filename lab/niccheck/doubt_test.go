@@ -11,6 +11,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/host/probe"
+	"rocelab/lab/internal/judge/checks"
 )
 
 // A small cut and a short timer leave a few dozen frames at each rate, so that steps run together.
@@ -94,3 +95,7 @@ func TestBaselinePassesNothingUnseen(t *testing.T) {
 		t.Errorf("a baseline with no measurements gave %v", err)
 	}
 }
+
+func (r *Report) count(s Status) int { return checks.Count(r.Checks, s) }
+
+func parseBaseline(data []byte) (*Report, error) { return checks.ParseBaseline(data, figures) }

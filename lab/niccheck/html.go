@@ -9,20 +9,8 @@ import (
 	"rocelab/lab/internal/draw/page"
 )
 
-var statusColors = map[Status]chart.Color{Pass: chart.Green, Fail: chart.Red, Inconclusive: chart.Orange}
-
 // WriteHTML writes the report as one page that needs no other file.
 func (r *Report) WriteHTML(w io.Writer) error {
-	checks := page.Table{Head: []string{"Check", "Status", "Wanted", "Got", "Tolerance", "Why"}, Align: "llllll"}
-	for _, c := range r.Checks {
-		checks.Rows = append(checks.Rows, []page.Cell{
-			{Text: c.ID}, {Text: string(c.Status), Color: statusColors[c.Status]}, {Text: c.Wanted}, {Text: c.Got}, {Text: c.Tolerance}, {Text: c.Note},
-		})
-	}
-	measured := page.Table{Head: []string{"Quantity", "Measured"}, Align: "ll"}
-	for _, row := range r.Measured.rows() {
-		measured.Rows = append(measured.Rows, []page.Cell{{Text: row[0]}, {Text: row[1]}})
-	}
 	flows := page.Table{Head: []string{"From", "QP", "To", "QP", "DSCP", "Rate before the checks"}, Align: "lrlrrr"}
 	for _, f := range r.Flows {
 		flows.Rows = append(flows.Rows, []page.Cell{
@@ -30,7 +18,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		})
 	}
 	p := page.Page{
-		Kind: "check-nic", Title: "NIC check", Verdict: string(r.Verdict), Color: statusColors[r.Verdict],
+		Kind: "check-nic", Title: "NIC check", Verdict: string(r.Verdict), Color: page.StatusColor(r.Verdict),
 		Summary: r.Summary, Facts: []string{"backend " + string(r.Backend)},
 	}
 	if r.Backend == lab.Sim || r.Backend == lab.XDP {
@@ -51,12 +39,12 @@ func (r *Report) WriteHTML(w io.Writer) error {
 			Blocks: []page.Block{r.rateChart().HTML()},
 		})
 	}
-	p.Sections = append(p.Sections, page.Section{Title: "Checks", Blocks: []page.Block{checks.HTML()}})
+	p.Sections = append(p.Sections, page.Section{Title: "Checks", Blocks: []page.Block{page.Checks(r.Checks)}})
 	if len(r.Flows) == 0 {
 		return p.Write(w) // scripts, or no traffic: nothing was measured
 	}
 	p.Sections = append(p.Sections,
-		page.Section{Title: "Fingerprint", Intro: "Give fingerprint.yaml to 'rocelab run --with' to emulate this NIC.", Blocks: []page.Block{page.Columns(measured.HTML(), page.Code(r.Fingerprint))}},
+		page.Fingerprint("NIC", r.Measured.rows(), r.Fingerprint),
 		page.Section{Title: "Traffic", Blocks: []page.Block{flows.HTML()}},
 	)
 	return p.Write(w)

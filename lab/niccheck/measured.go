@@ -7,6 +7,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/judge/checks"
 	"rocelab/lab/result"
 )
 
@@ -107,7 +108,9 @@ type estimate struct{ value, off float64 }
 func timeEstimate(t, off units.Time) estimate { return estimate{nanos(max(t, 0)), nanos(off)} }
 
 // resolved reports whether the number can be told from zero.
-func (e estimate) resolved() bool { return e.value > e.off || e.off == 0 }
+func (e estimate) resolved() bool { return e.shared().Resolved() }
+
+func (e estimate) shared() checks.Estimate { return checks.Estimate{Value: e.value, Off: e.off} }
 
 // rounded is as it is saved, so that the checks and the measurements show the same figures.
 func (q quantity) rounded(e estimate) estimate {
@@ -130,28 +133,10 @@ func (m *Measured) get(q quantity) (e estimate, ok bool) {
 	return e, ok
 }
 
-func (q quantity) describe(e estimate) string {
-	e = q.rounded(e)
-	switch {
-	case e.off == 0:
-		return q.format(e.value)
-	case !e.resolved():
-		return "under " + q.format(e.value+e.off)
-	}
-	return q.format(e.value) + " ± " + q.format(e.off)
-}
+func (q quantity) describe(e estimate) string { return q.rounded(e).shared().Describe(q.format) }
 
 // String has a line for each thing that was measured. It is for people to read, and its layout may change.
-func (m *Measured) String() (text string) {
-	rows, width := m.rows(), 0
-	for _, row := range rows {
-		width = max(width, len(row[0]))
-	}
-	for _, row := range rows {
-		text += fmt.Sprintf("%-*s  %s\n", width, row[0], row[1])
-	}
-	return text
-}
+func (m *Measured) String() string { return checks.Lines(m.rows()) }
 
 func (m *Measured) rows() (rows [][]string) {
 	if m.Resolution != nil {
@@ -173,15 +158,9 @@ func (m *Measured) rows() (rows [][]string) {
 
 func nanos(t units.Time) float64 { return float64(t) / float64(units.Nanosecond) }
 
-func asTime(ns float64) string {
-	return units.Time(math.Round(ns * float64(units.Nanosecond))).Approx()
-}
-func asRate(bps float64) string { return units.Rate(math.Round(bps)).Approx() }
-func asShare(p float64) string  { return fmt.Sprintf("%.3g%%", significant(100*p, 3)+0) }
-func asCount(n float64) string  { return fmt.Sprintf("%.0f", n) }
+func asCount(n float64) string { return fmt.Sprintf("%.0f", n) }
 
-// significant rounds to so many digits, so that no more are printed than mean anything.
-func significant(x float64, digits int) (rounded float64) {
-	_, _ = fmt.Sscanf(fmt.Sprintf("%.*g", digits, x), "%g", &rounded) // it reads what was just written
-	return rounded
-}
+var (
+	asTime, asRate, asShare = checks.AsTime, checks.AsRate, checks.AsShare
+	significant, tooCoarse  = checks.Significant, checks.TooCoarse
+)

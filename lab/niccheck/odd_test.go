@@ -329,7 +329,10 @@ func TestBaseline(t *testing.T) {
 
 	var b bytes.Buffer
 	var junit struct {
-		Testsuite junitSuite `xml:"testsuite"`
+		Testsuite struct {
+			Tests    int `xml:"tests,attr"`
+			Failures int `xml:"failures,attr"`
+		} `xml:"testsuite"`
 	}
 	if err := r.WriteJUnit(&b); err != nil || xml.Unmarshal(b.Bytes(), &junit) != nil {
 		t.Fatal(err, b.String())

@@ -1,14 +1,13 @@
 package niccheck
 
 import (
-	"fmt"
+	"io"
 	"net/netip"
-	"slices"
-	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab"
+	"rocelab/lab/internal/judge/checks"
 	"rocelab/lab/result"
 )
 
@@ -62,58 +61,31 @@ type Point struct {
 }
 
 // Status is the outcome of a check.
-type Status string
+type Status = checks.Status
 
 // The outcomes.
 const (
-	Pass Status = "pass"
-	Fail Status = "fail"
+	Pass Status = checks.Pass
+	Fail Status = checks.Fail
 	// Skip is for a check that was left out, or that needs a setting which was not stated.
-	Skip Status = "skip"
+	Skip Status = checks.Skip
 	// Inconclusive is for one that the traffic, the resolution or the host did not allow.
-	Inconclusive Status = "inconclusive"
+	Inconclusive Status = checks.Inconclusive
 )
 
-// Check is one question and its answer.
-type Check struct {
-	ID        string `json:"id"`
-	Status    Status `json:"status"`
-	Wanted    string `json:"wanted"`
-	Got       string `json:"got"`
-	Tolerance string `json:"tolerance"`
-	// Note says why it failed or could not be judged, and what to do about it.
-	Note string `json:"note"`
-}
-
-// count is how many checks have this status.
-func (r *Report) count(s Status) (n int) {
-	for _, c := range r.Checks {
-		if c.Status == s {
-			n++
-		}
-	}
-	return n
-}
+// Check is one question and its answer: its ID and Status, what was Wanted and what it Got within
+// what Tolerance, and a Note on why it failed or could not be judged.
+type Check = checks.Check
 
 // conclude sets the verdict and its sentence.
 func (r *Report) conclude() {
-	switch {
-	case r.Emulator.Inconclusive:
-		r.Verdict = Inconclusive
-	case r.count(Fail) > 0:
-		r.Verdict = Fail
-	case r.count(Inconclusive) > 0 || r.count(Pass) == 0:
-		r.Verdict = Inconclusive
-	default:
-		r.Verdict = Pass
-	}
-	r.Summary = fmt.Sprintf("%d passed, %d failed, %d inconclusive, %d skipped.", r.count(Pass), r.count(Fail), r.count(Inconclusive), r.count(Skip))
-	if r.Interrupted {
-		r.Summary += " The run was interrupted."
-	}
-	if slices.ContainsFunc(r.Checks, func(c Check) bool { return strings.HasSuffix(c.Wanted, notStated) }) {
-		r.Summary += " A setting is judged only if you state it, with --set or --with."
-	}
+	r.Verdict, r.Summary = checks.Conclude(r.Checks, r.Emulator.Inconclusive, r.Interrupted)
 }
 
-const notStated = " (unstated)"
+// WriteJUnit writes the checks as JUnit XML. An inconclusive check is an error
+// there, so that no dashboard shows it as green.
+func (r *Report) WriteJUnit(w io.Writer) error {
+	return checks.WriteJUnit(w, "check-nic", when(r.scripted, "script"), r.Checks)
+}
+
+const notStated = checks.NotStated

@@ -7,6 +7,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/host/live"
+	"rocelab/lab/internal/judge/checks"
 	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/scenario"
 )
@@ -107,7 +108,7 @@ func (st *stated) priority(p *wire.Packet) wire.Priority {
 }
 
 // tolerance is how far a measurement may lie from a stated or an earlier value.
-const tolerance = 0.1
+const tolerance = checks.Tolerance
 
 // compare records a measurement, and holds it against a stated value if there is one.
 func (s *suite) compare(id string, q quantity, e estimate, want *float64) {
@@ -126,15 +127,7 @@ func (s *suite) compare(id string, q quantity, e estimate, want *float64) {
 }
 
 // within passes only if all that e might be is within tolerance, and fails only if none is.
-func within(e estimate, want float64) Status {
-	switch miss := max(e.value-want, want-e.value); {
-	case miss-e.off > tolerance*want:
-		return Fail
-	case miss+e.off <= tolerance*want:
-		return Pass
-	}
-	return Inconclusive
-}
+func within(e estimate, want float64) Status { return e.shared().Within(want) }
 
 // unstated records what was seen, where nothing says what it should be.
 func (s *suite) unstated(c Check) {

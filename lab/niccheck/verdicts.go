@@ -3,11 +3,13 @@ package niccheck
 import (
 	"fmt"
 	"slices"
+
+	"rocelab/lab/internal/judge/checks"
 )
 
 // A check is tried on one queue pair after another, and its verdict is the worst of them.
 
-const notMeasured = "not measured"
+const notMeasured = checks.NotMeasured
 
 // weight orders verdicts. Among skips, one that has a figure comes first.
 func weight(c Check) int {

@@ -1,6 +1,7 @@
-package niccheck
+package checks
 
 import (
+	"cmp"
 	"encoding/xml"
 	"io"
 	"strings"
@@ -30,14 +31,11 @@ type junitMessage struct {
 }
 
 // WriteJUnit writes the checks as JUnit XML. An inconclusive check is an error
-// there, so that no dashboard shows it as green.
-func (r *Report) WriteJUnit(w io.Writer) error {
-	suite := junitSuite{Name: "rocelab check-nic", Tests: len(r.Checks), Failures: r.count(Fail), Errors: r.count(Inconclusive), Skipped: r.count(Skip)}
-	for _, c := range r.Checks {
+// there, so that no dashboard shows it as green. The class of a case is its id up to the dot, unless one is given.
+func WriteJUnit(w io.Writer, verb, class string, all []Check) error {
+	suite := junitSuite{Name: "rocelab " + verb, Tests: len(all), Failures: Count(all, Fail), Errors: Count(all, Inconclusive), Skipped: Count(all, Skip)}
+	for _, c := range all {
 		group, _, _ := strings.Cut(c.ID, ".")
-		if r.scripted {
-			group = "script"
-		}
 		text := "wanted " + c.Wanted + ", got " + c.Got
 		if c.Tolerance != "" {
 			text += ", tolerance " + c.Tolerance
@@ -45,7 +43,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		if c.Note != "" {
 			text += ": " + c.Note
 		}
-		out := junitCase{Class: group, Name: c.ID, Output: text}
+		out := junitCase{Class: cmp.Or(class, group), Name: c.ID, Output: text}
 		switch c.Status {
 		case Fail:
 			out.Failure = &junitMessage{text}
