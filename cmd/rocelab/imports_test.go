@@ -18,7 +18,7 @@ func under(pkg string, roots ...string) bool {
 }
 
 func isModel(pkg string) bool {
-	return under(pkg, "nic") || slices.Contains([]string{"dataplane", "dataplane/link", "lab/internal/engine/fabric"}, pkg)
+	return under(pkg, "nic") || slices.Contains([]string{"dataplane", "dataplane/link", "lab/internal/engine/fabric", "lab/internal/engine/action"}, pkg)
 }
 
 // groupsBelow lists, for each group of lab/internal, the other groups that it may import.

@@ -41,11 +41,11 @@ type portAtRate struct {
 }
 
 func (b *builder) devices(source *value) *devices {
-	cnp := b.recipe.filled.get("nic", "cnp")
+	cnp := cmp.Or(b.recipe.cnp, b.recipe.filled.get("nic", "cnp"))
 	if cnp.isOff() {
 		cnp = fillNIC(nil).get("cnp")
 	}
-	return &devices{b, source, cnp, map[portOverrides]portSettings{}, map[hostOverride]*Host{}, map[portAtRate]bool{}}
+	return &devices{b, b.recipe.asOverrides(source, b.fabric), cnp, map[portOverrides]portSettings{}, map[hostOverride]*Host{}, map[portAtRate]bool{}}
 }
 
 func (d *devices) nodes() []Node {
@@ -64,7 +64,7 @@ func (d *devices) nodes() []Node {
 				settings := d.port(own, d.overridesOf(own, e))
 				d.check(settings, port.Link.Rate)
 				port.Switch = settings.Switch
-				if n := len(d.ends[id]); settings.PFC.Forward && n != 2 {
+				if n := len(d.ends[id]); settings.PFC.Forward && n != 2 && d.recipe.ports == nil {
 					d.add(settings.filled.get("pfc", "forward").at, "forward needs a switch with two ports, and %s has %d", name, n)
 				}
 			}

@@ -16,34 +16,19 @@ func (b *builder) events(entries *value) {
 		if !b.need(v, "an event", "at") {
 			continue
 		}
-		e := Event{Entry: i, At: v.get("at").time(), For: v.get("for").time()}
-		if b.Duration > 0 && e.At >= b.Duration {
-			b.add(v.get("at").at, "the event is at %v, but the run ends at %v", e.At, b.Duration)
+		if at := v.get("at"); b.Duration > 0 && at.time() >= b.Duration {
+			b.add(at.at, "the event is at %v, but the run ends at %v", at.time(), b.Duration)
 		}
-		switch {
-		case v.get("set") != nil:
-			entries.items[i] = v.with("set", b.checkOverrides(v.get("set")))
+		if v.get("set") != nil {
+			entries.items[i] = v.with("set", b.checkSet(v.get("set")))
 			sets = append(sets, entries.items[i])
-		case v.get("link_down") != nil:
-			for _, port := range b.where(v.get("link_down"), "link_down") {
-				e.LinkDown = &port
-				b.Events = append(b.Events, e)
-			}
-		case v.get("pause_storm") != nil:
-			e.PauseStorm = b.storm(v.get("pause_storm"))
-			ports += len(e.PauseStorm.From)
-		case v.get("loss") != nil:
-			e.Loss = b.loss(v.get("loss"))
-			ports += len(e.Loss.Ports)
-		case v.get("drop") != nil:
-			e.Drop = b.pick(v.get("drop"), "drop")
-		case v.get("mark") != nil:
-			e.Mark = b.pick(v.get("mark"), "mark")
-		default:
-			b.add(v.at, "an event needs an action: pause_storm, link_down, loss, drop, mark or set")
 		}
-		if v.get("link_down") == nil {
-			b.Events = append(b.Events, e)
+		for _, e := range b.event(v, i) {
+			if b.Events = append(b.Events, e); e.PauseStorm != nil {
+				ports += len(e.PauseStorm.From)
+			} else if e.Loss != nil {
+				ports += len(e.Loss.Ports)
+			}
 		}
 		if ports+len(b.Events) > mostNames {
 			b.add(v.at, "the events act on more ports than the limit of %d", mostNames)
@@ -53,6 +38,31 @@ func (b *builder) events(entries *value) {
 	if len(sets) > 0 && !b.any() {
 		b.changes(sets)
 	}
+}
+
+// event reads one entry. A link_down has an Event for each link.
+func (b *builder) event(v *value, entry int) (events []Event) {
+	e := Event{Entry: entry, At: v.get("at").time(), For: v.get("for").time()}
+	switch {
+	case v.get("set") != nil:
+	case v.get("link_down") != nil:
+		for _, port := range b.where(v.get("link_down"), "link_down") {
+			e.LinkDown = &port
+			events = append(events, e)
+		}
+		return events
+	case v.get("pause_storm") != nil:
+		e.PauseStorm = b.storm(v.get("pause_storm"))
+	case v.get("loss") != nil:
+		e.Loss = b.loss(v.get("loss"))
+	case v.get("drop") != nil:
+		e.Drop = b.pick(v.get("drop"), "drop")
+	case v.get("mark") != nil:
+		e.Mark = b.pick(v.get("mark"), "mark")
+	default:
+		b.add(v.at, "an event needs an action: pause_storm, link_down, loss, drop, mark or set")
+	}
+	return []Event{e}
 }
 
 // portsNamed finds NODE:PEER, or all the ports of NODE.
@@ -80,6 +90,12 @@ func (b *builder) portsNamed(v *value) []PortID {
 func (b *builder) where(v *value, action string) []PortID {
 	port, between := v.get("port"), v.get("between")
 	switch {
+	case port != nil && slices.Contains(b.recipe.ports, port.text):
+		// An interface's name is that of the switch's port, as in its counters.
+		return b.facing(NodeID(b.hosts), port.text)
+	case port != nil && !strings.Contains(port.text, ":") && b.recipe.ports != nil:
+		b.add(port.at, "%q is not among the ports, which are %s", port.text, strings.Join(b.recipe.ports, ", "))
+		return nil
 	case port != nil && !strings.Contains(port.text, ":"):
 		b.add(port.at, "%q is not a port: write NODE:PEER, as in s1:h5", port.text)
 		return nil
@@ -141,13 +157,33 @@ func (b *builder) loss(v *value) *Loss {
 }
 
 func (b *builder) pick(v *value, action string) *Pick {
-	if !b.need(v, action, "flow", "psn") || b.full() {
+	aimed := v.get("flow") != nil || v.get("to") != nil
+	if !aimed {
+		b.add(v.at, "%s needs flow or to", action)
+	}
+	if !b.need(v, action, "psn") || !aimed || b.full() {
 		return nil
 	}
-	name := v.get("flow")
+	p := &Pick{Flow: -1, PSN: wire.PSN(v.get("psn").n), Next: v.get("psn").says("next"), Count: v.get("count").int()}
+	if qp := v.get("qp"); qp != nil {
+		p.QP = new(wire.QPN(qp.n))
+	}
+	if to := v.get("to"); to == nil {
+		p.Flow = b.flowNamed(v.get("flow"))
+	} else if id, ok := b.node(to.text, to.at); ok && !b.isHost(id) {
+		b.add(to.at, "%s is a switch, and packets are picked on their way to a host", to.text)
+	} else {
+		p.To = &id
+	}
+	return p
+}
+
+func (b *builder) flowNamed(name *value) int {
 	named := func(f Flow) bool { return f.Name == name.text }
 	i := slices.IndexFunc(b.Flows, named)
 	switch {
+	case len(b.Flows) == 0:
+		b.add(name.at, "there are no named flows here: in place of flow, give to and the host or interface that the packet is bound for")
 	case i < 0:
 		var names []string
 		for _, f := range b.Flows {
@@ -159,7 +195,7 @@ func (b *builder) pick(v *value, action string) *Pick {
 	case b.Flows[i].Op == UDP:
 		b.add(name.at, "%s is udp, which has no sequence numbers", name.text)
 	}
-	return &Pick{Flow: i, PSN: wire.PSN(v.get("psn").n), Count: v.get("count").int()}
+	return i
 }
 
 // changes works out the settings from each instant at which a set event

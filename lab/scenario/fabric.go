@@ -177,6 +177,9 @@ func (b *builder) noPort(id NodeID, peer string, at place) {
 // checkOverrides checks the names under switches and hosts. A range of
 // switches may list ports that only some of them have; each keeps its own.
 func (b *builder) checkOverrides(source *value) *value {
+	for name, v := range source.get("ports").entries {
+		b.add(v.at, "ports is for the interfaces of 'rocelab switch': in a fabric, set %s under switches.NAME.ports or links", name)
+	}
 	for _, section := range [][2]string{{"switches", "switch"}, {"hosts", "host"}} {
 		for name, v := range source.get(section[0]).entries {
 			id, ok := b.node(name, v.at)

@@ -1,5 +1,7 @@
 package scenario
 
+import "strings"
+
 // rootKey is the file format. Its larger sections stand beside the structs that they fill: switch.go, nic.go and flow.go.
 var rootKey = object("", "", "A rocelab scenario, or a part of one.",
 	field("version", aVersion, "1", "The version of this file format."),
@@ -7,7 +9,7 @@ var rootKey = object("", "", "A rocelab scenario, or a part of one.",
 	field("seed", aSeed, "1", "The seed of every random choice."),
 	field("duration", aSpan, "", "Emulated time to run for; without it, until every flow has finished."),
 	field("warmup", aTime, "", "The steady figures cover the time from here to the end."),
-	topologyKey, linkKey, linksKey, switchKey, nicKey, switchesKey, hostsKey, flowsKey, eventsKey,
+	topologyKey, linkKey, linksKey, switchKey, nicKey, switchesKey, hostsKey, interfacesKey, flowsKey, eventsKey,
 	&key{name: "expect", shape: isExpect, each: conditionKey, doc: "Conditions on the result, by dotted path."},
 	listOf("assumed", mostAssumed, field("", aPath, "", ""), "In a saved scenario, the keys that hold a default which nobody stated."),
 )
@@ -49,16 +51,25 @@ var (
 	linksKey = listOf("links", mostLinks, cableKey, "Overrides links; without topology, declares the fabric.")
 )
 
+var aPSNOrNext = &leaf{what: aPSN.what + ", or next", parse: func(s string) (value, error) {
+	if strings.EqualFold(s, "next") {
+		return value{text: "next"}, nil
+	}
+	return aPSN.parse(s)
+}}
+
 func pickKey(name, doc string) *key {
 	return object(name, "", doc,
-		field("flow", aName, "", "The flow's name."),
-		field("psn", aPSN, "", "The packet's sequence number."),
+		field("flow", aName, "", "The flow's name.").oneOf("which"),
+		field("to", aName, "", "Instead of flow: all RoCEv2 data that is bound for this host.").oneOf("which"),
+		field("qp", aPSN, "", "Only packets for this destination queue pair."),
+		field("psn", aPSNOrNext, "", "The packet's sequence number, or next."),
 		field("count", whole(1, 1_000_000), "1", "How many times it is caught on each queue pair."),
 	).oneOf("action")
 }
 
 var (
-	setKey   = object("set", "", "Changes settings.", switchKey, switchesKey, nicKey, hostsKey).oneOf("action")
+	setKey   = object("set", "", "Changes settings.", switchKey, switchesKey, nicKey, hostsKey, interfacesKey).oneOf("action")
 	eventKey = object("", "", "",
 		field("at", aTime, "", "When it happens."),
 		field("for", aSpan, "", "How long it lasts; by default, to the end."),

@@ -110,8 +110,11 @@ func titleOf(path string) string {
 }
 
 // Set reads the argument of --set: a dotted key, "=" and a YAML value.
-func Set(assignment string) (*Layer, error) {
-	r := &reader{source: "--set " + assignment, dir: "."}
+func Set(assignment string) (*Layer, error) { return readAssignment("--set ", assignment) }
+
+// readAssignment has errors name an assignment with a prefix.
+func readAssignment(prefix, assignment string) (*Layer, error) {
+	r := &reader{source: prefix + assignment, dir: "."}
 	if letters := []rune(r.source); len(letters) > longestName {
 		r.source = string(letters[:longestName]) + "..."
 	}

@@ -35,7 +35,8 @@ func (s *Scenario) System(port PortID, key string) string {
 }
 
 func (s *Scenario) placeOfKey(port PortID, key string) (_ place, ok bool) {
-	source, f := s.recipe.source, s.recipe.fabric
+	f := s.recipe.fabric
+	source := s.recipe.asOverrides(s.recipe.source, f)
 	path := strings.Split(key, ".")
 	v := source.get(path[0])
 	if f != nil && port.Node >= 0 && int(port.Node) < len(f.ends) && port.Port >= 0 && port.Port < len(f.ends[port.Node]) {

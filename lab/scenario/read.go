@@ -212,15 +212,15 @@ func (r *reader) unknown(k *key, e entry) {
 	hint := suggest(e.name, k.fieldNames())
 	var homes []string
 	rootKey.walk("", func(path string, other *key) {
-		if other.name == e.name && !strings.Contains(path, "*") {
+		if other.name == e.name && other != interfacesKey && !strings.Contains(path, "*") {
 			homes = append(homes, path)
 		}
 	})
 	switch {
 	case strings.ContainsAny(e.name, ":="):
 		r.add(at, "unknown key %q: write KEY: VALUE, with a space after the colon", e.name)
-	case k == portKey && switchKey.child(e.name) != nil:
-		r.add(at, "%s is the same on all ports of a switch: set it beside ports", e.name)
+	case (k == portKey || k == interfaceKey) && switchKey.child(e.name) != nil:
+		r.add(at, "%s is the same on all ports of a switch: set it %s", e.name, map[*key]string{portKey: "beside ports", interfaceKey: "under switch"}[k])
 	case k == setKey && rootKey.child(e.name) != nil:
 		r.add(at, "an event cannot change %s: set takes keys under switch, switches, nic and hosts", e.name)
 	case k == hostKey && nicKey.child(e.name) != nil:

@@ -25,6 +25,10 @@ type recipe struct {
 	// passedOver holds what was stated of a fabric and its traffic, where only settings are wanted.
 	passedOver *value
 	fabric     *fabric
+	// ports has the interfaces of ResolvePorts, and is otherwise nil.
+	ports []string
+	// cnp, if set, holds the marks that CNPs carried before any set action.
+	cnp *value
 }
 
 // Resolve lays each layer over those before it, fills in the defaults and
@@ -46,7 +50,7 @@ func (s *Scenario) With(layers ...*Layer) (*Scenario, error) {
 	if s.recipe.source == nil {
 		return nil, errUnresolved
 	}
-	return resolve(s.recipe.purpose, slices.Concat(s.recipe.layers, layers))
+	return resolveRecipe(recipe{purpose: s.recipe.purpose, ports: s.recipe.ports, layers: slices.Concat(s.recipe.layers, layers)})
 }
 
 // Verify fails if s is not as Resolve gave it. A field that was written to would
@@ -75,9 +79,13 @@ type builder struct {
 }
 
 func resolve(p purpose, layers []*Layer) (*Scenario, error) {
-	layers = slices.DeleteFunc(slices.Clone(layers), func(l *Layer) bool { return l == nil })
-	b := &builder{Scenario: &Scenario{recipe: recipe{layers: layers, purpose: p}}}
-	for _, l := range layers {
+	return resolveRecipe(recipe{purpose: p, layers: layers})
+}
+
+func resolveRecipe(r recipe) (*Scenario, error) {
+	r.layers = slices.DeleteFunc(slices.Clone(r.layers), func(l *Layer) bool { return l == nil })
+	b := &builder{Scenario: &Scenario{recipe: r}}
+	for _, l := range r.layers {
 		if l.err != nil {
 			return nil, l.err
 		}
@@ -86,7 +94,7 @@ func resolve(p purpose, layers []*Layer) (*Scenario, error) {
 		}
 	}
 	steps := []func(){b.gather, b.settings, b.traffic}
-	if p == forSettings {
+	if r.purpose == forSettings {
 		steps = []func(){b.gatherSettings, b.settings}
 	}
 	for _, step := range steps {
@@ -152,8 +160,16 @@ func (b *builder) gather() {
 
 func (b *builder) gatherSettings() {
 	b.recipe.passedOver = newTable(b.top)
-	b.recipe.source = b.stack(func(l *Layer) *value {
-		if l.only != nil {
+	wide := b.stack(func(l *Layer) *value {
+		if l.only != nil || l.root.get("switch") == nil {
+			return nil
+		}
+		return newTable(b.top).put("switch", l.root.get("switch"))
+	}).get("switch")
+	source := b.stack(func(l *Layer) *value {
+		if l.only != nil && b.recipe.ports != nil {
+			return b.narrowToPorts(l, wide)
+		} else if l.only != nil {
 			b.add(l.only.at, "there are no named nodes here: give the file alone")
 			return nil
 		}
@@ -169,15 +185,9 @@ func (b *builder) gatherSettings() {
 		}
 		return l.root.without(passedOver...)
 	})
-	for _, name := range []string{"switches", "hosts"} {
-		for node, v := range b.recipe.source.get(name).entries {
-			if len(v.keys) > 0 {
-				b.add(v.at, "there are no named nodes here, so the settings of %s would not apply: move them under switch or nic, or add --set %s=null", node, name)
-				break
-			}
-		}
+	if b.recipe.source = b.checkPorts(source); b.recipe.ports != nil && !b.any() {
+		b.layOutPorts()
 	}
-	b.recipe.source = b.recipe.source.without("switches", "hosts")
 }
 
 func (b *builder) settings() {

@@ -110,10 +110,16 @@ type Loss struct {
 
 // Pick chooses data packets by PSN, on the last link of their path.
 type Pick struct {
-	// Flow is an index into Scenario.Flows.
+	// Flow is an index into Scenario.Flows, or -1 where To is set.
 	Flow int
-	PSN  wire.PSN
-	// Count is how many times the packet is caught on each queue pair.
+	// To chooses among all that is bound for one host.
+	To *NodeID
+	// QP, if set, is the only destination queue pair that is looked at.
+	QP  *wire.QPN
+	PSN wire.PSN
+	// Next takes the first packets that come, whatever their PSN.
+	Next bool
+	// Count is how many times the packet is caught on each queue pair, or with Next, how many are caught before each host.
 	Count int
 }
 

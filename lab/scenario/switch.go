@@ -78,6 +78,9 @@ var (
 	portsKey     = dict("ports", byPeer, portKey, "", "Overrides by port, which is named for the node at its far end.")
 	oneSwitchKey = object("", "", "", append(slices.Clone(switchKey.fields), portsKey)...)
 	switchesKey  = dict("switches", byNode, oneSwitchKey, "", "Overrides of switch, by name or range.")
+
+	interfaceKey  = object("", "", "", append(cableFields("", ""), portFields...)...)
+	interfacesKey = dict("ports", byNode, interfaceKey, "", "For 'rocelab switch': overrides of link and switch, by interface.")
 )
 
 // Threshold is a depth of buffer, given in one of three ways.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/action"
 	"rocelab/lab/internal/host/live"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
@@ -49,7 +50,7 @@ func (l *Lab) Reload(s *scenario.Scenario) error {
 		return fmt.Errorf("%w; start again to change that", err)
 	}
 	l.loop.Do(func(now units.Time) {
-		l.fabric.Configure(now, s.Nodes)
+		l.fabric.Player.Follow([]action.Step{{At: now, Settings: s}})
 		l.reloaded = true
 	})
 	return nil

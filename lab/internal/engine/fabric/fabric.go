@@ -7,6 +7,7 @@ import (
 	"rocelab/dataplane"
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/action"
 	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -20,6 +21,8 @@ const LeastPace = 0.75
 type Fabric struct {
 	Plan  *plan.Plan
 	World *link.World
+	// Player does the scenario's events, and takes more while the fabric runs.
+	Player *action.Player
 
 	// step is how often the nodes' news is gathered. A frame takes at least that long across any link but a short one.
 	step units.Time
@@ -36,7 +39,6 @@ type Fabric struct {
 	deadlock deadlockWatch
 	stall    stallWatch
 	warm     *snapshot // nil until the warm-up is over
-	picks    []*picker
 
 	ended result.Ending
 	endAt units.Time
@@ -57,9 +59,12 @@ type end struct {
 	queues   *dataplane.Port
 	throttle throttle
 	cuts     int // the link_down events in force
-	tampers  []func(*link.Frame) bool
-	lost     uint64 // to them
-	track    int    // its place among the sampler's ports
+	// filter is the events' say on the frames that it sends, and lost counts those that they have cost.
+	filter func(*link.Frame) bool
+	lost   uint64
+	// delivered is set on a port that faces a real host.
+	delivered func(*link.Frame)
+	track     int // its place among the sampler's ports
 }
 
 // New builds the fabric at time zero, with its links in memory. A driver must
@@ -136,8 +141,8 @@ func (f *Fabric) end(id scenario.PortID) *end { return f.nodes[id.Node].ends[id.
 // Port is one end of a link, or nil on a real host without assist.
 func (f *Fabric) Port(id scenario.PortID) *link.Port { return f.end(id).link }
 
-// Configure applies other settings to the same fabric, and loses no frame.
-func (f *Fabric) Configure(now units.Time, nodes []scenario.Node) {
+// configure applies other settings to the same fabric, and loses no frame.
+func (f *Fabric) configure(now units.Time, nodes []scenario.Node) {
 	configs := portConfigs{}
 	for _, e := range f.ends {
 		switch n := &f.nodes[e.id.Node]; {

@@ -62,3 +62,6 @@ func busiest(spans []span) (at units.Time) {
 	}
 	return at
 }
+
+// span is a stretch of time that includes from and not to.
+type span struct{ from, to units.Time }

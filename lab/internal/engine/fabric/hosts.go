@@ -39,16 +39,15 @@ func (f *Fabric) addRealHost(id scenario.NodeID) {
 	n, facing := &f.nodes[id], f.Plan.Nodes[id].Ports[0].Peer
 	h := &realHost{socket: f.Port(facing)}
 	n.host = h
-	// As the last tamper, it sees only what no event has lost.
-	f.tamper(facing, span{0, units.Never}, func(frame *link.Frame) bool {
+	h.socket.SetTamper(f.end(facing).keeps)
+	f.end(facing).delivered = func(frame *link.Frame) {
 		if payload := f.observer.Delivered(f.World.Clock.Now(), id, frame); payload > 0 {
 			f.traffic.news[0].udp += payload
 			if h.others.packets++; frame.Class.ECN() == wire.CE {
 				h.others.marked++
 			}
 		}
-		return true
-	})
+	}
 	if n.nic == nil {
 		return
 	}
@@ -134,7 +133,7 @@ func (g *gate) Forward(now units.Time, in int, p *wire.Packet) (int, link.Reason
 	if from := &g.fabric.nodes[id]; from.host != nil {
 		g.fabric.observer.Sent(now, id, p)
 		// A host without assist has no port of ours at which an event could lose its frames.
-		if e := from.ends[0]; e.link == nil && e.tampers != nil {
+		if e := from.ends[0]; e.link == nil && e.filter != nil {
 			if g.frame.Packet = *p; !e.keeps(&g.frame) {
 				return 0, link.Injected
 			}

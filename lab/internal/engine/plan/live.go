@@ -45,21 +45,6 @@ func checkLive(s *scenario.Scenario) error {
 			return err
 		}
 	}
-	for _, e := range s.Events {
-		for _, pick := range []*scenario.Pick{e.Drop, e.Mark} {
-			if pick != nil && s.Flows[pick.Flow].StandIn {
-				return fmt.Errorf("the event at %v picks a PSN of flow %q, but real programs choose their own; use loss instead", e.At, s.Flows[pick.Flow].Name)
-			}
-		}
-		if e.PauseStorm == nil {
-			continue
-		}
-		for _, id := range e.PauseStorm.From {
-			if n := s.Nodes[id.Node]; n.Host.IsReal() && !n.Host.Assist {
-				return fmt.Errorf("the pause storm at %v comes from %s, a real host for which nothing of ours sends; give it assist: true", e.At, n.Name)
-			}
-		}
-	}
 	return nil
 }
 

@@ -361,6 +361,9 @@ func (d *diagnosis) missedEvents(caught []int) {
 		switch pick := cmp.Or(e.Drop, e.Mark); {
 		case e.At > 0 && e.At >= d.r.Duration.Time():
 			why, fix = fmt.Sprintf("it is due at %s, and the run ended at %s", e.At.Approx(), when(d.r.Duration)), "bring the event forward, or make the run longer"
+		case pick != nil && caught[i] == 0 && (pick.To != nil || pick.Next || pick.QP != nil || d.Live != nil && d.Flows[pick.Flow].StandIn):
+			why = fmt.Sprintf("no RoCEv2 data packet that fits it reached its last link while the event lasted, from %s on", e.At.Approx())
+			fix = "name a host, a queue pair and a PSN that are in use in that time, or write psn: next"
 		case pick != nil && caught[i] == 0:
 			flow := &d.Flows[pick.Flow]
 			why = fmt.Sprintf("no packet of flow %s with PSN %d reached its last link while the event lasted, from %s on", flow.Name, pick.PSN, e.At.Approx())
