@@ -3,6 +3,7 @@ package manualtest
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"rocelab/lab/scenario"
@@ -16,7 +17,8 @@ func checkYAML(p *page) error {
 	var errs []error
 	first := true
 	for _, s := range p.steps {
-		if s.kind != "yaml" {
+		// A script of check-nic is no scenario, and its page runs it.
+		if s.kind != "yaml" || strings.Contains(s.text, "\nsteps:") {
 			continue
 		}
 		layer, err := scenario.Parse("block", []byte(s.text))
