@@ -20,6 +20,7 @@ const (
 	markingCNPs
 	losingOurs
 	losingTheirs
+	vetting
 )
 
 // role is the part that the device plays in an experiment.
@@ -28,6 +29,8 @@ type role int
 const (
 	asReceiver role = iota
 	asSender
+	// inAnyRole needs no flow.
+	inAnyRole
 )
 
 // experiment is what a stage does. It returns the reason for any check that it leaves open.
@@ -47,6 +50,7 @@ var experiments = [...]experiment{
 	markingCNPs:  {"marking CNPs", asReceiver, (*suite).checkLoop},
 	losingOurs:   {"leaving a gap", asReceiver, (*suite).checkNAK},
 	losingTheirs: {"losing its packets", asSender, (*suite).checkResending},
+	vetting:      {"reading its data and ACKs", inAnyRole, (*suite).checkFrames},
 }
 
 // entry declares a check. The report, --skip, the baseline and the fingerprint all follow from it.
@@ -79,6 +83,7 @@ var catalogue = []entry{
 	{id: "receiver.scope", wanted: "nic.cnp.scope", stage: marking, setting: true, measures: []string{"cnp_scope"},
 		stated: func(st *stated) bool { return st.scope != nil }},
 	{id: "receiver.no-loop", wanted: "no CNP for a marked CNP", stage: markingCNPs},
+	{id: "receiver.acks", wanted: "ACKs that a sender would take", stage: vetting},
 
 	{id: "cnp.mac", wanted: "addressed as its other frames", stage: marking,
 		field: &field{fault: trace.BadMAC, shown: showMACs, failure: "such a CNP does not reach the sender; it needs the MACs and the VLAN of the connection"}},
@@ -100,6 +105,7 @@ var catalogue = []entry{
 	{id: "cnp.dscp", wanted: "nic.cnp.dscp", stage: marking, setting: true, measures: []string{cnpDSCP.key}, everyQP: true,
 		stated: func(st *stated) bool { return st.cnpDSCP != nil }},
 
+	{id: "sender.data", wanted: "data that a receiver would take", stage: vetting},
 	{id: "sender.ect", wanted: "ECT(0) or ECT(1)", stage: readingClass},
 	{id: "sender.dscp", wanted: "nic.data_dscp", stage: readingClass, setting: true, measures: []string{dataDSCP.key}, everyQP: true,
 		stated: func(st *stated) bool { return st.dataDSCP != nil }},

@@ -27,6 +27,8 @@ type flow struct {
 	// slowed is set once it has been sent a stream of CNPs, and silent while it has sent nothing since silentAt.
 	slowed, silent bool
 	silentAt       units.Time
+	// stripped is set once we have given Not-ECT to data that came with none such.
+	stripped bool
 }
 
 // lookFrames is how many frames in a row make one look at the traffic. It fits the probe's buffer.

@@ -217,8 +217,9 @@ func TestOnePeerCannotTellPeerFromPort(t *testing.T) {
 
 func TestNoTrafficPassesNothing(t *testing.T) {
 	t.Parallel()
+	onTheWire := idsOf(func(e entry) bool { return !e.stage.needsPeer() })
 	r := onOdd(t, Options{}, silent(0, 1))
-	wantStatus(t, r, Inconclusive, IDs()...)
+	wantStatus(t, r, Inconclusive, onTheWire...)
 	if _, err := scenario.Parse("fingerprint.yaml", []byte(r.Fingerprint)); err != nil {
 		t.Error(err)
 	}
@@ -227,7 +228,7 @@ func TestNoTrafficPassesNothing(t *testing.T) {
 	if wantStatus(t, r, Pass, "receiver.answers"); r.Verdict != Pass {
 		t.Errorf("a receiver alone is %s", r.Verdict)
 	}
-	wantStatus(t, onOdd(t, Options{Host: netip.MustParseAddr("10.0.0.9")}, silent()), Inconclusive, IDs()...)
+	wantStatus(t, onOdd(t, Options{Host: netip.MustParseAddr("10.0.0.9")}, silent()), Inconclusive, onTheWire...)
 }
 
 // Whenever the traffic ends, silence must not pass for a cut or a pause, nor fail a sound NIC.

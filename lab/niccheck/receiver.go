@@ -88,6 +88,7 @@ func (s *suite) give(o probe.Orders, flows ...*flow) {
 	s.log.marked = nil
 	for i, f := range flows {
 		o.Mark[i], f.marks = f.id, 0
+		f.stripped = f.stripped || o.Recode && o.ECN == wire.NotECT && f.classes.ECN[wire.NotECT] == 0
 	}
 	s.order(o)
 }

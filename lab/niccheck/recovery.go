@@ -20,8 +20,8 @@ const (
 	timeoutStretch = 4
 )
 
-// needsPeer reports whether a stage loses packets, which only an end of the connection can account for.
-func (st stage) needsPeer() bool { return st == losingOurs || st == losingTheirs }
+// needsPeer reports whether a stage loses packets or reads every one, which only an end of the connection can do.
+func (st stage) needsPeer() bool { return st == losingOurs || st == losingTheirs || st == vetting }
 
 // loss is one try at losing packets on one pair.
 type loss interface {

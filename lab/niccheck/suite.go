@@ -136,6 +136,7 @@ func (s *suite) perform(e experiment, ids []string) {
 	case s.err != nil:
 		s.void(cutShort, ids...)
 		return
+	case e.role == inAnyRole:
 	case s.idle[e.role] != "":
 		s.skip(s.idle[e.role], ids...)
 		return
@@ -298,12 +299,14 @@ func (s *suite) write(r *probe.Report) {
 		return
 	}
 	first, iface := r.First, int(r.Port)
-	switch r.Origin {
-	case trace.Marked:
+	stripped := func(f *flow) bool { return f.stripped && f.id == probe.Flow(&r.Packet) }
+	switch {
+	case r.Origin == trace.Marked:
 		p := r.Packet
 		p.Class, first = wire.NewTrafficClass(p.Class.DSCP(), wire.CE), slices.Clone(first)
 		p.Patch(first)
-	case trace.Injected:
+	// A reader of the capture must not blame the sender for our Not-ECT.
+	case r.Origin == trace.Injected, r.Packet.Opcode.IsData() && r.Packet.Class.ECN() == wire.NotECT && slices.ContainsFunc(s.received, stripped):
 		iface += len(s.traits.Ports)
 	}
 	s.fail(s.capture.WriteFirst(iface, max(r.At, 0), first, int(r.Packet.Length)))

@@ -31,6 +31,8 @@ type modelPort struct {
 	model *Model
 	host  wire.MAC
 	queue link.FIFO
+	// vet, if set, is shown each frame that arrives, and finds the faults of one that is no CNP.
+	vet func(*link.Frame) trace.CNPFaults
 }
 
 type tally struct {
@@ -134,8 +136,13 @@ func (p *modelPort) pass(now units.Time, f *link.Frame, fate Fate) {
 	if fate == Mark {
 		r.Origin = trace.Marked
 	}
+	var faults trace.CNPFaults
+	if p.vet != nil {
+		faults = p.vet(f)
+	}
 	if m.judge(&f.Packet, r) || m.brokenCNP(f) {
 		r.decode(f.Bytes(m.scratch[:]), int(f.Length))
+		r.Faults |= faults
 		m.take(r)
 	}
 	if r.Origin == trace.Marked {

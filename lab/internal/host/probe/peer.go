@@ -27,6 +27,9 @@ type Peer struct {
 	posted []int64 // packets, by pair
 	unsent []wire.PSN
 
+	// Data and Replies count all of the device's data, and its ACKs and NAKs.
+	Data, Replies Vetted
+
 	// Late, if set, returns the longest that the tester has fallen behind the wall clock since the last call.
 	Late func() units.Time
 }
@@ -68,6 +71,8 @@ func NewPeer(w *link.World, c PeerConfig) *Peer {
 	const ackEvery, retries, firstDynamicPort = 16, 1 << 30, 49152
 	p := &Peer{Model: NewModel(w), PeerConfig: c, posted: make([]int64, len(c.Pairs))}
 	p.Device = p.addPort(c.Link, c.TheirMAC)
+	p.ports[DevicePort].vet = p.vet
+	p.Data.Taken, p.Replies.Taken = make([]int64, len(c.Pairs)), make([]int64, len(c.Pairs))
 	config := nic.Config{Lossless: 0xff, AckEvery: ackEvery, Timeout: c.Timeout, RetryLimit: retries}
 	for dscp := range config.QoS.DSCP {
 		config.QoS.DSCP[dscp] = wire.Priority(dscp / 8)

@@ -36,7 +36,7 @@ type Event struct {
 	Unchecked bool
 	// Partial says that the AETH or RETH was not seen.
 	Partial bool
-	// Faults holds what only the bytes of a CNP show.
+	// Faults holds what only the bytes of a CNP show, or what VetRC found in another frame.
 	Faults CNPFaults
 	PKey   PKey
 	// Payload is needed for the connection manager's datagrams alone, and may be nil.

@@ -57,7 +57,8 @@ func withDefect(defect string, pair int, fails string) deviceCase {
 // inItsGroup leaves out the groups of checks that a defect is not meant for, which saves most of the time.
 func (c deviceCase) inItsGroup() deviceCase {
 	for _, groups := range [][]string{{"receiver", "cnp"}, {"sender"}, {"pfc"}, {"recovery"}} {
-		if group, _, _ := strings.Cut(c.fails, "."); !slices.Contains(groups, group) {
+		// Only a gap draws a NAK to be read.
+		if group, _, _ := strings.Cut(c.fails, "."); !slices.Contains(groups, group) && !(c.fails == "receiver.acks" && groups[0] == "recovery") {
 			c.tester += " --skip " + strings.Join(groups, ",")
 		}
 	}

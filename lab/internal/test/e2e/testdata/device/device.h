@@ -51,6 +51,11 @@ enum { WRITE_FIRST = 6, WRITE_MIDDLE = 7, WRITE_LAST = 8, WRITE_ONLY = 10, ACK =
 	X(IGNORE_RESUME, "ignore-resume") \
 	X(OBEY_ANY_PAUSE, "obey-any-pause") \
 	X(PAUSE_ALL, "pause-all") /* its pause stops --other-traffic too */ \
+	X(DATA_IP_CHECKSUM, "data-ip-checksum") \
+	X(DATA_UDP_LENGTH, "data-udp-length") \
+	X(ACK_PKEY, "ack-pkey") \
+	X(NAK_ICRC, "nak-icrc") \
+	X(NAK_MAC, "nak-mac") \
 	X(NO_NAK, "no-nak") \
 	X(NAK_LATE_PSN, "nak-late-psn") /* names the packet that came, not the one that is missing */ \
 	X(ACK_OVER_GAP, "ack-over-gap") \

@@ -52,7 +52,12 @@ static uint16_t ip_checksum(const uint8_t *header) {
 size_t build_packet(uint8_t *f, const struct packet *p, enum defect defect) {
 	static uint16_t ip_id;
 	bool cnp = p->opcode == CNP;
-	if (!cnp) defect = SOUND;
+	bool ack = p->opcode == ACK, nak = ack && p->syndrome >= 0x60;
+	// The other frames are spoiled in the same ways as a CNP.
+	if (ack)
+		defect = defect == ACK_PKEY ? CNP_PKEY : nak && defect == NAK_ICRC ? CNP_ICRC : nak && defect == NAK_MAC ? CNP_MAC : SOUND;
+	else if (!cnp)
+		defect = defect == DATA_IP_CHECKSUM ? CNP_IP_CHECKSUM : defect == DATA_UDP_LENGTH ? CNP_UDP_LENGTH : SOUND;
 	size_t extension = cnp ? (defect == CNP_SHORT ? 8 : 16) : p->opcode == ACK ? 4 : p->opcode == WRITE_FIRST ? 16 : 0;
 	size_t end = BODY + extension + p->payload, size = end + 4;
 	memset(f, 0, size);

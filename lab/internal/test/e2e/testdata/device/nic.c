@@ -193,7 +193,7 @@ static size_t send_ack(struct qp *q, uint8_t *frame) {
 	p.syndrome = q->nak_due ? NAK_SEQUENCE : ACK_NO_CREDITS;
 	p.psn = q->nak_due ? q->nak_psn : q->expected - 1;
 	q->ack_due = q->nak_due = false;
-	return build_packet(frame, &p, SOUND);
+	return build_packet(frame, &p, q->pair.defect);
 }
 
 static picos data_due(const struct qp *q) {
@@ -209,7 +209,7 @@ static size_t send_data(struct qp *q, picos now, uint8_t *frame) {
 		.dscp = DSCP_DATA + has(q, DATA_DSCP), .ecn = has(q, DATA_NOT_ECT) ? NOT_ECT : ECT0,
 		.qp = q->pair.theirs, .psn = q->pair.first_psn + q->next, .payload = set.mtu, .message_bytes = set.mtu * MESSAGE_PACKETS,
 	};
-	size_t size = build_packet(frame, &p, SOUND);
+	size_t size = build_packet(frame, &p, q->pair.defect);
 	// Waiting for another frame to leave the wire costs a QP none of its rate.
 	q->paid_at = later(data_due(q), now - set.slack - bit_times(q->owed_bits));
 	q->owed_bits = 8.0 * (size + OVERHEAD);
