@@ -3,6 +3,8 @@ package niccheck
 import (
 	"io"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -85,7 +87,11 @@ func (r *Report) conclude() {
 // WriteJUnit writes the checks as JUnit XML. An inconclusive check is an error
 // there, so that no dashboard shows it as green.
 func (r *Report) WriteJUnit(w io.Writer) error {
-	return checks.WriteJUnit(w, "check-nic", when(r.scripted, "script"), r.Checks)
+	list := slices.Clone(r.Checks)
+	for i, c := range list {
+		list[i].Note = strings.TrimSuffix(c.Note, ": "+outcome(c)) // JUnit's message begins with that
+	}
+	return checks.WriteJUnit(w, "check-nic", when(r.scripted, "script"), list)
 }
 
 const notStated = checks.NotStated

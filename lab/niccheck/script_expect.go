@@ -144,9 +144,9 @@ func (r *scriptReader) rate(n *yaml.Node, e *expectation) {
 // sighting is what a step has made of the frames so far.
 type sighting struct {
 	// all counts the frames that have the wanted fields, and sound those that a receiver would also take.
-	all, sound int
-	bytes      units.Bytes
-	last       units.Time
+	all, sound           int
+	allBytes, soundBytes units.Bytes
+	last                 units.Time
 	// nearMiss describes the first frame of the kind that did not count as sound.
 	nearMiss string
 }
@@ -177,7 +177,7 @@ func (e *expectation) play(p *player, pair int) *Check {
 	what, held := e.describe(pair, fields), seen.sound > 0
 	switch {
 	case e.rate != nil:
-		held = e.judgeRate(c, p.usual[pair], seen.bytes)
+		held = e.judgeRate(c, p.usual[pair], &seen, p.peer.MTU)
 		c.Wanted += " of " + fmt.Sprintf(what, "s") + " over " + e.within.String()
 	case e.count != nil:
 		held = seen.sound >= e.count.min && seen.all <= e.count.max
@@ -188,7 +188,7 @@ func (e *expectation) play(p *player, pair int) *Check {
 			c.Got, p.at = "one, "+seen.when(began), max(seen.last, began)
 		}
 	}
-	if !held {
+	if !held && c.Status != Inconclusive {
 		if c.Status = Fail; e.count != nil && seen.all > e.count.max {
 			c.Got += ", the last " + seen.when(began)
 		} else if seen.nearMiss != "" {
@@ -205,8 +205,9 @@ func (e *expectation) play(p *player, pair int) *Check {
 // add takes a frame of the right kind, and how it differs from the wanted one. It reports whether the frame is used up.
 func (s *sighting) add(h *heard, difference string) bool {
 	if difference == "" {
-		if s.all, s.last = s.all+1, h.at; h.flaw == "" {
-			s.sound, s.bytes = s.sound+1, s.bytes+units.Bytes(h.packet.Length)+wire.FCS+wire.Gap
+		size := units.Bytes(h.packet.Length) + wire.FCS + wire.Gap
+		if s.all, s.allBytes, s.last = s.all+1, s.allBytes+size, h.at; h.flaw == "" {
+			s.sound, s.soundBytes = s.sound+1, s.soundBytes+size
 			return true
 		}
 	}
@@ -257,11 +258,18 @@ func counted(n span[int], what string) string {
 	return amount + " " + fmt.Sprintf(what, "s")
 }
 
-// judgeRate fills in what was wanted and got, as rates on the wire.
-func (e *expectation) judgeRate(c *Check, usual float64, bytes units.Bytes) (held bool) {
+// judgeRate fills in what was wanted and got, as rates on the wire. It makes the check
+// inconclusive if a packet more or less would change the verdict.
+func (e *expectation) judgeRate(c *Check, usual float64, seen *sighting, packet units.Bytes) (held bool) {
 	show := func(rate float64) string { return units.Rate(significant(rate, 3)).String() }
 	low, high := e.rate.min.bits+e.rate.min.share*usual, e.rate.max.bits+e.rate.max.share*usual
-	got := float64(bytes.Per(e.within))
+	got := float64(seen.soundBytes.Per(e.within))
+	if all := float64(seen.allBytes.Per(e.within)); all > high {
+		got = all
+	}
+	if seen.all > 0 {
+		packet = seen.allBytes / units.Bytes(seen.all)
+	}
 	switch c.Got = show(got); {
 	case usual == 0 && e.rate.min.share+e.rate.max.share > 0:
 		c.Wanted, c.Got = "a share of the usual rate", "no data before the scripts began"
@@ -274,6 +282,10 @@ func (e *expectation) judgeRate(c *Check, usual float64, bytes units.Bytes) (hel
 		c.Wanted = show((low + high) / 2)
 	default:
 		c.Wanted = show(low) + " to " + show(high)
+	}
+	step := float64(packet.Per(e.within))
+	if near := func(bound float64) bool { return bound > 0 && math.Abs(got-bound) < step }; near(low) || near(high) {
+		c.Status, c.Note = Inconclusive, fmt.Sprintf("one packet in %v is worth %s, so one more or less would change the verdict; use a longer time", e.within, show(step))
 	}
 	return got >= low && got <= high
 }

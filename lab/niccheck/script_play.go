@@ -31,6 +31,8 @@ type player struct {
 	// These are by pair, from 1. The rate of pair 0 is that of all together.
 	firstPSN, lostPSN [maxPairs + 1]wire.PSN
 	usual             [maxPairs + 1]float64
+	// tailLost is set where our last packet was dropped, which the device cannot know.
+	tailLost [maxPairs + 1]bool
 }
 
 // heard is a frame from the device.
@@ -108,6 +110,12 @@ func (p *player) settle(script *Script) bool {
 		p.send(pause(p.paused, 0))
 		p.paused = 0
 	}
+	for pair, lost := range p.tailLost {
+		if lost {
+			// One more packet draws the NAK now, and not in the middle of this script.
+			(&sendingPackets{count: 1, ecn: wire.ECT0}).play(p, pair)
+		}
+	}
 	for end := p.now() + 5*patience; p.err == nil && p.now() < end; {
 		if rate := p.measure()[0]; !script.needsData() || rate >= (1-tolerance/2)*p.usual[0] {
 			return true
@@ -141,7 +149,7 @@ func (p *player) play(script *Script) Check {
 			c.Status, c.Note = Inconclusive, "this port may not transmit our PFC frames; if it does, add --pauses-leave"
 		}
 		if place := fmt.Sprintf("%s:%d: ", script.file, st.line); c.Status != Pass {
-			c.Note = place + cmp.Or(c.Note, "wanted "+c.Wanted+", got "+c.Got)
+			c.Note = place + cmp.Or(c.Note, outcome(*c))
 			return *c
 		}
 		last, expected = *c, expected+1
@@ -151,6 +159,8 @@ func (p *player) play(script *Script) Check {
 	}
 	return last
 }
+
+func outcome(c Check) string { return "wanted " + c.Wanted + ", got " + c.Got }
 
 // runTo lets time pass until a time, or until enough, which may be nil, says so.
 func (p *player) runTo(until units.Time, enough func() bool) {
@@ -188,6 +198,8 @@ func (p *player) flawOf(r *probe.Report) string {
 		return fmt.Sprintf("the opcode %#x", uint8(f.Opcode))
 	case probe.IsCNP(f) && r.CNPFaults() != 0:
 		return "faults: " + r.CNPFaults().String()
+	case r.Faults != 0:
+		return "faults: " + r.Faults.String()
 	case f.BadICRC:
 		return "a bad ICRC"
 	case f.DstMAC != c.Link.MAC:
@@ -200,7 +212,9 @@ func (p *player) flawOf(r *probe.Report) string {
 
 // difference says how a frame differs from one on a pair with these fields, or nothing.
 func (p *player) difference(h *heard, pair int, fields []wantedField) string {
-	if pair > 0 && h.packet.DestQP != p.peer.Pairs[pair-1].Ours {
+	// An answer that names none of our queue pairs may have been meant for any. Data may be of a pair that we were not given.
+	known := func(pair probe.Pair) bool { return pair.Ours == h.packet.DestQP }
+	if pair > 0 && !known(p.peer.Pairs[pair-1]) && (h.packet.Opcode.IsData() || slices.ContainsFunc(p.peer.Pairs, known)) {
 		return fmt.Sprint("dest_qp ", uint32(h.packet.DestQP))
 	}
 	for _, f := range fields {

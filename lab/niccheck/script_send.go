@@ -27,7 +27,7 @@ type sendingPackets struct {
 
 func (s *sendingPackets) play(p *player, pair int) *Check {
 	first, sent := p.peer.Send(pair-1, int64(s.count)), 0
-	p.firstPSN[pair] = first
+	p.firstPSN[pair], p.tailLost[pair] = first, s.fates[s.count] == probe.Withhold
 	done := p.meddle(func() int { return sent }, s.count, func(from trace.Port, packet *wire.Packet) probe.Fate {
 		n := int(packet.PSN.Sub(first)) + 1
 		if from != probe.AgentPort || !packet.Opcode.IsData() || packet.DestQP != p.peer.Pairs[pair-1].Theirs || n < 1 {

@@ -97,12 +97,29 @@ func TestWhatAStepSays(t *testing.T) {
 		"send: {packets: 9, drop: 2}; expect: {frame: nak, packet: 3, within: 1ms}":                               "with psn 2 within 1ms, got none, but one came with psn 1",
 		"expect: {rate: 10Gbps, within: 1ms}; expect: {pair: 2, rate: {min: 4.9Gbps, max: 5.1Gbps}, within: 1ms}": "",
 		"expect: {pair: 1, rate: 80%, within: 1ms}":                                                               "wanted 4Gbps of data packets on pair 1 over 1ms, got 5Gbps",
+		"expect: {rate: {max: 1Gbps}, within: 10ns}":                                                              "one packet in 10ns is worth",
 		"expect: {frame: pfc, within: 100us}":                                                                     "wanted one PFC frame within 100us, got none",
 	} {
 		c := playScripts(t, scriptOf(t, lines), "nic.cnp.dscp=48").Checks[0]
 		if c.ID != "case" || (c.Status == Pass) != (want == "") || !strings.Contains(c.Note, want) {
 			t.Errorf("%s\ngave %+v\nwant %q", lines, c, want)
 		}
+	}
+}
+
+func TestAFrameForAnUnknownQPCountsAgainstEachPairsMax(t *testing.T) {
+	scripts := scriptOf(t, "send: {packets: 5, mark: 5}; expect: {frame: cnp, pair: 1, count: 0, within: 1ms}")
+	if c := playScripts(t, scripts, "nic.faults=[cnp-wrong-qp]").Checks[0]; c.Status != Fail {
+		t.Error(c)
+	}
+}
+
+func TestALostLastPacketDoesNotFailTheNextScript(t *testing.T) {
+	scripts := append(scriptOf(t, "send: {packets: 9, drop: 8..9}; expect: {frame: nak, count: 0, within: 1ms}"),
+		scriptOf(t, "send: {packets: 9}; expect: {frame: nak, count: 0, within: 1ms}; expect: {frame: ack, packet: 9, within: 1ms}")...)
+	scripts[1].name = "next"
+	if r := playScripts(t, scripts); r.Verdict != Pass {
+		t.Error(r.Checks)
 	}
 }
 
@@ -113,7 +130,7 @@ func TestAFailureReachesJUnitAsText(t *testing.T) {
 	if err := playScripts(t, scripts).WriteJUnit(&out); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`classname="script" name="&lt;b&gt;v1.2`, "<failure", "got 10Gbps, tolerance 10%: case.yaml:2:"} {
+	for _, want := range []string{`classname="script" name="&lt;b&gt;v1.2`, "<failure", `got 10Gbps, tolerance 10%: case.yaml:2"`} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in\n%s", want, &out)
 		}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,6 +45,26 @@ func TestOneCableMeetsADeviceInEachWay(t *testing.T) {
 				t.Error(result)
 			}
 		})
+	}
+}
+
+// The slow-down script is left out, since it waits for 100 ms of the slowed clock.
+func TestShippedScriptsOnOneCable(t *testing.T) {
+	t.Parallel()
+	root, err := moduleRoot()
+	Check(t, err)
+	args := strings.Fields("check-nic --json --port p1 --peer 10.0.0.2 --pair 17:5 --pair 18:6" + cableClock)
+	names := []string{"gap", "go-back", "no-false-cnp", "one-mark", "pause", "reorder"}
+	for _, name := range names {
+		args = append(args, "--script", filepath.Join(root, "scripts", name+".yaml"))
+	}
+	n, far := oneCable(t)
+	check := n.Start(args...)
+	defer far.Start(strings.Fields("nic --port eth0 --pair 5:17 --pair 6:18 -n 0 10.0.0.1" + cableClock)...).Kill()
+	// A device that the host holds up misses a script's times, so not all need pass.
+	r := new(JSON[niccheck.Report](t, check.Wait()))
+	if t.Log(r.Summary, unpassed(r)); len(r.Checks) != len(names) || len(withStatus(r, niccheck.Pass)) < len(names)/2 || r.Backend != niccheck.OnCable {
+		t.Error(r.Checks)
 	}
 }
 

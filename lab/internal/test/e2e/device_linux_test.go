@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -53,6 +54,11 @@ var meantFor = map[string]string{
 	"ignore-resume":      "pfc.resumes",
 	"obey-any-pause":     "pfc.other-priority",
 	"pause-all":          "pfc.alone",
+	"data-ip-checksum":   "sender.data",
+	"data-udp-length":    "sender.data",
+	"ack-pkey":           "receiver.acks",
+	"nak-icrc":           "receiver.acks",
+	"nak-mac":            "receiver.acks",
 	"no-nak":             "recovery.nak",
 	"nak-late-psn":       "recovery.nak",
 	"ack-over-gap":       "recovery.nak",
@@ -90,6 +96,33 @@ func TestSoundDevicePasses(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAPairThatIsMisnamedOrSilentDoesNotPass(t *testing.T) {
+	t.Parallel()
+	others := slices.DeleteFunc(niccheck.IDs(), func(id string) bool { return id == "sender.data" })
+	for device, want := range map[string]string{"--pair 5:17 --pair 9:19": "belong to no pair", "--pair 5:17": "may be dead"} {
+		result := deviceCase{device: device, tester: testerPairs + "--skip " + strings.Join(others, ",")}.inVirtualTime(t)
+		if c := nicCheck(new(JSON[niccheck.Report](t, result)), "sender.data"); c.Status != niccheck.Inconclusive || !strings.Contains(c.Note, want) {
+			t.Errorf("%s: %v", device, c)
+		}
+	}
+}
+
+func TestAScriptTakesNoFrameThatAReceiverWouldDiscard(t *testing.T) {
+	t.Parallel()
+	for steps, want := range map[string]string{
+		"expect: {frame: data, pair: 1, within: 1ms}": "got none, but one came with faults: bad IP header",
+		"expect: {rate: {max: 700Mbps}, within: 1ms}": "wanted at most 700Mbps",
+	} {
+		script := filepath.Join(t.TempDir(), "case.yaml")
+		Check(t, os.WriteFile(script, []byte("steps:\n- "+steps), 0o666))
+		c := withDefect("data-ip-checksum", 1, "case")
+		c.tester += "--script " + script
+		if got := nicCheck(c.judge(t, c.inVirtualTime(t), false), "case"); !strings.Contains(got.Note, want) {
+			t.Error(got)
+		}
 	}
 }
 
