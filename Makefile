@@ -80,9 +80,9 @@ promises:
 digests:
 	go test -count=1 ./lab -run '^TestResultsAreAsPinned$$' -pin
 
-# Measures the table in docs/validation.md again.
+# Measures the tables in docs/validation.md again.
 validation:
-	go test -count=1 ./lab/internal/test/validation -run TestFigures -update
+	go test -count=1 ./lab/internal/test/validation -run 'TestFigures|TestHardware' -update
 
 # Measures the table in docs/performance.md, in about four minutes; ROWS="switch mark" picks some.
 # The rows that use the kernel need root and two idle cores. Not part of CI.

@@ -87,6 +87,22 @@ func TestTsharkAgreesWithTheResult(t *testing.T) {
 	}
 }
 
+func TestTsharkReadsSelectiveRepeat(t *testing.T) {
+	r, file := capture(t, load(t, everyKind, "nic.profile=connectx7", "nic.recovery=selective"), lab.Options{})
+	for filter, want := range map[string]int{
+		"_ws.malformed || _ws.expert.severity == error": 0,
+		// The NAK names the gap, and reports the packet after it. Only the lost packet is sent twice.
+		`frame.interface_name == "leaf1:h1" && infiniband.aeth.syndrome == 0x60 && infiniband.bth.psn == 3 && infiniband.aeth.msn == 4`: 1,
+		`frame.interface_name == "h1:leaf1" && infiniband.bth.psn == 3`:                                                                 2,
+		`frame.interface_name == "h1:leaf1" && infiniband.bth.psn == 4`:                                                                 1,
+	} {
+		if got := strings.Count(tooltest.On(t, file, "tshark", "-n", "-o", "udp.ignore_ipv6_zero_checksum:TRUE", "-Y", filter, "-r"), "\n"); got != want {
+			t.Errorf("%s: tshark finds %d, want %d", filter, got, want)
+		}
+	}
+	agree(t, r)
+}
+
 func TestScapyComputesTheSameICRCs(t *testing.T) {
 	const script = `
 import sys

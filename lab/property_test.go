@@ -106,26 +106,40 @@ func (d dice) upset(s *scenario.Scenario) string {
 	return text
 }
 
+// newer sets the keys that the scenarios of the pinned digests leave alone.
+func (d dice) newer() []string {
+	return []string{
+		"nic.profile=" + d.of("paper", "connectx7"), "nic.recovery=" + d.of("go-back-n", "selective", "selective"),
+		"nic.recovery_window=" + d.of("1", "7", "512"), "nic.window=" + d.of("off", "1", "30KB"), "nic.burst=" + d.of("off", "3KB", "20KB"),
+		"nic.adaptive_timeout=" + d.of("off", "30us"), "flows.flow1.outstanding=" + d.of("off", "1", "5"), "hosts.h3.nic.recovery=" + d.of("go-back-n", "selective"),
+	}
+}
+
 func TestRandomFabrics(t *testing.T) {
-	const cases, alsoInLockstep = 120, 8
+	const cases, alsoInLockstep = 120, 12
 	for seed := range uint64(cases) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			d := dice{rand.New(rand.NewPCG(seed, 0))}
 			text := d.scenario()
+			var sets []string
+			if seed%2 == 1 {
+				sets = d.newer()
+			}
 			defer func() {
 				if t.Failed() {
-					t.Log(text)
+					t.Log(text, sets)
 				}
 			}()
-			calm, file := capture(t, load(t, text), lab.Options{})
-			if calm.Total.RoCEDrops != 0 || calm.Total.Goodput == 0 {
+			calm, file := capture(t, load(t, text, sets...), lab.Options{})
+			// UDP in a strict priority can take a link before the first packet of a small window.
+			if calm.Total.RoCEDrops != 0 || calm.Total.Goodput == 0 && (sets == nil || calm.Total.Background == 0) {
 				t.Errorf("lossless traffic: %+v", calm.Total)
 			}
 			checkRates(t, calm, frames(t, file))
 
 			text += d.upset(calm.Scenario)
-			upset := runWith(t, load(t, text), lab.Options{})
+			upset := runWith(t, load(t, text, sets...), lab.Options{})
 			checkLedger(t, upset)
 			checkFigures(t, calm)
 			checkFigures(t, upset)

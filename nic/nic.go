@@ -27,6 +27,19 @@ type Config struct {
 	Timeout units.Time
 	// RetryLimit is how often a queue pair goes back, with no progress between, before it fails.
 	RetryLimit int
+	// AdaptiveTimeout, unless zero, is a first timeout that doubles up to Timeout, and uses up no retry until then.
+	AdaptiveTimeout units.Time
+	// Burst is how much a queue pair sends back to back, whatever its rate. Zero paces each packet.
+	Burst units.Bytes
+
+	// A queue pair keeps the next three as they were when it was connected.
+
+	// Window bounds the payload that a queue pair has in flight. Zero is no bound.
+	Window units.Bytes
+	// Selective sends again only what was lost, of a WRITE or a SEND, where the peer does so too.
+	Selective bool
+	// RecoveryWindow is the packets that selective repeat keeps track of, and so has in flight at most.
+	RecoveryWindow int
 
 	// DCQCN, CNP and Rx are nil when off.
 	DCQCN  *dcqcn.Config
@@ -47,7 +60,9 @@ type Counters struct {
 	// NaksReceived is packet_seq_err, and Timeouts local_ack_timeout_err.
 	NaksReceived, Timeouts    uint64
 	OutOfSequence, Duplicates uint64
-	Retransmits               uint64
+	// AdaptiveTimeouts is those of Timeouts that were adaptive (roce_adp_retrans).
+	AdaptiveTimeouts uint64
+	Retransmits      uint64
 	// Delivered is the RoCE payload received in order.
 	Delivered units.Bytes
 }

@@ -32,7 +32,8 @@ type pacer struct {
 	offset     units.Time
 	gap        units.Time // the time for length at rate
 	lastSent   units.Time
-	length     uint32 // of the last frame, in bytes on the wire
+	length     uint32 // of the last frame or burst, in bytes on the wire
+	burst      uint32 // the bytes of a burst that is under way, which are charged at its end
 	class      class
 	prio       wire.Priority
 	reacts     bool // the last frame was RoCE
@@ -88,6 +89,15 @@ func (p *pacer) notify(now units.Time) {
 	p.earn(now)
 	point.OnCNP(now)
 	p.earn(now)
+}
+
+// lost handles a NAK or a timeout.
+func (p *pacer) lost(now units.Time) {
+	if point := p.point(); point != nil && p.nic.reaction.LossCut > 0 {
+		p.earn(now)
+		point.OnLoss(now)
+		p.earn(now)
+	}
 }
 
 // allowed is the rate in force.
@@ -175,10 +185,15 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 			return nil
 		}
 		f = p.source.next(now)
-		p.charge(now, f)
+		length := f.OnWire() + units.Bytes(p.burst)
+		if p.reacts = f.Kind == wire.RoCE; p.reacts && length+f.OnWire() <= n.config.Burst && p.source.waiting() {
+			p.burst = uint32(length)
+			return f
+		}
+		p.charge(now, length)
 		// On a link that never rests, it is not DCQCN that holds a flow back.
 		held = p.rate < p.limit && n.lastIdle > p.lastSent
-		p.lastSent = now
+		p.lastSent, p.burst = now, 0
 	}
 	if p.queued = p.source.waiting(); p.queued {
 		p.plan(now)
@@ -193,10 +208,9 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 	return f
 }
 
-// charge starts the gap that follows a frame.
-func (p *pacer) charge(now units.Time, f *link.Frame) {
-	n, length := p.nic, f.OnWire()
-	p.reacts = f.Kind == wire.RoCE
+// charge starts the gap that follows a frame, or a burst.
+func (p *pacer) charge(now units.Time, length units.Bytes) {
+	n := p.nic
 	if point := p.point(); point != nil && p.reacts {
 		point.OnSent(now, length)
 	}

@@ -41,6 +41,8 @@ type QPConfig struct {
 	Offset units.Time
 	// Window limits the packets sent and not acknowledged. Zero leaves only the PSN space.
 	Window int64
+	// Outstanding limits the messages begun and not acknowledged. Zero is no limit.
+	Outstanding int
 	// Address and RKey name the peer's buffer, which every message reuses.
 	Address uint64
 	RKey    uint32
@@ -101,6 +103,9 @@ type terms struct {
 	rate               units.Rate
 	address            uint64
 	window, perMessage int64 // in packets
+	outstanding        int64 // in messages
+	selective          bool
+	tracked            int64 // the packets that selective repeat keeps track of
 }
 
 // sender is all that a queue pair needs to send more than ACKs and CNPs.
@@ -151,17 +156,26 @@ func (qp *QP) Connect(c QPConfig) {
 func (qp *QP) SetWindow(now units.Time, packets int64) {
 	qp.terms = new(*qp.terms)
 	qp.terms.window = min(packets, maxWindow)
+	if qp.terms.selective {
+		qp.terms.window = min(packets, qp.terms.tracked)
+	}
 	qp.sender().pacer.wake(now)
 }
 
 func (n *NIC) termsOf(c *QPConfig) *terms {
 	t := terms{
 		template: c.Path.Packet(n.Config().MAC), mtu: c.MTU, message: c.Message, op: c.Op, rate: c.Rate, address: c.Address,
-		window: maxWindow, perMessage: packetsIn(c.Message, c.MTU),
+		window: maxWindow, perMessage: packetsIn(c.Message, c.MTU), outstanding: int64(c.Outstanding),
+		selective: n.config.Selective, tracked: min(max(int64(n.config.RecoveryWindow), 1), maxWindow),
 	}
 	t.template.DstIP, t.template.DstMAC, t.template.SrcPort = wire.Addr{}, wire.MAC{}, 0
 	if c.Op == Read {
 		t.window = min(t.window, (maxReads-1)*t.perMessage+1)
+	} else if t.selective {
+		t.window = t.tracked
+	}
+	if n.config.Window > 0 {
+		t.window = min(t.window, max(int64(n.config.Window/c.MTU), 1))
 	}
 	if c.Window > 0 {
 		t.window = min(t.window, c.Window)
@@ -296,14 +310,14 @@ func (n *NIC) noteData(p *wire.Packet) bool {
 }
 
 // deliver takes the payload of a packet that came in order.
-func (qp *QP) deliver(now units.Time, p *wire.Packet) {
+func (qp *QP) deliver(now units.Time, payload uint16, last bool) {
 	l := qp.listener
 	if l != nil && l.onData != nil {
-		l.onData(now, units.Bytes(p.Payload))
+		l.onData(now, units.Bytes(payload))
 	}
-	qp.delivered += units.Bytes(p.Payload)
-	qp.nic.counters.Delivered += units.Bytes(p.Payload)
-	if l != nil && l.onMessage != nil && endsMessage(p.Opcode) {
+	qp.delivered += units.Bytes(payload)
+	qp.nic.counters.Delivered += units.Bytes(payload)
+	if l != nil && l.onMessage != nil && last {
 		l.onMessage(now)
 	}
 }

@@ -1,6 +1,8 @@
 package nic
 
 import (
+	"math"
+
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -13,7 +15,7 @@ const (
 	maxReads = 16
 )
 
-// requester is the sending half of RC, with go-back-N. It numbers packets from
+// requester is the sending half of RC, with go-back-N or selective repeat. It numbers packets from
 // zero without wrapping; only the wire has 24-bit PSNs.
 type requester struct {
 	qp *QP
@@ -21,7 +23,9 @@ type requester struct {
 	// highest on have never been sent, and end is the first with no work.
 	acked, next, highest, end int64
 	asked                     int64 // one more than the last packet that asked for an ACK
+	gate                      int64 // the first packet of the message that must wait for those outstanding
 
+	board   *scoreboard // nil until the peer reports a packet after a gap
 	works   []work
 	retries int32
 	current int32 // the index of the work that holds next, or of one before it
@@ -30,6 +34,7 @@ type requester struct {
 	lastAckReq units.Time
 	reissued   bool // the READs after a gap have been asked for again
 	failed     bool
+	doublings  uint8 // of the adaptive timeout
 	timer      link.Timer
 }
 
@@ -40,7 +45,7 @@ type work struct {
 }
 
 func (r *requester) init(qp *QP) {
-	r.qp = qp
+	r.qp, r.gate = qp, math.MaxInt64
 	r.timer.Init(qp.nic.world.Clock, r.expire)
 }
 
@@ -55,6 +60,7 @@ func (qp *QP) Post(now units.Time, size units.Bytes) {
 	}
 	w := work{first: r.end, end: r.end + r.packets(size), size: size}
 	r.works, r.end = append(r.works, w), w.end
+	r.placeGate()
 	qp.out.pacer.wake(now)
 }
 
@@ -101,35 +107,63 @@ func (r *requester) packets(size units.Bytes) int64 {
 	return n
 }
 
-func (r *requester) waiting() bool { return r.next < r.end && r.next-r.acked < r.qp.terms.window }
+// placeGate counts off the messages that may be outstanding.
+func (r *requester) placeGate() {
+	c := r.qp.terms
+	if c.outstanding == 0 {
+		return
+	}
+	left := c.outstanding
+	for _, w := range r.works {
+		done := max(r.acked-w.first, 0) / c.perMessage
+		if r.gate = w.first + (done+left)*c.perMessage; r.gate < w.end {
+			return
+		}
+		left -= (w.end-w.first+c.perMessage-1)/c.perMessage - done
+	}
+	r.gate = r.end
+}
 
-// nextRequest fills in the packet numbered next, and reports whether it was sent before.
+func (r *requester) waiting() bool {
+	return r.next < min(r.end, r.gate) && r.next-r.acked < r.qp.terms.window || r.board.pending()
+}
+
+// nextRequest fills in a packet that was lost or else the one numbered next, and reports whether it was sent before.
 func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
-	for r.works[r.current].end <= r.next {
+	number, repair := r.next, r.board.pending()
+	if repair {
+		number, r.current = r.board.take(r.highest), 0
+	}
+	for r.works[r.current].end <= number {
 		r.current++
 	}
 	c, w := r.qp.terms, &r.works[r.current]
-	message, packet := (r.next-w.first)/c.perMessage, (r.next-w.first)%c.perMessage
+	message, packet := (number-w.first)/c.perMessage, (number-w.first)%c.perMessage
 	offset := units.Bytes(packet) * c.mtu
 	left := min(c.message, w.size-units.Bytes(message)*c.message) - offset
 
-	p.PSN = r.qp.sendPSN.Add(r.next)
-	again = r.next < r.highest
+	p.PSN = r.qp.sendPSN.Add(number)
+	again, idle := number < r.highest, r.acked == r.highest || !r.awaitsAck()
 	if c.op == Read {
 		p.Opcode, p.AckReq = wire.ReadRequest, true
 		r.next += packetsIn(left, c.mtu)
 	} else {
 		last := left <= c.mtu
 		p.Opcode, p.Payload = opcodes[c.op].pick(packet == 0, last), uint16(min(left, c.mtu))
-		r.next++
-		if p.AckReq = last || r.next == r.end || r.wantsAck(now, packet); p.AckReq {
-			r.lastAckReq, r.asked = now, r.next
+		if !repair {
+			r.next++
+		}
+		if p.AckReq = repair || last || r.next == r.end || r.wantsAck(now, packet); p.AckReq {
+			r.lastAckReq, r.asked = now, number+1
+		}
+		if repair {
+			r.asked = r.highest // the peer reports whatever follows a gap
 		}
 	}
 	if p.Opcode.HasRETH() {
 		p.RETH = wire.RETH{Address: c.address + uint64(offset), RKey: r.qp.rkey, Length: uint32(left)}
 	}
-	if r.acked == r.highest {
+	if idle || repair && number == r.acked {
 		r.restartTimer(now)
 	}
 	r.highest = max(r.highest, r.next)
@@ -141,7 +175,7 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 func (r *requester) wantsAck(now units.Time, packet int64) bool {
 	c := &r.qp.nic.config
 	return c.AckEvery <= 1 || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
-		r.next-r.acked >= r.qp.terms.window || now+r.qp.out.pacer.gap-r.lastAckReq > c.Timeout/4
+		r.next-r.acked >= r.qp.terms.window || now+r.qp.out.pacer.gap-r.lastAckReq > r.timeout()/4
 }
 
 // number is the packet that a PSN stands for.
@@ -151,13 +185,17 @@ func (r *requester) number(psn wire.PSN) int64 {
 
 func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 	n, reads := r.number(p.PSN), r.qp.terms.op == Read
-	if n < r.acked || n >= r.highest {
+	isAck, reports := p.AETH.Syndrome.IsAck(), p.AckReq && r.qp.terms.selective && !reads
+	switch {
+	case n >= r.highest:
 		return
-	}
-	if p.AETH.Syndrome.IsAck() {
-		if !reads {
-			r.advance(now, n+1)
-		}
+	case isAck && reports:
+		r.onReport(now, n+1, r.number(wire.PSN(p.AETH.MSN)))
+		return
+	case n < r.acked || isAck && reads:
+		return
+	case isAck:
+		r.advance(now, n+1)
 		return
 	}
 	r.qp.nic.counters.NaksReceived++
@@ -165,10 +203,15 @@ func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 		r.fail(now)
 		return
 	}
+	if r.qp.out.pacer.lost(now); reports {
+		r.onReport(now, n, r.number(wire.PSN(p.AETH.MSN)))
+		return
+	}
 	// A NAK acknowledges what came before it, but a READ needs its response.
 	if !reads && n > r.acked {
 		r.advance(now, n)
 	}
+	r.retries++
 	r.goBack(now, n)
 }
 
@@ -178,12 +221,13 @@ func (r *requester) onReadResponse(now units.Time, p *wire.Packet) {
 	case n < r.acked || n >= r.highest || r.qp.terms.op != Read:
 		counters.Duplicates++
 	case n == r.acked:
-		r.qp.deliver(now, p)
+		r.qp.deliver(now, p.Payload, endsMessage(p.Opcode))
 		r.advance(now, n+1)
 	default:
 		counters.OutOfSequence++
 		if !r.reissued {
 			r.reissued = true
+			r.retries++
 			r.goBack(now, r.acked)
 		}
 	}
@@ -191,9 +235,16 @@ func (r *requester) onReadResponse(now units.Time, p *wire.Packet) {
 
 // advance records that all packets below n are done.
 func (r *requester) advance(now units.Time, n int64) {
+	if r.board != nil {
+		r.board.forget(r.acked, n)
+	}
 	r.acked, r.next, r.retries, r.reissued = n, max(r.next, n), 0, false
-	r.deadline = now + r.qp.nic.config.Timeout
+	if r.deadline = now + r.timeout(); r.doublings > 0 {
+		r.doublings--
+		r.restartTimer(now)
+	}
 	r.complete(now)
+	r.placeGate()
 	r.qp.out.pacer.wake(now)
 }
 
@@ -212,31 +263,26 @@ func (r *requester) complete(now units.Time) {
 	}
 }
 
-func (r *requester) goBack(now units.Time, to int64) {
-	if r.retries++; int(r.retries) > r.qp.nic.config.RetryLimit {
+// retry starts the timer again, unless the retries have run out.
+func (r *requester) retry(now units.Time) bool {
+	if int(r.retries) > r.qp.nic.config.RetryLimit {
 		r.fail(now)
+		return false
+	}
+	r.restartTimer(now)
+	return true
+}
+
+func (r *requester) goBack(now units.Time, to int64) {
+	if !r.retry(now) {
 		return
 	}
-	r.next, r.current = min(r.next, to), 0
-	r.restartTimer(now)
-	r.qp.out.pacer.wake(now)
-}
-
-func (r *requester) restartTimer(now units.Time) {
-	r.deadline = now + r.qp.nic.config.Timeout
-	r.timer.SetBy(r.deadline)
-}
-
-func (r *requester) expire(now units.Time) {
-	switch {
-	case r.acked == r.highest:
-	case now < r.deadline:
-		r.timer.Set(r.deadline)
-	default:
-		r.qp.nic.counters.Timeouts++
-		r.qp.out.timeouts++
-		r.goBack(now, r.acked)
+	if b := r.board; b != nil && b.end > r.acked {
+		clear(b.fates)
+		*b = scoreboard{fates: b.fates}
 	}
+	r.next, r.current = min(r.next, to), 0
+	r.qp.out.pacer.wake(now)
 }
 
 func (r *requester) fail(now units.Time) {
@@ -247,7 +293,7 @@ func (r *requester) fail(now units.Time) {
 }
 
 func (r *requester) abandon() {
-	r.failed, r.works = true, nil
+	r.failed, r.works, r.board = true, nil, nil
 	r.next, r.highest, r.end = r.acked, r.acked, r.acked
 	r.timer.Stop()
 }

@@ -1,6 +1,7 @@
 package nic
 
 import (
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -13,6 +14,7 @@ type responder struct {
 	messages  uint32 // the MSN
 	nakSent   bool   // one NAK goes for each gap
 	undecided bool   // the first PSN to come is the expected one
+	early     *early // nil until selective repeat keeps a packet
 }
 
 // reads holds the READs still to be answered.
@@ -46,13 +48,7 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 	switch ahead := p.PSN.Sub(r.expected); {
 	case ahead > 0:
 		counters.OutOfSequence++
-		if !r.nakSent {
-			r.nakSent = true
-			qp.reply(now, r.expected, wire.NakSequence)
-			if c := qp.nic.config.CNP; c != nil && c.WithNAK {
-				qp.nic.notifier.marked(now, &qp.subject)
-			}
-		}
+		qp.onGap(now, p.PSN, qp.keep(p, ahead))
 	case ahead < 0:
 		counters.Duplicates++
 		if p.Opcode == wire.ReadRequest {
@@ -63,17 +59,41 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 		}
 	case p.Opcode == wire.ReadRequest:
 		if qp.queueRead(now, p) {
+			r.early = nil // its PSNs would no longer line up; the peer sends them again
 			r.accept(packetsIn(units.Bytes(p.RETH.Length), qp.terms.mtu), true)
 		}
 	case !p.Opcode.IsData():
 		qp.reply(now, p.PSN, nakInvalidRequest) // atomics
 	default:
 		r.accept(1, endsMessage(p.Opcode))
-		if p.AckReq {
+		if p.AckReq && !r.early.any() {
 			qp.reply(now, p.PSN, wire.Ack)
 		}
-		qp.deliver(now, p)
+		if qp.deliver(now, p.Payload, endsMessage(p.Opcode)); r.early.any() {
+			qp.closeGap(now)
+		}
 	}
+}
+
+// onGap answers a packet that came after a gap, and says so if it was kept.
+func (qp *QP) onGap(now units.Time, psn wire.PSN, kept bool) {
+	r := &qp.responder
+	if r.nakSent && !kept {
+		return
+	}
+	about, syndrome := r.expected, wire.NakSequence
+	if r.nakSent {
+		about, syndrome = r.expected.Add(-1), wire.Ack
+	}
+	f := qp.answer(about, syndrome)
+	if kept {
+		f.AckReq, f.AETH.MSN = true, uint32(psn)
+	}
+	qp.nic.sendControl(now, f)
+	if c := qp.nic.config.CNP; c != nil && c.WithNAK && !r.nakSent {
+		qp.nic.notifier.marked(now, &qp.subject)
+	}
+	r.nakSent = true
 }
 
 func (r *responder) accept(packets int64, last bool) {
@@ -85,6 +105,10 @@ func (r *responder) accept(packets int64, last bool) {
 
 // reply sends an ACK or a NAK, in the class of the data.
 func (qp *QP) reply(now units.Time, psn wire.PSN, syndrome wire.Syndrome) {
+	qp.nic.sendControl(now, qp.answer(psn, syndrome))
+}
+
+func (qp *QP) answer(psn wire.PSN, syndrome wire.Syndrome) *link.Frame {
 	if syndrome.IsAck() {
 		qp.nic.counters.AcksSent++
 	} else {
@@ -93,7 +117,7 @@ func (qp *QP) reply(now units.Time, psn wire.PSN, syndrome wire.Syndrome) {
 	f := qp.frame()
 	f.Opcode, f.PSN, f.AETH = wire.Acknowledge, psn, wire.AETH{Syndrome: syndrome, MSN: qp.responder.messages}
 	f.Length = f.Size()
-	qp.nic.sendControl(now, f)
+	return f
 }
 
 func (qp *QP) queueRead(now units.Time, p *wire.Packet) bool {

@@ -193,6 +193,9 @@ var ruleCases = []struct {
 	{code: "not-ect", severity: result.Warning, where: "h1", trips: []string{"flows.data.ecn=off"}, spares: []string{"flows.data.ecn=ect1"}},
 	{code: "dcqcn-off", severity: result.Warning, where: "h2", trips: []string{"hosts.h2.nic.dcqcn=off"}, spares: []string{"hosts.h5.nic.dcqcn=off"}},
 	{code: "dcqcn-off", severity: result.Warning, where: "h5", trips: []string{"hosts.h5.nic.cnp=off"}, spares: []string{"hosts.h2.nic.cnp=off"}},
+	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=10km", "nic.window=20KB"}, spares: []string{"nic.window=200KB"}},
+	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=80km", "nic.recovery=selective"}, spares: []string{"nic.recovery=selective"}},
+	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=10km", "flows.data.outstanding=2"}, spares: []string{"flows.data.outstanding=128"}},
 	{code: "nic-fault", severity: result.Warning, where: "h2", trips: []string{"hosts.h2.nic.faults=[no-recovery]"}},
 	{code: "pfc-cycle", severity: result.Warning, where: "s2:s3", base: "deadlock", spares: []string{"flows.ring.via=null"}},
 }

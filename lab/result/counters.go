@@ -10,14 +10,15 @@ import "rocelab/dataplane/units"
 // NICCounters is what an agent counts, under NVIDIA's names where it has one.
 // Each takes the value of its namesake in nic.Counters.
 type NICCounters struct {
-	Marked        uint64 `json:"np_ecn_marked_roce_packets" metric:"np_ecn_marked_roce_packets_total" doc:"RoCE packets received with CE."`
-	CNPSent       uint64 `json:"np_cnp_sent" metric:"np_cnp_sent_total" doc:"CNPs sent."`
-	CNPHandled    uint64 `json:"rp_cnp_handled" metric:"rp_cnp_handled_total" doc:"CNPs acted on."`
-	CNPIgnored    uint64 `json:"rp_cnp_ignored" metric:"rp_cnp_ignored_total" doc:"CNPs received and ignored."`
-	OutOfSequence uint64 `json:"out_of_sequence" metric:"out_of_sequence_total" doc:"Packets received after a gap."`
-	Duplicates    uint64 `json:"duplicate_request" metric:"duplicate_request_total" doc:"Packets received again."`
-	NaksReceived  uint64 `json:"packet_seq_err" metric:"packet_seq_err_total" doc:"NAKs received."`
-	ICRCErrors    uint64 `json:"rx_icrc_encapsulated" metric:"rx_icrc_encapsulated_total" doc:"Packets received with a wrong ICRC."`
+	Marked           uint64 `json:"np_ecn_marked_roce_packets" metric:"np_ecn_marked_roce_packets_total" doc:"RoCE packets received with CE."`
+	CNPSent          uint64 `json:"np_cnp_sent" metric:"np_cnp_sent_total" doc:"CNPs sent."`
+	CNPHandled       uint64 `json:"rp_cnp_handled" metric:"rp_cnp_handled_total" doc:"CNPs acted on."`
+	CNPIgnored       uint64 `json:"rp_cnp_ignored" metric:"rp_cnp_ignored_total" doc:"CNPs received and ignored."`
+	OutOfSequence    uint64 `json:"out_of_sequence" metric:"out_of_sequence_total" doc:"Packets received after a gap."`
+	Duplicates       uint64 `json:"duplicate_request" metric:"duplicate_request_total" doc:"Packets received again."`
+	NaksReceived     uint64 `json:"packet_seq_err" metric:"packet_seq_err_total" doc:"NAKs received."`
+	ICRCErrors       uint64 `json:"rx_icrc_encapsulated" metric:"rx_icrc_encapsulated_total" doc:"Packets received with a wrong ICRC."`
+	AdaptiveTimeouts uint64 `json:"roce_adp_retrans,omitzero" metric:"roce_adp_retrans_total" doc:"The timeouts that were adaptive."`
 	// Timeouts is nil for an assist, since the timers are its host's.
 	Timeouts *uint64 `json:"local_ack_timeout_err" metric:"local_ack_timeout_err_total" doc:"Retransmission timeouts."`
 

@@ -26,6 +26,14 @@ dcqcn: {rate_timer: 300us, alpha_timer: 1us, cut_period: 4us, byte_counter: 2097
   fast_recovery_steps: 1, ai: 5Mbps, hai: 50Mbps, min_rate: 1Mbps, clamp_target: false, clamp_after_increase: true,
   cut_scale: 50%, max_cut: 50%, first_rate: 100%, release: true}
 cnp: {interval: 4us, scope: port, pending: discard}`,
+	// Three values are fitted, as no source gives them: burst, min_alpha and loss_cut. See docs/validation.md.
+	"connectx7": `
+burst: 3KB
+adaptive_timeout: 8.4ms
+dcqcn: {rate_timer: 300us, alpha_timer: 1us, cut_period: 4us, byte_counter: 2097088, g: 5/1024, initial_alpha: 1023/1024,
+  fast_recovery_steps: 1, ai: 5Mbps, hai: 50Mbps, min_rate: 1Mbps, clamp_target: false, clamp_after_increase: true,
+  cut_scale: 50%, max_cut: 50%, first_rate: 100%, release: true, min_alpha: 0.15, loss_cut: 10%}
+cnp: {interval: 4us, scope: port, pending: discard, with_nak: true}`,
 }
 
 var (

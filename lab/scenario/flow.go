@@ -20,6 +20,7 @@ var (
 		field("count", whole(1, 1_000_000_000), "", "How many times in all, with every.").into("Count"),
 		field("rate", aRate, "", "A cap on each pair, counting all bytes on the wire.").into("Rate"),
 		field("qps", whole(1, 65536), "1", "Queue pairs for each pair of hosts.").into("QPs"),
+		field("outstanding", whole(1, 1<<20), "off", "Messages that a queue pair may have unacknowledged, as perftest's -t.").orOff().into("Outstanding").leftOutAtDefault(),
 		field("message", sizeFrom(1, 2*units.GiB), "64KiB", "The size of one RDMA message, or of one udp frame.").into("Message"),
 		field("dscp", aDSCP, "auto", "The DSCP; auto is the sender's data_dscp.").orAuto().into("DSCP"),
 		field("ecn", oneOf("ect0", "ect1"), "ect0", "The ECN code point.").orOff(),
@@ -78,6 +79,8 @@ type Flow struct {
 	// Rate caps each pair, counting all bytes on the wire. Zero is no cap.
 	Rate units.Rate
 	QPs  int
+	// Outstanding bounds the messages that each queue pair has unacknowledged. Zero is no bound.
+	Outstanding int
 	// Message is the size of one RDMA message, or of one frame (with FCS) for UDP.
 	Message units.Bytes
 

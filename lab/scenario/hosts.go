@@ -2,6 +2,8 @@ package scenario
 
 import "rocelab/nic/dcqcn"
 
+var algorithms = map[string]dcqcn.Algorithm{"paper": dcqcn.Paper, "hpcc": dcqcn.Clocked, "connectx": dcqcn.Clocked, "connectx7": dcqcn.ClockedQCN}
+
 func (d *devices) host(own *value, facing *Switch) *Host {
 	if h := d.agents[hostOverride{own, facing}]; h != nil {
 		return h
@@ -12,10 +14,7 @@ func (d *devices) host(own *value, facing *Switch) *Host {
 	bind(nicKey, v, &h.NIC)
 	h.NIC.QoS, h.NIC.Lossless = d.qos(v, facing.QoS), priorities(v.get("pfc", "priorities"), facing.PFC.Priorities)
 	if rp := h.NIC.DCQCN; rp != nil {
-		rp.Algorithm = dcqcn.Clocked
-		if h.NIC.Profile == "paper" {
-			rp.Algorithm = dcqcn.Paper
-		}
+		rp.Algorithm = algorithms[h.NIC.Profile]
 	}
 	if np := h.NIC.CNP; np != nil {
 		np.Defer = v.get("cnp", "pending").says("defer")

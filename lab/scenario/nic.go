@@ -10,11 +10,16 @@ import (
 )
 
 var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
-	field("profile", oneOf("paper", "hpcc", "connectx"), "paper", "The defaults for dcqcn and cnp.").into("Profile"),
+	field("profile", oneOf("paper", "hpcc", "connectx", "connectx7"), "paper", "The defaults for dcqcn and cnp, and for how the NIC paces and recovers.").into("Profile"),
 	field("mtu", anMTU, "1024", "The RoCE payload of a full packet, in bytes.").into("MTU"),
 	field("ack_every", whole(1, 1<<20), "16", "An ACK is asked for after this many packets, and at a message's end.").into("AckEvery"),
 	field("timeout", aPeriod, "67ms", "The retransmission timeout.").into("Timeout"),
 	field("retry_limit", whole(0, 1_000_000), "7", "Retries without progress before a flow fails.").into("RetryLimit"),
+	field("adaptive_timeout", aPeriod, "off", "A first timeout that doubles up to timeout, and uses up no retry.").orOff().into("AdaptiveTimeout").leftOutAtDefault(),
+	field("recovery", oneOf("go-back-n", "selective"), "go-back-n", "What is sent again after a loss: all from there on, or only what was lost.").into("Recovery").leftOutAtDefault(),
+	field("recovery_window", whole(1, 1<<16), "512", "The packets that selective repeat keeps track of, and has in flight at most.").into("RecoveryWindow").leftOutAtDefault(),
+	field("window", aSize, "off", "The payload that a queue pair may have in flight.").orOff().into("Window").leftOutAtDefault(),
+	field("burst", sizeFrom(1, units.MiB), "off", "Bytes that the pacer sends back to back.").orOff().into("Burst").leftOutAtDefault(),
 	field("data_dscp", aDSCP, "26", "The DSCP of flows that state none.").into("DataDSCP"),
 }, qosFields(true), []*key{
 	object("pfc", "{}", "Priority flow control.",
@@ -32,6 +37,7 @@ var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
 		field("byte_counter", aSize, "", "The bytes sent between increases of rate.").orOff().into("ByteCounter"),
 		field("g", ratio(1), "", "The weight of the newest sample in alpha.").into("G"),
 		field("initial_alpha", ratio(1), "", "Alpha at the first CNP.").into("InitialAlpha"),
+		field("min_alpha", ratio(1), "0", "The least that alpha counts for in a cut.").into("MinAlpha").leftOutAtDefault(),
 		field("fast_recovery_steps", whole(0, 1_000_000), "", "Increases that leave the target rate alone.").into("FastRecoverySteps"),
 		field("ai", aStep, "", "The additive step of the target rate.").into("AI"),
 		field("hai", aStep, "", "The hyper step of the target rate.").into("HAI"),
@@ -42,6 +48,7 @@ var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
 		field("max_cut", aShare, "", "The most that one cut takes.").into("MaxCut"),
 		field("first_rate", aPart, "", "The share of line rate that the first CNP sets, before its cut.").into("FirstRate"),
 		field("release", aSwitchWord, "", "Forget alpha and the clocks once back at line rate.").into("Release"),
+		field("loss_cut", aShare, "0", "Slow restart: the share of the rate, and of the target, that a NAK or a timeout takes.").into("LossCut").leftOutAtDefault(),
 	).orOff().into("DCQCN"),
 	object("cnp", "{}", "The notification point.",
 		field("interval", aTime, "", "The least time between CNPs.").into("Interval"),
@@ -80,13 +87,18 @@ func (h *Host) IsReal() bool { return h != nil && (h.Netns != "" || h.Interface 
 // NIC holds the keys under nic. Where trust, dscp, pcp, ets or pfc.priorities
 // is auto, it holds that of the switch port that the NIC is cabled to.
 type NIC struct {
-	Profile    string // paper, hpcc or connectx
+	Profile    string // paper, hpcc, connectx or connectx7
 	MTU        units.Bytes
 	AckEvery   int
 	Timeout    units.Time
 	RetryLimit int
-	DataDSCP   wire.DSCP
-	QoS        link.QoS // trust, dscp, pcp, ets
+	// AdaptiveTimeout, Window and Burst are zero when off.
+	AdaptiveTimeout units.Time
+	Window, Burst   units.Bytes
+	Recovery        string // go-back-n or selective
+	RecoveryWindow  int
+	DataDSCP        wire.DSCP
+	QoS             link.QoS // trust, dscp, pcp, ets
 	// Lossless and Response hold pfc.priorities and pfc.response.
 	Lossless wire.PrioritySet
 	Response units.Time

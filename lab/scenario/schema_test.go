@@ -110,14 +110,19 @@ func TestManualListsEveryKey(t *testing.T) {
 		}
 	})
 	for name, profile := range profiles {
-		column := map[string]int{"paper": 2, "hpcc": 3, "connectx": 4}[name]
-		for section, keys := range profile.entries {
-			for key, v := range keys.entries {
-				cell := strings.Trim(strings.Split(rows["nic."+section+"."+key], "|")[column], " `")
-				if !same(readDefault(nicKey.child(section).child(key), cell), v) {
-					t.Errorf("docs/scenario.md gives %s for %s's %s, not %s", cell, name, key, v.text)
-				}
+		column := map[string]int{"paper": 2, "hpcc": 3, "connectx": 4, "connectx7": 4}[name]
+		nicKey.walk("", func(path string, k *key) {
+			v := profile.get(strings.Split(path, ".")...)
+			if v == nil || k.leaf == nil {
+				return
 			}
-		}
+			row, column := rows["nic."+path], column
+			if own := rows[name+"."+path]; own != "" {
+				row, column = own, 2
+			}
+			if cell := strings.Trim(strings.Split(row, "|")[column], " `"); !same(readDefault(k, cell), v) {
+				t.Errorf("docs/scenario.md gives %s for %s's %s, not %s", cell, name, path, v.text)
+			}
+		})
 	}
 }

@@ -46,3 +46,18 @@ func (r *ReactionPoint) clockedStep() float64 {
 	}
 	return float64(r.config.HAI)
 }
+
+// qcnStep takes hyper steps only once the timer and the byte counter are both past fast recovery.
+// The first tick after a run of cuts gives up most of a target that they have left far behind.
+func (r *ReactionPoint) qcnStep() float64 {
+	const farAbove, kept = 10, 1.0 / 8
+	switch f := r.config.FastRecoverySteps; {
+	case r.timerStage+r.byteStage == 1 && r.target > farAbove*r.current:
+		return float64(r.target * (kept - 1))
+	case min(r.timerStage, r.byteStage) > f:
+		return float64(r.config.HAI)
+	case max(r.timerStage, r.byteStage) > f:
+		return float64(r.config.AI)
+	}
+	return 0
+}

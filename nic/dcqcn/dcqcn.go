@@ -9,7 +9,7 @@ import (
 	"rocelab/dataplane/units"
 )
 
-// Algorithm picks one of the two state machines that go by the name DCQCN.
+// Algorithm picks one of the state machines that go by the name DCQCN.
 type Algorithm uint8
 
 const (
@@ -18,6 +18,8 @@ const (
 	// Clocked notes each CNP and acts on free-running clocks, as the HPCC
 	// authors' ns-3 does and as NVIDIA describes ConnectX-4 and later.
 	Clocked
+	// ClockedQCN cuts as Clocked does, and recovers as 802.1Qau does, whose names ConnectX's settings bear.
+	ClockedQCN
 )
 
 // Config holds the settings. Both timers must be above zero.
@@ -27,8 +29,10 @@ type Config struct {
 	// CutPeriod is the least time between cuts.
 	CutPeriod units.Time
 	// ByteCounter is how many bytes sent bring an increase; zero is never.
-	ByteCounter       units.Bytes
-	G, InitialAlpha   float64
+	ByteCounter     units.Bytes
+	G, InitialAlpha float64
+	// MinAlpha is the least that alpha counts for in a cut.
+	MinAlpha          float64
 	FastRecoverySteps int
 	AI, HAI, MinRate  units.Rate
 	// A cut sets the target to the current rate if ClampTarget is set, or if
@@ -40,6 +44,8 @@ type Config struct {
 	FirstRate units.Probability
 	// Release returns a flow that is back at line rate to its first state.
 	Release bool
+	// LossCut is the share of the rate that a loss takes, for good: the target falls with it.
+	LossCut units.Probability
 }
 
 // ReactionPoint is the state of one flow. A copy is independent of the original.
@@ -51,11 +57,11 @@ type ReactionPoint struct {
 	rate            units.Rate // current, rounded
 	alpha           float64
 
-	nextIncrease, nextAlpha, nextCut units.Time
-	bytes                            units.Bytes
-	timerStage, byteStage            int
-	limiting, alphaFlag, cutFlag     bool
-	cuts                             uint64
+	nextIncrease, nextAlpha, nextCut, nextLoss units.Time
+	bytes                                      units.Bytes
+	timerStage, byteStage                      int
+	limiting, alphaFlag, cutFlag               bool
+	cuts                                       uint64
 }
 
 // New returns a flow at line rate. It keeps c, and follows changes to it from its next tick.
@@ -78,6 +84,22 @@ func (r *ReactionPoint) OnCNP(now units.Time) {
 	} else {
 		r.clockedCNP(now)
 	}
+}
+
+// OnLoss handles a NAK or a timeout, as ConnectX's slow restart does. Losses within one period of the rate timer count as one.
+func (r *ReactionPoint) OnLoss(now units.Time) {
+	r.advance(now)
+	c := r.config
+	if now < r.nextLoss {
+		return
+	}
+	if !r.limiting {
+		r.begin()
+		r.nextAlpha, r.nextCut = now+c.AlphaTimer, now+c.CutPeriod
+	}
+	r.setCurrent(r.current * (1 - float64(c.LossCut)))
+	r.target, r.nextLoss = max(r.target*(1-float64(c.LossCut)), r.current), now+c.RateTimer
+	r.restart(now)
 }
 
 // OnSent counts bytes toward the byte counter.
@@ -149,18 +171,27 @@ func (r *ReactionPoint) cut(now units.Time) {
 	if c.ClampTarget || c.ClampAfterIncrease && r.timerStage > 0 {
 		r.target = r.current
 	}
-	share := min(float64(float64(c.CutScale)*r.alpha), float64(c.MaxCut))
+	share := min(float64(float64(c.CutScale)*max(r.alpha, c.MinAlpha)), float64(c.MaxCut))
 	r.setCurrent(r.current * (1 - share))
+	r.restart(now)
+}
+
+func (r *ReactionPoint) restart(now units.Time) {
 	r.timerStage, r.byteStage, r.bytes = 0, 0, 0
-	r.nextIncrease = now + c.RateTimer
+	r.nextIncrease = now + r.config.RateTimer
 	r.cuts++
 }
 
 // increase raises the target by the stage's step, and goes half way to it.
 func (r *ReactionPoint) increase() {
-	step := r.clockedStep()
-	if r.config.Algorithm == Paper {
+	var step float64
+	switch r.config.Algorithm {
+	case Paper:
 		step = r.paperStep()
+	case Clocked:
+		step = r.clockedStep()
+	default:
+		step = r.qcnStep()
 	}
 	r.target = min(r.target+step, r.line)
 	r.setCurrent((r.current + r.target) / 2)

@@ -92,7 +92,7 @@ func (x *transfer) openQPs(i int) {
 		requester, receiver.Op = &receiver, nic.Read
 	}
 	requester.OnComplete = l.completeStep
-	requester.OnFail = x.fail
+	requester.OnFail, requester.Outstanding = x.fail, x.Flow.Outstanding
 	l.sender.Connect(sender)
 	l.receiver.Connect(receiver)
 }

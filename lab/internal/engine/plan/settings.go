@@ -47,7 +47,7 @@ var (
 	pfcConfig      = fields.Copier[dataplane.PFC, scenario.PFC]("PauseAt", "ResumeAt", "ResumeGap", "Headroom", "Relay", "Watchdog")
 	watchdogConfig = fields.Copier[dataplane.Watchdog, scenario.Watchdog]("Action")
 	lossyConfig    = fields.Copier[dataplane.Lossy, scenario.Lossy]("Limit", "WRED")
-	nicConfig      = fields.Copier[nic.Config, scenario.NIC]("Faults", "Rx", "CNP")
+	nicConfig      = fields.Copier[nic.Config, scenario.NIC]("Faults", "Rx", "CNP", "Selective")
 	rxConfig       = fields.Copier[nic.RxConfig, scenario.Rx]("ResumeAt", "Headroom")
 	cnpConfig      = fields.Copier[nic.CNPConfig, scenario.CNP]("Scope")
 )
@@ -96,6 +96,7 @@ var scopes = map[string]nic.Scope{"qp": nic.PerQP, "peer": nic.PerPeer, "port": 
 // NIC turns a host's keys into an agent's settings.
 func NIC(s *scenario.NIC, a Attachment) nic.Config {
 	c := nicConfig(s)
+	c.Selective = s.Recovery == "selective"
 	for _, fault := range s.Faults {
 		c.Faults = append(c.Faults, nic.Fault(fault))
 	}

@@ -121,7 +121,7 @@ func devices(s *scenario.Scenario, where []string, onNIC bool) []scenario.PortID
 func translate(s *scenario.Scenario, id scenario.PortID, all []change) string {
 	section, d := "switch.", dialect{}
 	if host := s.Nodes[id.Node].Host; host != nil {
-		if section = "nic."; host.NIC.Profile == "connectx" && s.System(id, "nic.profile") != "" {
+		if section = "nic."; strings.HasPrefix(host.NIC.Profile, "connectx") && s.System(id, "nic.profile") != "" {
 			d = connectX
 		}
 	} else {

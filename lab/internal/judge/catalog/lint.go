@@ -21,6 +21,7 @@ var (
 	NotECT           = Lint.Add("not-ect", Warning, Settings, "a flow cannot be marked")
 	DCQCNOff         = Lint.Add("dcqcn-off", Warning, Settings, "a NIC takes no part in DCQCN")
 	NICFault         = Lint.Add("nic-fault", Warning, Settings, "a NIC has a planted defect")
+	WindowTooSmall   = Lint.Add("window-too-small", Warning, Settings, "a queue pair may have too little in flight for its path")
 	AssumedTag       = Lint.Add("assumed-tag", Warning, Nothing, "RoCE is taken to be tagged")
 	ChangesUnchecked = Lint.Add("changes-unchecked", Note, Nothing, "some set events were not checked")
 	Assumed          = Lint.Add("assumed", Note, Nothing, "the result rests on default buffers")

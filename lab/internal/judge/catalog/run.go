@@ -50,6 +50,9 @@ var (
 	EventMissed       = Run.Add("event-missed", Warning, Nothing, "an event did nothing")
 	PeakElsewhere     = Run.Add("peak-elsewhere", Note, Nothing, "another port's queue peaked higher")
 	UnfinishedFlows   = Run.Add("unfinished-flows", Warning, Unfinished, "completion times leave out the slow flows")
+
+	GoBackCollapse = Run.Add("go-back-n-collapse", Warning, Nothing, "real NICs lose less to go-back-N than these")
+	DatedProfile   = Run.Add("dated-profile", Note, Nothing, "the NICs are older than their links")
 )
 
 // Each reason to drop is a finding, whose clause is why its frames were lost.

@@ -33,6 +33,7 @@ func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 	d.sharing()
 	d.collisions()
 	d.harm()
+	d.outOfDepth()
 	d.traps()
 	d.withoutRoCE()
 	d.missedEvents(caught)

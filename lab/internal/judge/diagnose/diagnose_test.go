@@ -47,7 +47,10 @@ var builtins = map[string]struct {
 	helps helps
 }{
 	"incast":              {},
-	"allreduce-800g":      {},
+	"allreduce-800g":      {[]string{"dated-profile"}, "", nil},
+	"long-haul":           {[]string{"startup-pauses"}, "", nil},
+	"lossy-go-back-n":     {[]string{"drop-queue-limit", "ecn-off", "roce-lossy", "low-throughput"}, "s1:h5", noDrops},
+	"lossy-selective":     {[]string{"drop-queue-limit", "ecn-off", "roce-lossy"}, "s1:h5", noDrops},
 	"deadlock":            {[]string{"deadlock", "dcqcn-off", "pfc-cycle"}, "s2:s3", func(_, r *result.Result) bool { return r.Steady.Goodput > 0 || r.Deadlock.Broken }},
 	"ets-shares":          {[]string{"drop-queue-limit", "long-queue"}, "s1:h4", nil},
 	"hop-without-ecn":     {[]string{"ecn-off", "pause-source", "long-queue"}, "leaf2:h5", healthy},
@@ -77,7 +80,7 @@ func TestBuiltinsNameTheirCauseAndPlace(t *testing.T) {
 			if got := Codes(r.Findings); len(got) != len(r.Findings) || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want.codes))) {
 				t.Fatalf("got %+v, want %v", r.Findings, want.codes)
 			}
-			if len(want.codes) == 0 {
+			if want.place == "" {
 				return
 			}
 			f := Find(r.Findings, want.codes[0])
@@ -113,6 +116,8 @@ var findingCases = []struct {
 	{"pause-source", star, []string{"switch.pfc.pause_at=100KB", "nic.dcqcn.min_rate=3G"}, result.PFCBound, "least rate", noPauses},
 	{"pause-source", star, []string{"switch.pfc.pause_at=100KB", "flows=[{from: h1, to: h5}, {name: copy, from: h2..h3, to: h5, op: udp, dscp: 26}]"}, result.PFCBound, "flow copy", noPauses},
 	{"pause-source", star, []string{"switch.pfc.pause_at=200KB", "topology.star.hosts=30", "flows.data.from=h6..h29", "nic.profile=connectx", "duration=100ms"}, result.PFCBound, "one CNP every 4 us for each port", noPauses},
+	{"go-back-n-collapse", star, []string{"switch={pfc: off, ecn: off, lossy: {limit: 100KB}}", "nic.timeout=200us", "nic.retry_limit=1000"}, result.Lossy, "Real NICs do better", nil},
+	{"dated-profile", star, []string{"link.rate=200G", "duration=200us", "flows.data.from=h1"}, result.Uncongested, "2015", nil},
 	{"startup-pauses", star, append([]string{"switch.pfc.pause_at=28KB", "switch.ecn={kmax: 25KB, pmax: 3%}"}, settle...), result.Healthy, "began at s1:h5", nil},
 	{"pause-storm", "pause-storm", []string{"switches=null", "warmup=2ms", "duration=5ms"}, result.PFCBound, "h3 sent pauses from 1 ms for 4 ms", nil},
 	{"pause-storm", star, []string{"duration=3ms", "flows.data={from: h1, to: h3}", "events=[{at: 1.4ms, pause_storm: {from: h3}}]"}, result.PFCBound, "s1:h3 (100% of the time)", nil},

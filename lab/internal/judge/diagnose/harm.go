@@ -175,6 +175,9 @@ func (d *diagnosis) whySlow(f *result.Flow) string {
 	if f.Retransmits > 0 {
 		return "it had to send " + advice.Some(f.Retransmits, "packet") + " again"
 	}
+	if _, small := d.linted(f.From, catalog.WindowTooSmall); small && f.Op != scenario.UDP {
+		return "its sender may have too little in flight for the round trip"
+	}
 	for _, e := range path {
 		if f.Op == scenario.UDP && e.link.Drops > 0 || e.link.RoCEDrops > 0 && f.CEPackets == 0 {
 			return "its path loses frames at " + e.name

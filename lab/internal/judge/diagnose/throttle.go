@@ -12,6 +12,7 @@ import (
 	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
+	"rocelab/nic/dcqcn"
 )
 
 // quietTicks is how many rate timers without a CNP make a silence. Fast
@@ -110,9 +111,9 @@ func (d *diagnosis) throttledBriefly() bool {
 
 // climb is how fast a sender's target rises once fast recovery is over, for
 // each tick of its rate timer, and the key that sets it. Under the paper's
-// rules the hyper step also needs the byte counter, which a slow flow seldom fills.
+// rules and QCN's the hyper step also needs the byte counter, which a slow flow seldom fills.
 func climb(nic *scenario.NIC) (key string, step units.Rate) {
-	if nic.Profile == "paper" {
+	if nic.DCQCN.Algorithm != dcqcn.Clocked {
 		return "ai", nic.DCQCN.AI
 	}
 	return "hai", nic.DCQCN.HAI

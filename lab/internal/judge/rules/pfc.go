@@ -58,7 +58,10 @@ func (c *checker) lossy(t *survey.Turn, prio wire.Priority) {
 	lossless, qos := c.Lossless(t.In), c.QoS(t.In)
 	c.report(failure(catalog.RoCELossy, fmt.Sprint(className(t.Class, qos), t.Class.DSCP, prio, lossless)), t.In, 0, func(at where) (string, string) {
 		message := fmt.Sprintf("RoCE data enters %s as %s and lands in priority %d", at, className(t.Class, qos), prio)
-		const harm = "A full queue drops it, and each loss makes the sender go back and repeat all that followed."
+		harm := "A full queue drops it, and each loss makes the sender go back and repeat all that followed."
+		if c.NIC(t.From).Recovery == "selective" {
+			harm = "A full queue drops it. Selective repeat mends most losses in a round trip, but a message's last packets cost a timeout."
+		}
 		if lossless == 0 {
 			return message + ", where PFC is off. " + harm, advice.Fix("turn PFC on", c.set(at.ports, advice.To("pfc.priorities", prio)))
 		}

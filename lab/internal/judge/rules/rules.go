@@ -92,6 +92,7 @@ func (c *checker) check(s *survey.Survey, when string) {
 	c.cnps()
 	c.scheduling()
 	c.hosts()
+	c.windows()
 	c.cycle()
 	for _, f := range c.open {
 		at := where{f.ports, advice.Names(s.Scenario, f.ports)}

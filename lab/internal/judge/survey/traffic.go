@@ -150,12 +150,18 @@ func (t *Traffic) tightest() func(*plan.Connection, []scenario.PortID) int {
 }
 
 // loop is once round an empty path: a full frame out, the receiver's delay, and a CNP back.
-func (t *Traffic) loop(path []scenario.PortID, to scenario.NodeID) (total units.Time) {
-	for _, id := range path {
-		total += t.roundTrip(id)
-	}
+func (t *Traffic) loop(path []scenario.PortID, to scenario.NodeID) units.Time {
+	total := t.RoundTrip(path)
 	if cnp := t.Nodes[to].Host.NIC.CNP; cnp != nil {
 		total += cnp.Delay
+	}
+	return total
+}
+
+// RoundTrip is a full frame along an empty path, and a short one back.
+func (t *Traffic) RoundTrip(path []scenario.PortID) (total units.Time) {
+	for _, id := range path {
+		total += t.roundTrip(id)
 	}
 	return total
 }

@@ -36,7 +36,11 @@ func (b *table) near(what, source, format string, ours, outside, share float64) 
 }
 
 func TestFigures(t *testing.T) {
-	parts := []func(*table){fluidGrid, ns3, unfairness, victim, convergence, stability, webSearch}
+	publish(t, "figures", "Experiment | Outside | Ours | Accepted", fluidGrid, ns3, unfairness, victim, convergence, stability, webSearch)
+}
+
+// publish measures the parts of a table side by side, and holds the manual to it, between two comments with its name.
+func publish(t *testing.T, name, heading string, parts ...func(*table)) {
 	tables := make([]table, len(parts))
 	t.Run("measure", func(t *testing.T) {
 		for i, part := range parts {
@@ -47,12 +51,13 @@ func TestFigures(t *testing.T) {
 			})
 		}
 	})
-	rows := "| Experiment | Outside | Ours | Accepted |\n|---|---|---|---|\n"
+	rows := "| " + heading + " |\n" + strings.Repeat("|---", strings.Count(heading, "|")+1) + "|\n"
 	for _, b := range tables {
 		rows += strings.Join(b.rows, "\n") + "\n"
 	}
 
-	const manual, mark = "../../../../docs/validation.md", "<!-- figures -->\n"
+	const manual = "../../../../docs/validation.md"
+	mark := "<!-- " + name + " -->\n"
 	text, err := os.ReadFile(manual)
 	page := strings.Split(string(text), mark)
 	if err != nil || len(page) != 3 {
