@@ -68,6 +68,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newMark())
 	root.AddCommand(newUp())
 	root.AddCommand(newDown())
+	root.AddCommand(newCtl())
 	root.AddCommand(newDoctor())
 	root.AddCommand(newInspect())
 	root.AddCommand(newCheckNIC())

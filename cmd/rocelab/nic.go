@@ -13,6 +13,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/device"
+	"rocelab/lab/saved"
 	"rocelab/lab/watch"
 )
 
@@ -80,7 +81,7 @@ func (f *nicFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	var done func() error
-	if options.Realtime, done, err = f.realtime.options(cmd); err != nil {
+	if options.Realtime, done, err = f.realtime.options(cmd, saved.Device); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, done()) }()
@@ -95,7 +96,7 @@ func (f *nicFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	defer func() { err = cmp.Or(err, n.Close()) }()
 	f.watching.heading = func(first *watch.Snapshot) string { return text.NICSettings(first, &s.NIC, n.Class(), options) }
-	if err = f.watching.follow(cmd, n, f.settings.deviceAgain); errors.Is(err, device.ErrTransfer) {
+	if err = f.watching.follow(cmd, n, f.settings.again(f.settings.device)); errors.Is(err, device.ErrTransfer) {
 		f.watching.note(err.Error())
 		return statusFailed
 	}

@@ -28,21 +28,23 @@ import (
 	"rocelab/lab/watch"
 )
 
-// documents are what --json prints. up and report print those of run and sweep, and import a scenario.
+// documents are what --json prints. up and report print those of run and sweep, import a scenario, and ctl status that of switch.
 var documents = map[string]reflect.Type{
-	"run":              reflect.TypeFor[result.Result](),
-	"scenarios":        reflect.TypeFor[scenarioList](),
-	"lint":             reflect.TypeFor[lint.Report](),
-	"sweep":            reflect.TypeFor[sweep.Result](),
-	"tune":             reflect.TypeFor[tune.Result](),
-	"inspect-capture":  reflect.TypeFor[inspect.Capture](),
-	"inspect-counters": reflect.TypeFor[inspect.Counters](),
-	"check-nic":        reflect.TypeFor[niccheck.Report](),
-	"switch,mark,nic":  reflect.TypeFor[watch.Snapshot](),
-	"up-detach":        reflect.TypeFor[detachedLab](),
-	"down":             reflect.TypeFor[removedLabs](),
-	"doctor":           reflect.TypeFor[doctor.Report](),
-	"version":          reflect.TypeFor[build](),
+	"run":               reflect.TypeFor[result.Result](),
+	"scenarios":         reflect.TypeFor[scenarioList](),
+	"lint":              reflect.TypeFor[lint.Report](),
+	"sweep":             reflect.TypeFor[sweep.Result](),
+	"tune":              reflect.TypeFor[tune.Result](),
+	"inspect-capture":   reflect.TypeFor[inspect.Capture](),
+	"inspect-counters":  reflect.TypeFor[inspect.Counters](),
+	"check-nic":         reflect.TypeFor[niccheck.Report](),
+	"switch,mark,nic":   reflect.TypeFor[watch.Snapshot](),
+	"switch,mark --out": reflect.TypeFor[watch.Record](),
+	"ctl":               reflect.TypeFor[watch.Answer](),
+	"up-detach":         reflect.TypeFor[detachedLab](),
+	"down":              reflect.TypeFor[removedLabs](),
+	"doctor":            reflect.TypeFor[doctor.Report](),
+	"version":           reflect.TypeFor[build](),
 }
 
 func TestPromisedJSONKeys(t *testing.T) {

@@ -25,8 +25,8 @@ func (r *realtime) register(cmd *cobra.Command) {
 	flags.String("pcap", "", "write the frames to `FILE` as pcapng, on a clock that all verbs share")
 }
 
-// options gives what the flags ask for. Call done after the device has closed.
-func (r *realtime) options(cmd *cobra.Command) (o device.Realtime, done func() error, err error) {
+// options gives what the flags ask for, with a folder of this kind for --out. Call done after the device has closed.
+func (r *realtime) options(cmd *cobra.Command, kind saved.Kind) (o device.Realtime, done func() error, err error) {
 	if r.dilate == 0 {
 		return o, nil, errStoppedClock
 	}
@@ -34,7 +34,7 @@ func (r *realtime) options(cmd *cobra.Command) (o device.Realtime, done func() e
 	if cmd.Flags().Changed("cpu") {
 		o.CPU = &r.cpu
 	}
-	if r.files, err = openFiles(cmd, saved.Run); err != nil {
+	if r.files, err = openFiles(cmd, kind); err != nil {
 		return o, nil, err
 	}
 	r.files.keepStdout()

@@ -37,10 +37,12 @@ func (s *settings) device() (*scenario.Scenario, error) {
 	return scenario.ResolveSettings(layers...)
 }
 
-// deviceAgain is device for SIGHUP.
-func (s *settings) deviceAgain() (*scenario.Scenario, error) {
-	if err := s.rereadable(); err != nil {
-		return nil, err
+// again is resolve for SIGHUP, given the scenario's path if the verb has one.
+func (s *settings) again(resolve func() (*scenario.Scenario, error), path ...string) func() (*scenario.Scenario, error) {
+	return func() (*scenario.Scenario, error) {
+		if err := s.rereadable(path...); err != nil {
+			return nil, err
+		}
+		return resolve()
 	}
-	return s.device()
 }

@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/lab/result"
 	"rocelab/lab/saved"
 	"rocelab/lab/sweep"
 )
@@ -24,7 +24,7 @@ func newReport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report DIR...",
 		Short: "Draw a saved run or sweep again, or merge a sweep's shards",
-		Long: "Print the run or sweep that --out kept in DIR, and write its report.html again.\n" +
+		Long: "Print the run, sweep, switch or marker that --out kept in DIR, and write its report.html again.\n" +
 			"Given the folders of a sweep's shards, merge them.",
 		Example: "  rocelab report out\n  rocelab report shard-1 shard-2 shard-3 --out whole",
 		RunE:    f.run,
@@ -55,11 +55,14 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	} else if len(dirs) > 1 {
 		return fmt.Errorf("only the shards of a sweep can be merged, and %s holds the output of %q; give one folder at a time", dirs[0], kind)
 	}
+	if kind == saved.Device {
+		return f.device(cmd, dirs[0])
+	}
 	r, err := saved.LoadRun(dirs[0])
 	if err != nil {
 		return err
 	}
-	if err := f.save(dirs[0], r); err != nil {
+	if err := f.save(dirs[0], kind, func() error { return saved.RedrawRun(f.out, r) }, func(to *saved.Folder) error { return to.SaveRun(r) }); err != nil {
 		return err
 	}
 	// The run's own status is history: what was asked for is the report.
@@ -70,17 +73,35 @@ func (f *reportFlags) run(cmd *cobra.Command, dirs []string) error {
 	return nil
 }
 
-func (f *reportFlags) save(from string, r *result.Result) error {
+func (f *reportFlags) device(cmd *cobra.Command, dir string) error {
+	r, err := saved.LoadDevice(dir)
+	if err == nil {
+		err = f.save(dir, saved.Device, func() error { return saved.RedrawDevice(f.out, r) }, func(to *saved.Folder) error { return to.SaveDevice(r) })
+	}
+	if err != nil {
+		return err
+	}
+	if warn(cmd.ErrOrStderr(), r.Emulator.Warnings); f.json {
+		err = printJSON(cmd.OutOrStdout(), r)
+	} else {
+		_, err = io.WriteString(cmd.OutOrStdout(), text.Status(&r.Snapshot))
+	}
+	mentionReport(cmd, f.out)
+	return err
+}
+
+// save redraws the report in the folder that was read, or writes all to another.
+func (f *reportFlags) save(from string, kind saved.Kind, redraw func() error, write func(*saved.Folder) error) error {
 	source, err := os.Stat(from)
 	if target, err2 := os.Stat(f.out); err == nil && err2 == nil && os.SameFile(source, target) {
-		return saved.RedrawRun(f.out, r)
+		return redraw()
 	}
-	folder, err := saved.Reserve(f.out, saved.Run)
+	folder, err := saved.Reserve(f.out, kind)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return folder.SaveRun(r)
+	return write(folder)
 }
 
 func (f *reportFlags) merge(cmd *cobra.Command, dirs []string) error {

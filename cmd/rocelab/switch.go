@@ -8,14 +8,17 @@ import (
 
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab/device"
+	"rocelab/lab/saved"
+	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
 
 type switchFlags struct {
-	settings settings
-	watching watching
-	realtime realtime
-	ports    []string
+	settings  settings
+	watching  watching
+	realtime  realtime
+	recording recording
+	ports     []string
 }
 
 func newSwitch() *cobra.Command {
@@ -25,11 +28,13 @@ func newSwitch() *cobra.Command {
 		Short: "Be a switch between existing interfaces, with queues, ECN marking and PFC",
 		Long: `Switch is a learning bridge between existing interfaces: veths, taps or NICs.
 Each port sends at link.rate, and queues, marks and pauses as the switch keys say.
+For one port alone, write --set ports.IF.KEY=VALUE or --with IF=FILE.
 
 SIGHUP reads the --with files again. SIGINT or SIGTERM ends it with its counters,
-and puts the interfaces back as they were.`,
+and puts the interfaces back as they were. With --name, 'rocelab ctl' steers it.`,
 		Example: `  sudo rocelab switch --port p1 --port p2 --set link.rate=1Gbps
-  sudo rocelab switch --port eth1 --port eth2 --with production.yaml --metrics 9477`,
+  sudo rocelab switch --port eth1 --port eth2 --with production.yaml --metrics 9477
+  sudo rocelab switch --port p1 --port p2 --set link.rate=1Gbps --set ports.p2.rate=100Mbps --name edge --out out`,
 		Args: portsOnly,
 		RunE: f.run,
 	}
@@ -37,6 +42,7 @@ and puts the interfaces back as they were.`,
 	f.settings.register(cmd)
 	f.realtime.register(cmd)
 	f.watching.register(cmd)
+	f.recording.register(cmd)
 	return cmd
 }
 
@@ -47,12 +53,20 @@ func portsOnly(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+func (f *switchFlags) resolve() (*scenario.Scenario, error) {
+	layers, err := f.settings.layers()
+	if err != nil {
+		return nil, err
+	}
+	return scenario.ResolvePorts(f.ports, layers...)
+}
+
 func (f *switchFlags) run(cmd *cobra.Command, _ []string) (err error) {
-	s, err := f.settings.device()
+	s, err := f.resolve()
 	if err != nil {
 		return err
 	}
-	options, done, err := f.realtime.options(cmd)
+	options, done, err := f.realtime.options(cmd, saved.Device)
 	if err != nil {
 		return err
 	}
@@ -61,11 +75,14 @@ func (f *switchFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	defer f.watching.close()
-	sw, err := device.StartSwitch(s, f.ports, device.SwitchOptions{Realtime: options})
+	if err := f.recording.listen(cmd, &f.watching); err != nil {
+		return err
+	}
+	sw, err := device.StartSwitch(s, f.ports, device.SwitchOptions{Realtime: options, Name: f.recording.name})
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, sw.Close()) }()
 	f.watching.heading = func(first *watch.Snapshot) string { return text.SwitchSettings(first, s.Switch.Buffer, sw.Settings()) }
-	return f.watching.follow(cmd, sw, f.settings.deviceAgain)
+	return f.recording.follow(cmd, &f.watching, sw, f.realtime.files.folder, s, f.settings.again(f.resolve), sw.Settings)
 }

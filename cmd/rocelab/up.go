@@ -15,6 +15,7 @@ import (
 	"rocelab/cmd/rocelab/internal/child"
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab/result"
+	"rocelab/lab/saved"
 	"rocelab/lab/scenario"
 	"rocelab/lab/up"
 	"rocelab/lab/watch"
@@ -40,7 +41,8 @@ is behind that interface. With assist it also gets PFC, CNPs and DCQCN.
 
 It stays up until SIGINT, SIGTERM or 'rocelab down', and then prints its counters.
 With a COMMAND it runs that, with ROCELAB_<HOST>_IPV4, _IPV6, _NETNS and _INTERFACE in
-its environment, and then judges the scenario's expect. SIGHUP reads the settings again.`,
+its environment, and then judges the scenario's expect. SIGHUP reads the settings again,
+and 'rocelab ctl' changes them or starts an event.`,
 		Example: `  sudo rocelab up lab.yaml
   sudo rocelab up lab.yaml -- sh -c 'ip netns exec $ROCELAB_H1_NETNS ping -c 3 $ROCELAB_H2_IPV4'
   sudo rocelab up soft-roce --dilate 2000 --detach --json`,
@@ -89,13 +91,6 @@ func (f *upFlags) resolve() (*scenario.Scenario, error) {
 	return scenario.ResolveOpen(layers...)
 }
 
-func (f *upFlags) resolveAgain() (*scenario.Scenario, error) {
-	if err := f.source.rereadable(f.scenario...); err != nil {
-		return nil, err
-	}
-	return f.resolve()
-}
-
 func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := f.parse(cmd, args); err != nil {
 		return err
@@ -108,7 +103,7 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	options, done, err := f.realtime.options(cmd)
+	options, done, err := f.realtime.options(cmd, saved.Run)
 	if err != nil {
 		return err
 	}
@@ -122,6 +117,10 @@ func (f *upFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(lab.Close(), err) }()
+	if f.watching.control, err = watch.ListenControl(lab.Name()); err != nil {
+		return err
+	}
+	defer f.watching.closeControl() // before the lab gives up its name
 	f.watching.heading = func(*watch.Snapshot) string {
 		return text.LabSettings(lab.Name(), lab.Hosts(), s, options.Dilate, !f.detach)
 	}
@@ -177,7 +176,7 @@ func (f *upFlags) follow(cmd *cobra.Command, lab *up.Lab) (final *watch.Snapshot
 		ended <- nil
 	}
 	f.watching.quiet = f.watching.onReady != nil
-	final, err = f.watching.until(cmd, lab, f.resolveAgain)
+	final, err = f.watching.until(cmd, lab, f.source.again(f.resolve, f.scenario...))
 	if !f.watching.ready {
 		return nil, o, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
+	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
@@ -26,6 +27,9 @@ type watching struct {
 	interval, duration wallTime
 
 	metrics *watch.Metrics
+	// control and series are the verb's to set, and may be nil.
+	control *watch.Control
+	series  *result.Series
 	hangups chan os.Signal
 	view    *text.Live
 	out     io.Writer
@@ -72,6 +76,13 @@ func (w *watching) close() {
 	if w.metrics != nil {
 		w.metrics.Close()
 	}
+	w.closeControl()
+}
+
+func (w *watching) closeControl() {
+	if err := w.control.Close(); err != nil {
+		w.note("warning: " + err.Error() + "; 'rocelab down' clears up")
+	}
 }
 
 // note prints a line on standard error, clear of the table. Any goroutine may call it.
@@ -84,13 +95,17 @@ func (w *watching) follow(cmd *cobra.Command, source watch.Source, resolve func(
 	if final == nil {
 		return err
 	}
+	return cmp.Or(err, w.print(final))
+}
+
+func (w *watching) print(final *watch.Snapshot) error {
 	switch {
 	case w.json:
-		return cmp.Or(err, printJSON(w.out, final))
+		return printJSON(w.out, final)
 	case w.jsonLines:
-		return cmp.Or(err, json.NewEncoder(w.out).Encode(final))
+		return json.NewEncoder(w.out).Encode(final)
 	}
-	return cmp.Or(err, w.view.Final(final))
+	return w.view.Final(final)
 }
 
 // until is follow for a verb that prints an ending of its own. The snapshot is nil if there is none.
@@ -98,7 +113,9 @@ func (w *watching) until(cmd *cobra.Command, source watch.Source, resolve func()
 	final, err := watch.Run(cmd.Context(), source, watch.Options{
 		Interval: time.Duration(w.interval), Duration: time.Duration(w.duration), Metrics: w.metrics,
 		OnStart: w.start, OnSnapshot: w.show, Reload: w.hangups, Settings: resolve, OnReload: w.reloaded,
+		Control: w.control, Series: w.series, OnCommand: func(c watch.Command, a *watch.Answer) { w.note("ctl: " + text.Answer(c, a)) },
 	})
+	w.closeControl()
 	if w.view.Clear(); final != nil {
 		w.view.News(final)
 		if n := final.Emulator.ReportsDropped; n > 0 {

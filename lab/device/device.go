@@ -2,6 +2,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -45,8 +46,8 @@ type base struct {
 	warnings, advice []string
 }
 
-// open takes the interfaces, and leaves the loop for the caller to start.
-func (b *base) open(verb string, s *scenario.Scenario, o Realtime, names []string, adjust func(*netdev.Options)) (err error) {
+// open takes the interfaces, under a name if it has one, and leaves the loop for the caller to start.
+func (b *base) open(verb, name string, s *scenario.Scenario, o Realtime, names []string, adjust func(*netdev.Options)) (err error) {
 	b.verb, b.link, b.seed, b.options = verb, s.Link, s.Seed, live.Options(o)
 	b.world = link.NewWorld(s.Link.Rate*units.Rate(len(names)), s.Seed)
 	if b.loop, err = live.New(b.world, live.Endless{Clock: b.world.Clock}, b.options); err != nil {
@@ -60,7 +61,7 @@ func (b *base) open(verb string, s *scenario.Scenario, o Realtime, names []strin
 	if adjust != nil {
 		adjust(&options)
 	}
-	if b.loan, err = roster.Borrow(verb, names...); err != nil {
+	if b.loan, err = roster.Borrow(cmp.Or(name, verb), names...); err != nil {
 		return err
 	}
 	if b.ports, err = netdev.TakeAll(interfaces, options); err != nil {

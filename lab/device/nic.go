@@ -77,7 +77,7 @@ func StartNIC(ctx context.Context, s *scenario.Scenario, o NICOptions) (_ *NIC, 
 	if err := errors.Join(err, checkMTU(s.NIC.MTU)); err != nil {
 		return nil, err
 	}
-	if err := n.open("nic", s, o.Realtime, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
+	if err := n.open("nic", "", s, o.Realtime, []string{o.Interface}, func(o *netdev.Options) { o.Only = n.addresses }); err != nil {
 		return nil, err
 	}
 	device := n.ports[0]

@@ -3,12 +3,15 @@ package device
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"rocelab/dataplane"
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/action"
 	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/host/live"
 	"rocelab/lab/internal/host/netdev"
+	"rocelab/lab/internal/host/steer"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
@@ -19,47 +22,77 @@ const maxPorts = 64
 // SwitchOptions says how a switch runs.
 type SwitchOptions struct {
 	Realtime Realtime
+	// Name is what up.Down knows it by if it is killed; empty means "switch".
+	Name string
 }
 
 // Switch is a learning bridge with the queues, marking and PFC of a scenario's
-// switch. It is a watch.Source.
+// switch. It is a watch.Steerable.
 type Switch struct {
 	base
 	model *dataplane.Switch
 	cell  units.Bytes
+	helm  *steer.Helm
+	// names, links and states are by port.
+	names  []string
+	links  []scenario.Link
+	states []portState
 }
 
 // StartSwitch takes the interfaces and forwards between them until Stop or Close.
+// For settings by port, make s with scenario.ResolvePorts.
 func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*Switch, error) {
 	if n := len(interfaces); n < 2 || n > maxPorts {
 		return nil, fmt.Errorf("a switch has 2 to %d ports, not %d; give --port IF for each", maxPorts, n)
 	}
-	if err := checkRelay(s, len(interfaces)); err != nil {
+	s, err := s.OnPorts(interfaces)
+	if err == nil {
+		err = checkRelay(s)
+	}
+	if err != nil {
 		return nil, err
 	}
-	sw := &Switch{cell: s.Switch.Cell}
-	if err := sw.open("switch", s, o.Realtime, interfaces, func(o *netdev.Options) { o.Kept = live.Lent }); err != nil {
+	sw := &Switch{cell: s.Switch.Cell, names: slices.Clone(interfaces), states: make([]portState, len(interfaces))}
+	if err := sw.open("switch", o.Name, s, o.Realtime, interfaces, func(o *netdev.Options) { o.Kept = live.Lent }); err != nil {
 		return nil, err
 	}
-	sw.model = dataplane.New(sw.world, dataplane.Config{Buffer: s.Switch.Buffer, Cell: sw.cell, Forwarder: new(dataplane.Bridge)})
-	for _, device := range sw.ports {
-		port := sw.model.AddPort(sw.linkConfig(device), new(plan.SwitchPort(&s.Switch, sw.attachment(device))))
-		sw.loop.Attach(&port.Port, device, live.WireOptions{SetUp: port.SetUp})
+	sw.model = dataplane.New(sw.world, dataplane.Config{Buffer: s.Switch.Buffer, Cell: sw.cell, Forwarder: &gate{states: sw.states}})
+	for i, device := range sw.ports {
+		cable, config := portsOf(s)[i].Link, sw.linkConfig(device)
+		sw.links, config.Rate, config.Delay = append(sw.links, cable), cable.Rate, cable.Delay
+		port := sw.model.AddPort(config, sw.portConfig(s, i))
+		sw.loop.Attach(&port.Port, device, live.WireOptions{SetUp: func(now units.Time, up bool) { sw.setCarrier(now, i, up) }})
 	}
 	sw.advise(s)
+	player := action.NewPlayer(sw.world, &plan.Plan{Scenario: s}, stage{sw})
+	player.Receive = sw.loop.Receive
+	sw.helm = steer.New(steer.Target{Scenario: s, Player: player, Do: sw.loop.Do, Done: sw.loop.Done(), Keys: switchKeys, CheckSettings: sw.checkSettings})
 	if err := sw.loop.Start(); err != nil {
 		return nil, errors.Join(err, sw.release())
 	}
 	return sw, nil
 }
 
+var switchKeys = append([]string{"ports"}, live.SwitchKeys...)
+
+// portsOf gives the switch's ports in a scenario made by ResolvePorts.
+func portsOf(s *scenario.Scenario) []scenario.Port { return s.Nodes[len(s.Nodes)-1].Ports }
+
 func (sw *Switch) advise(s *scenario.Scenario) {
-	sw.advice = append(live.Advice(s, sw.options.Dilate, &sw.model.Ports()[0].Settings().ECN), sw.passedOver(s, live.SwitchKeys...)...)
+	sw.advice = nil
+	for i, port := range sw.model.Ports() {
+		for _, line := range live.AdviceAt(s, scenario.PortID{Node: scenario.NodeID(len(sw.names)), Port: i}, sw.options.Dilate, &port.Settings().ECN) {
+			if !slices.Contains(sw.advice, line) {
+				sw.advice = append(sw.advice, line)
+			}
+		}
+	}
+	sw.advice = append(sw.advice, sw.passedOver(s, switchKeys...)...)
 }
 
-func checkRelay(s *scenario.Scenario, ports int) error {
-	if s.Switch.PFC.Forward && ports != 2 {
-		return fmt.Errorf("switch.pfc.forward relays pauses from one port to the other, so it needs 2 ports, not %d", ports)
+func checkRelay(s *scenario.Scenario) error {
+	if ports := portsOf(s); len(ports) != 2 && slices.ContainsFunc(ports, func(p scenario.Port) bool { return p.Switch.PFC.Forward }) {
+		return fmt.Errorf("switch.pfc.forward relays pauses from one port to the other, so it needs 2 ports, not %d", len(ports))
 	}
 	return nil
 }
@@ -81,24 +114,6 @@ func (sw *Switch) Snapshot() (*watch.Snapshot, error) {
 			s.Ports = append(s.Ports, live.SwitchRow(now, port))
 		}
 	})
-}
-
-// Reload implements watch.Source. The link and switch.cell cannot change.
-func (sw *Switch) Reload(s *scenario.Scenario) error {
-	if s.Switch.Cell != sw.cell {
-		return fmt.Errorf("switch.cell is %v for as long as it runs; start again to change it", sw.cell)
-	}
-	if err := errors.Join(sw.sameLink(s), checkRelay(s, len(sw.ports))); err != nil {
-		return err
-	}
-	sw.loop.Do(func(now units.Time) {
-		sw.model.SetBuffer(s.Switch.Buffer)
-		for i, port := range sw.model.Ports() {
-			port.Configure(now, new(plan.SwitchPort(&s.Switch, sw.attachment(sw.ports[i]))))
-		}
-		sw.advise(s)
-	})
-	return nil
 }
 
 // Done implements watch.Source.

@@ -12,8 +12,10 @@ import (
 
 	"rocelab/bpf"
 	"rocelab/dataplane"
+	"rocelab/dataplane/link"
 	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/host/roster"
+	"rocelab/lab/internal/host/steer"
 	"rocelab/lab/scenario"
 )
 
@@ -27,20 +29,29 @@ const (
 type Options struct {
 	// Force takes an interface that carries the default route or another XDP program.
 	Force bool
+	// Name is what up.Down knows it by if it is killed; empty means "mark".
+	Name string
 }
 
-// Marker is the program at work between two interfaces. It is a watch.Source.
+// Marker is the program at work between two interfaces. It is a watch.Steerable.
 type Marker struct {
 	program *bpf.Marker
 	ports   *roster.Pair
 	native  bool
 	began   time.Time
+	names   []string
+	helm    *steer.Helm
+	// rearm tells the goroutine below that the next action may be due at another time.
+	rearm chan struct{}
 	// stop asks the goroutine that tends the links to end, and done says that it has.
 	stop, done chan struct{}
 	stopOnce   sync.Once
 
 	mu       sync.Mutex
 	settings *scenario.Scenario
+	// clock times the actions, and cuts counts the link_down events in force.
+	clock *link.Clock
+	cuts  [2]int
 	// counts is the last reading, with the peaks since the last Snapshot.
 	counts   [2]bpf.MarkCounts
 	links    [2]netdev.Link
@@ -57,12 +68,16 @@ func Start(s *scenario.Scenario, interfaces []string, o Options) (*Marker, error
 	if len(interfaces) != 2 {
 		return nil, fmt.Errorf("mark joins 2 ports, not %d; give --port IF twice, or use 'rocelab switch' for more", len(interfaces))
 	}
+	s, err := s.OnPorts(interfaces)
+	if err != nil {
+		return nil, err
+	}
 	settings, err := settingsOf(s)
 	if err != nil {
 		return nil, err
 	}
-	m := &Marker{settings: s, stop: make(chan struct{}), done: make(chan struct{})}
-	if m.ports, err = roster.ClaimPair("mark", [2]string(interfaces), o.Force); err != nil {
+	m := &Marker{settings: s, names: slices.Clone(interfaces), stop: make(chan struct{}), done: make(chan struct{})}
+	if m.ports, err = roster.ClaimPair(cmp.Or(o.Name, "mark"), [2]string(interfaces), o.Force); err != nil {
 		return nil, err
 	}
 	if err := m.attach(settings); err != nil {
@@ -72,6 +87,7 @@ func Start(s *scenario.Scenario, interfaces []string, o Options) (*Marker, error
 		return nil, errors.Join(err, m.ports.Release())
 	}
 	m.warn(m.ports.Warnings()...)
+	m.takeHelm(s)
 	go m.tend()
 	return m, nil
 }
@@ -98,6 +114,8 @@ func (m *Marker) tend() {
 	links, advice := time.NewTicker(linkInterval), time.NewTicker(adviceInterval)
 	defer links.Stop()
 	defer advice.Stop()
+	due := time.NewTimer(time.Hour)
+	defer due.Stop()
 	for {
 		step := m.readLinks
 		select {
@@ -106,10 +124,14 @@ func (m *Marker) tend() {
 		case <-links.C:
 		case <-advice.C:
 			step = m.advise
+		case <-due.C:
+		case <-m.rearm:
 		}
 		m.mu.Lock()
-		err := step()
+		m.catchUp()
+		err := cmp.Or(m.err, step())
 		m.err = err
+		due.Reset(m.untilDue())
 		m.mu.Unlock()
 		if err != nil {
 			return
@@ -120,13 +142,16 @@ func (m *Marker) tend() {
 func (m *Marker) readLinks() error {
 	for i, claim := range m.ports.Claims {
 		link, err := claim.Link()
-		if err == nil && link.Up != m.links[i].Up {
-			err = m.program.SetDown(i, !link.Up)
-		}
 		if err != nil {
 			return err
 		}
-		if m.links[i] = link; link.Gone {
+		changed := link.Up != m.links[i].Up
+		if m.links[i] = link; changed {
+			if err := m.showLinks(); err != nil {
+				return err
+			}
+		}
+		if link.Gone {
 			m.warn(netdev.GoneWarning(claim.Name()))
 		}
 	}
@@ -196,25 +221,6 @@ func (m *Marker) ECN() dataplane.ECN {
 	return portOf(m.settings).ECN
 }
 
-// Reload implements watch.Source. Every setting may change, the rate included.
-func (m *Marker) Reload(s *scenario.Scenario) error {
-	settings, err := settingsOf(s)
-	if err != nil {
-		return err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	// The time since the last frame passed at the old rate.
-	if err := m.readCounts(); err != nil {
-		return err
-	}
-	if err := m.program.Configure(settings); err != nil {
-		return err
-	}
-	m.settings = s
-	return nil
-}
-
 // Done implements watch.Source.
 func (m *Marker) Done() <-chan struct{} { return m.done }
 
@@ -226,6 +232,7 @@ func (m *Marker) Stop() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		// The links are read first, since putting them back may take them down.
+		m.catchUp()
 		m.ended = time.Now()
 		m.err = cmp.Or(m.err, m.settle(), m.ports.Release(), m.advise())
 	})

@@ -35,7 +35,7 @@ func (m *Marker) row(i int) watch.Port {
 	lost := m.lost[i]
 	lost.TxInvalid = out.TooLong
 	p := watch.Port{
-		Name: m.ports.Claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
+		Name: m.ports.Claims[i].Name(), Mode: watch.GenericInKernel, Up: state.Up && m.cuts[i] == 0, LinkDowns: state.Downs, Rate: m.settings.Link.Rate,
 		RxFrames: in.OfferedFrames, RxBytes: units.Bytes(in.OfferedBytes),
 		TxFrames: forwarded(out), TxBytes: units.Bytes(out.PFCBytes),
 		QueueMax:     units.Bytes(out.PeakBytes),

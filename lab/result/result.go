@@ -45,6 +45,8 @@ type Result struct {
 
 	// Command is what 'up' ran, if anything.
 	Command *Command `json:"command,omitempty"`
+	// Actions is what was done while a lab was up, in order of time.
+	Actions []Action `json:"actions,omitempty"`
 
 	Findings []Finding `json:"findings"`
 	Expect   []Check   `json:"expect"`

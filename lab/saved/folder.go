@@ -21,6 +21,8 @@ type Kind string
 const (
 	Run    Kind = "run"
 	Checks Kind = "check-nic"
+	// Device is that of switch and of mark.
+	Device Kind = "device"
 	Sweep  Kind = outfile.SweepKind
 )
 
@@ -40,17 +42,19 @@ func KindOf(dir string) (Kind, error) {
 // Folder is a folder that is locked for writing. Other people's files in it are left alone.
 type Folder struct{ folder *outfile.Folder }
 
-// Reserve makes a folder for a Run or for Checks if need be, and makes sure that
+// Reserve makes a folder for a Run, a Device or Checks if need be, and makes sure that
 // they can be written there. Call it before the work, and Close after.
 func Reserve(dir string, kind Kind) (*Folder, error) {
 	var names []string
 	switch kind {
 	case Run:
 		names = []string{resultName, scenarioName, fabricName, portsName, flowsName, reportName}
+	case Device:
+		names = []string{resultName, scenarioName, fabricName, portsName, reportName}
 	case Checks:
 		names = []string{resultName, reportName, junitName, fingerprintName}
 	default:
-		return nil, fmt.Errorf("a folder cannot be reserved for %q; use %q or %q", kind, Run, Checks)
+		return nil, fmt.Errorf("a folder cannot be reserved for %q; use %q, %q or %q", kind, Run, Device, Checks)
 	}
 	folder, err := outfile.OpenFolder(dir, string(kind), names...)
 	if err != nil {

@@ -53,32 +53,41 @@ func reportEntry(r *result.Result) outfile.Entry {
 }
 
 // RedrawRun writes the report of a run that was loaded from dir, and changes no other file.
-func RedrawRun(dir string, r *result.Result) error {
-	folder, err := outfile.OpenFolder(dir, string(Run), reportName)
+func RedrawRun(dir string, r *result.Result) error { return redraw(dir, Run, reportEntry(r)) }
+
+func redraw(dir string, kind Kind, report outfile.Entry) error {
+	folder, err := outfile.OpenFolder(dir, string(kind), reportName)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return folder.Write(reportEntry(r))
+	return folder.Write(report)
+}
+
+func checkFolder(dir string, kind Kind, what string) error {
+	m, err := outfile.ReadManifest(dir)
+	switch {
+	case err != nil:
+		return err
+	case Kind(m.Kind) != kind:
+		return fmt.Errorf("%s holds the output of %q, and not %s", dir, m.Kind, what)
+	case !m.Complete:
+		return fmt.Errorf("%s may hold parts of two runs, since rocelab was killed while writing it; run again", dir)
+	}
+	return nil
 }
 
 // LoadRun reads a folder that SaveRun wrote, with its Series.
 func LoadRun(dir string) (*result.Result, error) {
-	m, err := outfile.ReadManifest(dir)
-	switch {
-	case err != nil:
+	if err := checkFolder(dir, Run, "a run"); err != nil {
 		return nil, err
-	case Kind(m.Kind) != Run:
-		return nil, fmt.Errorf("%s holds the output of %q, and not a run", dir, m.Kind)
-	case !m.Complete:
-		return nil, fmt.Errorf("%s may hold parts of two runs, since rocelab was killed while writing it; run again", dir)
 	}
 	var r *result.Result
 	if err := read(dir, resultName, largestResult, func(in io.Reader) (err error) { r, err = parseResult(in); return err }); err != nil {
 		return nil, err
 	}
 	s := &result.Series{}
-	err = read(dir, fabricName, largestSeries, func(in io.Reader) error { return readFabric(in, r.Duration, s) })
+	err := read(dir, fabricName, largestSeries, func(in io.Reader) error { return readFabric(fabricTable, in, r.Duration, s) })
 	if err == nil {
 		err = read(dir, portsName, largestSeries, func(in io.Reader) (err error) { s.Ports, err = portTable.readAt(in, s.Time); return err })
 	}
@@ -122,21 +131,25 @@ func read(dir, name string, limit units.Bytes, parse func(io.Reader) error) erro
 	return nil
 }
 
-func parseResult(in io.Reader) (*result.Result, error) {
+func parseVersioned[T any](in io.Reader, document *T) error {
 	data, err := io.ReadAll(in)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// The version comes first, since a later one may not fit this release's types.
 	var version struct{ Schema int }
 	if err := json.Unmarshal(data, &version); err != nil {
-		return nil, fmt.Errorf("it is damaged: %w", err)
+		return fmt.Errorf("it is damaged: %w", err)
 	}
 	if version.Schema > result.Schema {
-		return nil, fmt.Errorf("it has schema %d, and this release reads up to %d; use a newer rocelab", version.Schema, result.Schema)
+		return fmt.Errorf("it has schema %d, and this release reads up to %d; use a newer rocelab", version.Schema, result.Schema)
 	}
+	return json.Unmarshal(data, document)
+}
+
+func parseResult(in io.Reader) (*result.Result, error) {
 	r := &result.Result{}
-	if err := json.Unmarshal(data, r); err != nil {
+	if err := parseVersioned(in, r); err != nil {
 		return nil, err
 	}
 	if r.Schema < 1 || r.Scenario == nil || r.Verdict == "" || r.Duration < 0 || r.Warmup < 0 {

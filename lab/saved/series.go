@@ -183,8 +183,8 @@ func (t table[T]) readAt(in io.Reader, want []result.Nanos) ([]T, error) {
 	return tracks, err
 }
 
-func readFabric(in io.Reader, duration result.Nanos, s *result.Series) error {
-	tracks, times, err := fabricTable.read(in)
+func readFabric(t table[result.Series], in io.Reader, duration result.Nanos, s *result.Series) error {
+	tracks, times, err := t.read(in)
 	switch {
 	case err != nil || len(tracks) == 0 && duration == 0:
 		return err

@@ -42,19 +42,30 @@ func (l *Lab) Result(o Outcome) (*result.Result, error) {
 		return nil, err
 	}
 	l.judgeLosses(&r.Emulator, last)
-	if l.reloaded {
-		r.Emulator.Warnings = append(r.Emulator.Warnings, "settings were reloaded on the way; the result holds the scenario as it began")
-	}
+	r.Actions = l.Actions()
 	if again := r.Total.Retransmits; again > 0 && r.Total.Drops == 0 && r.Emulator.HostDrops == 0 && len(r.Flows) > len(l.plan.Connections) {
 		r.Emulator.Warnings = append(r.Emulator.Warnings, fmt.Sprintf(
 			"%d packets were sent again though none was lost; real hosts' timeouts run on the wall clock, so lengthen them (perftest: -u 20)", again))
 	}
-	diagnose.Conclude(l.plan, r, l.fabric.Caught())
+	l.conclude(r)
 	const key = "command.exit_status"
 	if o.Command != nil && !slices.ContainsFunc(r.Expect, func(c result.Check) bool { return c.Key == key }) {
 		r.Expect = append(r.Expect, r.Judge(scenario.Expectation{Key: key, Wanted: "0", Min: new(0.0), Max: new(0.0)}))
 	}
 	return r, nil
+}
+
+// conclude judges the lab by all that was done to it. The result keeps the scenario as it began.
+func (l *Lab) conclude(r *result.Result) {
+	p, began := *l.plan, r.Scenario
+	p.Scenario = new(*began)
+	var caught []int
+	if p.Events, caught = l.fabric.Player.Events(); slices.ContainsFunc(r.Actions, func(a result.Action) bool { return a.By != result.ByScenario }) {
+		p.Changes = l.fabric.Player.Changes()
+	}
+	r.Scenario = p.Scenario
+	diagnose.Conclude(&p, r, caught)
+	r.Scenario = began
 }
 
 // countFrames adds what crossed the real hosts' interfaces; all other links are in memory.

@@ -19,6 +19,7 @@ import (
 	"rocelab/lab/internal/host/netdev"
 	"rocelab/lab/internal/host/observe"
 	"rocelab/lab/internal/host/roster"
+	"rocelab/lab/internal/host/steer"
 	"rocelab/lab/scenario"
 )
 
@@ -35,7 +36,7 @@ type Options struct {
 	Rename bool
 }
 
-// Lab is a fabric that is up. It is a watch.Source.
+// Lab is a fabric that is up. It is a watch.Steerable.
 type Lab struct {
 	name     string
 	plan     *plan.Plan
@@ -46,7 +47,7 @@ type Lab struct {
 	hosts    []Host
 	real     []*realHost
 	warnings []string
-	reloaded bool
+	helm     *steer.Helm
 	began    time.Time
 	// duration is the scenario's, which the plan does not keep.
 	duration units.Time
@@ -92,6 +93,8 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 		return nil, err
 	}
 	l.attach()
+	l.fabric.Player.Receive = l.loop.Receive
+	l.helm = steer.New(steer.Target{Scenario: s, Player: l.fabric.Player, Do: l.loop.Do, Done: l.loop.Done()})
 	l.began = time.Now()
 	if err := l.loop.Start(); err != nil {
 		return nil, err
@@ -102,12 +105,14 @@ func Start(s *scenario.Scenario, o Options) (_ *Lab, err error) {
 func (l *Lab) enter(name string, rename bool) (err error) {
 	l.name = name
 	for n := 2; ; n++ {
-		l.entry, err = roster.Enter(l.name, l.namesOf(Namespace))
+		if err = roster.ErrTaken; !roster.Listens(l.name) {
+			l.entry, err = roster.Enter(l.name, l.namesOf(Namespace))
+		}
 		switch {
 		case !errors.Is(err, roster.ErrTaken):
 			return err
 		case !rename:
-			return fmt.Errorf("a lab named %s is up already; take it down with 'rocelab down', or call this one something else with --set name=NAME", name)
+			return fmt.Errorf("a lab named %s is up already, or a switch or mark has that name; take a lab down with 'rocelab down', or call this one something else with --set name=NAME", name)
 		}
 		l.name = fmt.Sprintf("%s-%d", name, n)
 	}

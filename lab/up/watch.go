@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/engine/action"
 	"rocelab/lab/internal/host/live"
+	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/lab/watch"
 )
@@ -49,21 +49,22 @@ func (l *Lab) Reload(s *scenario.Scenario) error {
 	if err := l.checkReload(s); err != nil {
 		return fmt.Errorf("%w; start again to change that", err)
 	}
-	l.loop.Do(func(now units.Time) {
-		l.fabric.Player.Follow([]action.Step{{At: now, Settings: s}})
-		l.reloaded = true
-	})
-	return nil
+	return l.helm.Reload(s)
 }
+
+// Steer implements watch.Steerable.
+func (l *Lab) Steer(c watch.Command) (*watch.Answer, error) { return l.helm.Steer(c) }
+
+// Actions implements watch.Steerable. It includes the scenario's events that have begun.
+func (l *Lab) Actions() []result.Action { return l.helm.Actions() }
 
 func (l *Lab) checkReload(s *scenario.Scenario) error {
 	old := l.plan.Scenario
 	switch {
 	case !slices.EqualFunc(old.Nodes, s.Nodes, sameCabling):
 		return errors.New("the nodes and links stay as they are")
-	case len(old.Changes) > 0 || len(s.Changes) > 0:
-		return errors.New("the settings follow the scenario's set events")
-	case !reflect.DeepEqual(old.Flows, s.Flows) || !reflect.DeepEqual(old.Events, s.Events) || !reflect.DeepEqual(old.Expect, s.Expect):
+	case !reflect.DeepEqual(old.Flows, s.Flows) || !reflect.DeepEqual(old.Events, s.Events) || !reflect.DeepEqual(old.Expect, s.Expect),
+		!slices.EqualFunc(old.Actions(), s.Actions(), func(a, b scenario.Action) bool { return a.Detail() == b.Detail() }):
 		return errors.New("flows, events and expect stay as they are")
 	case old.Name != s.Name || old.Seed != s.Seed || old.Warmup != s.Warmup:
 		return errors.New("name, seed and warmup stay as they are")

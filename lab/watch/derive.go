@@ -45,8 +45,8 @@ func (s *Snapshot) since(earlier *Snapshot) {
 		if i < len(earlier.Ports) {
 			was = &earlier.Ports[i]
 		}
-		p.TxRate = rate(p.TxBytes-was.TxBytes+units.Bytes(p.TxFrames-was.TxFrames)*wire.Gap, seconds)
-		p.RxRate = rate(p.RxBytes-was.RxBytes+units.Bytes(p.RxFrames-was.RxFrames)*wire.Gap, seconds)
+		p.TxRate = rate(onWire(p.TxBytes-was.TxBytes, p.TxFrames-was.TxFrames), seconds)
+		p.RxRate = rate(onWire(p.RxBytes-was.RxBytes, p.RxFrames-was.RxFrames), seconds)
 		if p.QueueArea == nil {
 			continue
 		}
@@ -90,6 +90,8 @@ func (s *Snapshot) news(earlier *Snapshot) *Snapshot {
 
 // emulated is a span of wall time in emulated seconds.
 func (s *Snapshot) emulated(wall result.Nanos) float64 { return float64(wall) / 1e9 / s.Dilate }
+
+func onWire(n units.Bytes, frames uint64) units.Bytes { return n + units.Bytes(frames)*wire.Gap }
 
 func rate(n units.Bytes, seconds float64) units.Rate {
 	if seconds <= 0 {

@@ -29,8 +29,10 @@ type Snapshot struct {
 	Ports  []Port  `json:"ports"`
 	NICs   []NIC   `json:"nics,omitempty"`
 	// QPs has one that has ended in the interval in which it did, and again in the final snapshot.
-	QPs      []QP     `json:"qps,omitempty"`
-	Emulator Emulator `json:"emulator"`
+	QPs []QP `json:"qps,omitempty"`
+	// Actions is what was done to a Steerable. Only the final snapshot and a status have it. Derived.
+	Actions  []result.Action `json:"actions,omitempty"`
+	Emulator Emulator        `json:"emulator"`
 }
 
 // Counts holds the reasons that have a count.

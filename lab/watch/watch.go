@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
 
@@ -41,6 +42,11 @@ type Options struct {
 	OnSnapshot func(*Snapshot) error
 	// Metrics, if set, serves the source for as long as it runs.
 	Metrics *Metrics
+	// Control, if set, takes requests for as long as it runs. OnCommand, if set, is told of each that was done, on any goroutine.
+	Control   *Control
+	OnCommand func(Command, *Answer)
+	// Series, if set, holds the ports' history once Run has returned.
+	Series *result.Series
 
 	// For each signal on Reload, the source is given what Settings returns, and
 	// OnReload, if set, is told nil or why the old settings stay.
@@ -52,11 +58,13 @@ type Options struct {
 // ErrDropped is what OnSnapshot returns when its reader has no room for the snapshot. That is counted, and the run goes on.
 var ErrDropped = errors.New("the report was dropped")
 
-// watcher shares a source between the intervals and the scrapes.
+// watcher shares a source between the intervals, the scrapes, the series and the commands.
 type watcher struct {
-	mu               sync.Mutex
-	source           Source
-	interval, run    peaks
+	mu                    sync.Mutex
+	source                Source
+	interval, sample, run peaks
+	// last and beforeLast ended the two latest intervals.
+	last, beforeLast *Snapshot
 	reloads, refused uint64
 	dropped          atomic.Uint64
 }
@@ -76,13 +84,30 @@ func Run(ctx context.Context, source Source, o Options) (*Snapshot, error) {
 	if o.Metrics != nil {
 		defer o.Metrics.serve(func() (*Snapshot, error) { return w.take(nil) })()
 	}
+	var helpers sync.WaitGroup
+	var history sampler
+	if o.Control != nil {
+		helpers.Go(func() { o.Control.serve(ctx, func(q request) reply { return w.answer(q, o.OnCommand) }) })
+	}
+	if o.Series != nil {
+		helpers.Go(func() { history.run(ctx, func() (*Snapshot, error) { return w.take(&w.sample) }) })
+	}
 	followErr := w.follow(ctx, o)
 	cancel()
 	stopErr := <-stopped
-	final, err := w.take(&w.run)
+	helpers.Wait()
+	final, err := w.take(&w.sample)
 	if err == nil {
+		if o.Series != nil {
+			history.add(final)
+			*o.Series = history.series()
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.run.take(final)
 		final.Final = true
 		final.since(new(Snapshot))
+		w.listActions(final)
 	}
 	return final, cmp.Or(stopErr, followErr, err)
 }
@@ -117,7 +142,11 @@ func (w *watcher) follow(ctx context.Context, o Options) error {
 			if err != nil {
 				return err
 			}
-			if s.since(last); o.OnSnapshot != nil && ctx.Err() == nil {
+			s.since(last)
+			w.mu.Lock()
+			w.beforeLast, w.last = w.last, s
+			w.mu.Unlock()
+			if o.OnSnapshot != nil && ctx.Err() == nil {
 				if err := o.OnSnapshot(s.news(last)); errors.Is(err, ErrDropped) {
 					w.dropped.Add(1)
 				} else if err != nil {
@@ -136,18 +165,31 @@ func (w *watcher) reload(settings func() (*scenario.Scenario, error)) error {
 	if err == nil {
 		err = w.source.Reload(s)
 	}
-	if err != nil {
+	w.countReload(err)
+	return err
+}
+
+func (w *watcher) countReload(refusal error) {
+	if refusal != nil {
 		w.refused++
 	} else {
 		w.reloads++
 	}
-	return err
 }
 
 // take reads the source. With a span, the snapshot gets its peaks.
 func (w *watcher) take(span *peaks) (*Snapshot, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	s, err := w.read()
+	if err == nil && span != nil {
+		span.take(s)
+	}
+	return s, err
+}
+
+// read is for a caller that holds the lock.
+func (w *watcher) read() (*Snapshot, error) {
 	s, err := w.source.Snapshot()
 	if err != nil {
 		return nil, err
@@ -159,8 +201,6 @@ func (w *watcher) take(span *peaks) (*Snapshot, error) {
 	}
 	w.interval.see(s)
 	w.run.see(s)
-	if span != nil {
-		span.take(s)
-	}
+	w.sample.see(s)
 	return s, nil
 }

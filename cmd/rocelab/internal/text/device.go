@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"rocelab/dataplane"
@@ -15,12 +16,30 @@ import (
 
 // SwitchSettings says what a switch on real interfaces has been set to.
 func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.PortConfig) string {
-	lines := []string{fmt.Sprintf("switch with %d ports of %s%s, and a buffer of %s", len(ports), s.Ports[0].Rate.Approx(), dilated(s.Ports[0].Rate, s.Dilate), buffer.Approx())}
+	rate := func(p *watch.Port) string { return p.Rate.Approx() + dilated(p.Rate, s.Dilate) }
+	alike := true
+	for i := range ports {
+		alike = alike && s.Ports[i].Rate == s.Ports[0].Rate && slices.Equal(portLines(&ports[i], buffer), portLines(&ports[0], buffer))
+	}
+	if !alike {
+		lines := []string{fmt.Sprintf("switch with %d ports, and a buffer of %s", len(ports), buffer.Approx())}
+		for i, p := range s.Ports {
+			lines = append(lines, fmt.Sprintf("  %s: %s, %s", p.Name, rate(&p), p.Mode))
+			for _, line := range portLines(&ports[i], buffer) {
+				lines = append(lines, "  "+line)
+			}
+		}
+		return strings.Join(lines, "\n")
+	}
+	lines := []string{fmt.Sprintf("switch with %d ports of %s, and a buffer of %s", len(ports), rate(&s.Ports[0]), buffer.Approx())}
 	for _, p := range s.Ports {
 		lines = append(lines, fmt.Sprintf("  %s: %s", p.Name, p.Mode))
 	}
-	c := &ports[0]
-	lines = append(lines, curveLines(&c.ECN)...)
+	return strings.Join(append(lines, portLines(&ports[0], buffer)...), "\n")
+}
+
+func portLines(c *dataplane.PortConfig, buffer units.Bytes) []string {
+	lines := curveLines(&c.ECN)
 	if pfc := &c.PFC; pfc.Priorities != 0 {
 		lines = append(lines, fmt.Sprintf("  PFC on %s: one port alone is paused at %s, with %s of headroom", somePriorities(pfc.Priorities), pfc.PauseAt.Shared(buffer, 1).Approx(), pfc.Headroom.Approx()))
 	} else {
@@ -29,7 +48,7 @@ func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.Por
 	if c.PFC.Relay {
 		lines = append(lines, "  pauses received are relayed, not obeyed")
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 func somePriorities(set wire.PrioritySet) string {

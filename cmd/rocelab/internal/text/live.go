@@ -93,7 +93,7 @@ func (l *Live) Clear() {
 
 // Final prints the counters of the whole run.
 func (l *Live) Final(s *watch.Snapshot) error {
-	_, err := io.WriteString(l.out, "\n"+liveTable(s))
+	_, err := io.WriteString(l.out, "\n"+Status(s))
 	return err
 }
 

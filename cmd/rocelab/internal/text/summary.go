@@ -18,7 +18,7 @@ func Summary(w io.Writer, r *result.Result) error {
 	sections := []string{
 		heading(r),
 		hang(strings.ToUpper(string(r.Verdict))+": "+r.Summary, "", "  ") + "\n",
-		windows(r), queues(r), ports(r), assists(r), flows(r), groups(r), Findings(r.Findings), checks(r),
+		windows(r), queues(r), ports(r), assists(r), flows(r), groups(r), actions(r.Actions), Findings(r.Findings), checks(r),
 	}
 	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n"))
 	return err

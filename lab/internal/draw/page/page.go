@@ -35,7 +35,7 @@ type Page struct {
 	Kind, Title string
 	// Facts is a line of small print under the title.
 	Facts []string
-	// Verdict is the outcome in a word or two, and Summary in a sentence.
+	// Verdict is the outcome in a word or two, and Summary in a sentence. A page may have neither.
 	Verdict, Summary string
 	Color            chart.Color
 	// Notices say why the figures must be read with care.

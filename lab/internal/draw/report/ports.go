@@ -76,7 +76,7 @@ func (r run) marking() page.Section {
 		section.Intro, curve.Height = "No frame met a queue above kmin, so the curve was never reached.", 150
 		section.Blocks = []page.Block{page.Columns(curve.HTML(), table.HTML())}
 	}
-	if len(r.Scenario.Changes) > 0 {
+	if r.settingsChange() {
 		section.Intro += " Settings change during this run, so this is the last curve, and only the frames that met it."
 	}
 	return section

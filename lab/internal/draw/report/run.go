@@ -52,7 +52,7 @@ func Run(w io.Writer, res *result.Result) error {
 		Verdict: verdict, Color: color, Summary: r.Summary,
 		Notices: r.notices(), Stats: r.stats(),
 		Sections: []page.Section{
-			r.findings(), r.timeline(), r.topology(), r.pauseTrees(), r.marking(), r.portTable(), r.flows(), r.checks(), settings,
+			r.findings(), r.actions(), r.timeline(), r.topology(), r.pauseTrees(), r.marking(), r.portTable(), r.flows(), r.checks(), settings,
 		},
 	}.Write(w)
 }
@@ -117,8 +117,11 @@ func (r run) stats() []page.Stat {
 	if t.RoCEDrops < t.Drops {
 		drops = advice.Count(t.RoCEDrops) + " of them RoCE"
 	}
-	return append(stats,
-		page.Stat{Label: "Goodput" + steady, Value: s.Goodput.Approx(), Note: "fairness " + or(s.Fairness, func(f float64) string { return fmt.Sprintf("%.3f", f) })},
+	goodput := page.Stat{Label: "Goodput" + steady, Value: s.Goodput.Approx(), Note: "fairness " + or(s.Fairness, func(f float64) string { return fmt.Sprintf("%.3f", f) })}
+	if len(r.Flows) == 0 && s.Background > 0 {
+		goodput.Value, goodput.Note = s.Background.Approx(), "TCP and UDP; no RoCE"
+	}
+	return append(stats, goodput,
 		page.Stat{Label: "CE marks" + steady, Value: advice.Count(s.CEPackets), Note: overall(t.CEPackets)},
 		page.Stat{Label: "PFC pauses" + steady, Value: advice.Count(pauses), Note: overall(t.PauseFrames + t.NICPauseFrames), Color: alert(pauses, chart.Orange)},
 		page.Stat{Label: "Drops, whole run", Value: advice.Count(t.Drops), Note: drops, Color: alert(t.RoCEDrops, chart.Red)},

@@ -14,6 +14,9 @@ import (
 func (r run) settings() (page.Section, error) {
 	yaml, err := scenarioText(r.Scenario)
 	section := page.Section{Title: "Settings", Blocks: []page.Block{yaml}}
+	if r.steered() {
+		section.Intro = "These are the settings at the start; the changes are listed under What was done."
+	}
 	for _, n := range r.Scenario.Nodes {
 		if i := slices.IndexFunc(n.Ports, func(p scenario.Port) bool { return p.Name == r.Bottleneck && p.Switch != nil }); i >= 0 {
 			section.Blocks = []page.Block{page.Columns(r.portSettings(&n.Ports[i]), r.nicSettings()), yaml}

@@ -24,6 +24,9 @@ func (r run) thresholds(port string) (levels []chart.Rule) {
 		level("kmin", q.ECN.Kmin, chart.Green)
 		level("kmax", q.ECN.Kmax, chart.Purple)
 	}
+	if r.steered() {
+		return levels // the scenario no longer says where the pause line is
+	}
 	if depth, n := r.pauseLine(port, q.Priority); n == 1 {
 		level("pause line", depth, chart.Orange)
 	} else if n > 1 {

@@ -55,6 +55,10 @@ func (r run) timeline() page.Section {
 	if len(s.Ports) > 0 {
 		panels = append(panels, busyPanel(&s.Ports[0]))
 	}
+	// A storm that was started by hand may have met another port than the bottleneck.
+	if i := slices.IndexFunc(s.Ports, func(p result.PortSeries) bool { return slices.Max(p.Paused) > 0 }); i > 0 && r.Actions != nil {
+		panels = append(panels, busyPanel(&s.Ports[i]))
+	}
 	var others []page.Block
 	coarse := newWindow(s.Time, 0, len(s.Time), 120, r.Warmup)
 	for i := 1; i < len(s.Ports); i++ {
@@ -72,7 +76,7 @@ func (r run) timeline() page.Section {
 	if r.Warmup > 0 {
 		section.Intro = "The warm-up is shaded; the steady figures cover the time from " + nanos(r.Warmup) + " on."
 	}
-	if len(r.Scenario.Changes) > 0 {
+	if r.settingsChange() {
 		section.Intro += " Settings change during this run: the thresholds drawn are those at its end."
 	}
 	return section
@@ -136,6 +140,9 @@ func (r run) events() (rules []chart.Rule) {
 	if r.Deadlock != nil {
 		rules = append(rules, chart.Rule{At: seconds(r.Deadlock.Since), Label: "deadlock", Color: chart.Purple})
 	}
+	if r.Actions != nil {
+		return append(rules, r.actionRules()...)
+	}
 	for _, e := range r.Scenario.Events {
 		name := ""
 		switch {
@@ -164,6 +171,10 @@ func (r run) queuePanel(p *result.PortSeries) panel {
 		// The series sums the priorities, and RoCE's thresholds would seem to be passed.
 		title, levels = title+", all priorities", nil
 	}
+	return depthPanel(title, p, levels)
+}
+
+func depthPanel(title string, p *result.PortSeries, levels []chart.Rule) panel {
 	return func(w window) chart.Chart {
 		return chart.Chart{
 			Title: title, Y: chart.Axis{Unit: chart.Bytes}, Height: 210, Levels: levels, Empty: "no queue",

@@ -119,6 +119,9 @@ func (s *sampler) sample(now units.Time) {
 		p := &s.ports[i]
 		row[i] = p.sample(now, span)
 		total.marks, total.pauses, total.drops = total.marks+p.marks, total.pauses+p.pauses, total.drops+p.drops
+		if f := s.fabric; f.Plan.Live != nil && f.Port(f.Plan.Port(p.end.id).Peer) == nil {
+			total.pauses += p.port.Counters(now).RxPause.Frames // a real host's are counted only where they arrive
+		}
 	}
 	for i := range s.flows {
 		s.flows[i].sample(now, span)

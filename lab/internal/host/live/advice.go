@@ -10,8 +10,13 @@ import (
 )
 
 // Advice names the settings that suit a run, and mislead on real interfaces. A NIC has no ecn.
-func Advice(s *scenario.Scenario, dilate float64, ecn *dataplane.ECN) (warnings []string) {
-	stated := func(key string) bool { return s.Origin(scenario.PortID{Node: -1}, key).Stated }
+func Advice(s *scenario.Scenario, dilate float64, ecn *dataplane.ECN) []string {
+	return AdviceAt(s, scenario.PortID{Node: -1}, dilate, ecn)
+}
+
+// AdviceAt is Advice for one port, which may have keys of its own.
+func AdviceAt(s *scenario.Scenario, port scenario.PortID, dilate float64, ecn *dataplane.ECN) (warnings []string) {
+	stated := func(key string) bool { return s.Origin(port, key).Stated }
 	if !stated("link.rate") && dilate <= 1 {
 		warnings = append(warnings, fmt.Sprintf("link.rate is the default, %s, so this host sets the pace and not the model; lower it, as with --set link.rate=500Mbps", s.Link.Rate.Approx()))
 	}

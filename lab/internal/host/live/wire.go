@@ -179,6 +179,14 @@ func (w *Wire) deliver(now units.Time) {
 	}
 }
 
+// Receive hands a port that has a Wire a frame, as though the outsider had sent it. Call it on the loop.
+func (l *Loop) Receive(port *link.Port, now units.Time, f *link.Frame) {
+	if i := slices.IndexFunc(l.wires, func(w *Wire) bool { return w.port == port }); i >= 0 && l.capture != nil {
+		l.capture.add(l.wires[i].in, now, f.Bytes(l.scratch[:]))
+	}
+	port.Receive(now, f)
+}
+
 // cable is a Wire as its port sees it.
 type cable Wire
 

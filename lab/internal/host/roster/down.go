@@ -30,7 +30,7 @@ type Removal struct {
 }
 
 // Down stops the lab of this name, or with none every lab, and removes what it
-// made. It then puts back the interfaces that dead processes had borrowed under
+// made. It then removes the sockets and puts back the interfaces that dead processes had under
 // that name, or under any. It passes over all that the calling process holds.
 func Down(ctx context.Context, name string) ([]Removal, error) {
 	labs := []string{pathOf(name)}
@@ -38,6 +38,13 @@ func Down(ctx context.Context, name string) ([]Removal, error) {
 		labs, _ = filepath.Glob(filepath.Join(dir, "*"+labSuffix))
 	}
 	done, labErr := visit(labs, func(f *file) (Removal, error) { return f.downLab(ctx) })
+	sockets, _ := filepath.Glob(filepath.Join(dir, "*"+nameSuffix))
+	closed, socketErr := visit(sockets, func(f *file) (Removal, error) { return f.endLoan(name) })
+	for _, r := range closed {
+		if !slices.ContainsFunc(done, func(other Removal) bool { return other.Name == r.Name }) {
+			done = append(done, r)
+		}
+	}
 	loans, _ := filepath.Glob(filepath.Join(dir, "*"+loanSuffix))
 	returned, loanErr := visit(loans, func(f *file) (Removal, error) { return f.endLoan(name) })
 	for _, r := range returned {
@@ -49,7 +56,7 @@ func Down(ctx context.Context, name string) ([]Removal, error) {
 		}
 	}
 	slices.SortFunc(done, func(a, b Removal) int { return strings.Compare(a.Name, b.Name) })
-	return done, explain(errors.Join(labErr, loanErr))
+	return done, explain(errors.Join(labErr, socketErr, loanErr))
 }
 
 // visit gives each file that is still there to undo, all at once. undo must give it up.
@@ -87,7 +94,7 @@ func (f *file) downLab(ctx context.Context) (Removal, error) {
 	return done, f.end(errors.Join(err, logErr))
 }
 
-// endLoan leaves alone an interface whose borrower still runs.
+// endLoan leaves alone an interface or a socket whose process still runs.
 func (f *file) endLoan(borrower string) (Removal, error) {
 	if r, err := f.read(); err != nil || borrower != "" && r.Name != borrower || f.lock(ownerByte) != nil || !f.listed() {
 		f.release()

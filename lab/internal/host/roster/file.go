@@ -111,7 +111,7 @@ func (f *file) write(r record) error {
 // clear undoes all that the record tells of.
 func (f *file) clear() (Removal, error) {
 	r, err := f.read()
-	done := Removal{Name: r.Name}
+	done, err := Removal{Name: r.Name}, errors.Join(err, f.removeSocket())
 	for _, name := range r.Namespaces {
 		removed, failure := netdev.Withdraw(name, r.Mark)
 		if err = errors.Join(err, failure); removed && failure == nil {

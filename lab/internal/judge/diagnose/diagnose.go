@@ -70,9 +70,11 @@ type diagnosis struct {
 	lint   []result.Finding
 	noRoCE bool
 	// ends holds every port that has counters, in the fabric's order.
-	ends   []*end
-	byID   map[scenario.PortID]*end
-	byName map[string]*end
+	ends []*end
+	// stormers are real hosts, which have no counters and so are not among those.
+	stormers []*end
+	byID     map[scenario.PortID]*end
+	byName   map[string]*end
 	// cause is the clause that explains a bad verdict, and clauses has one for each of the result's doubts.
 	cause   string
 	clauses []string
@@ -120,6 +122,7 @@ func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 			e.id, d.byID[id], d.ends = id, e, append(d.ends, e)
 		}
 	}
+	d.addStormers()
 	for _, q := range d.Queues {
 		out := d.byID[q.Port]
 		out.queues = append(out.queues, q)

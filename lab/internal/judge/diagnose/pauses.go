@@ -46,7 +46,7 @@ func (d *diagnosis) pauses() {
 		}
 	}
 	d.victims(trees)
-	if ignored := d.pick(d.ignored); len(ignored) > 0 {
+	if ignored := d.ignoredEnds(); len(ignored) > 0 {
 		e := ignored[0]
 		d.add(result.Note, catalog.PausesIgnored, names(ignored), "", "%s sent %s for priority %d, which stopped nothing, as PFC at %s does not cover it.%s",
 			e.name, advice.Some(e.link.PauseFrames, "pause"), e.pausedPriority(), d.peer(e).name, others(names(ignored), " This holds for %s."))

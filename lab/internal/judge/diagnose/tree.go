@@ -47,7 +47,7 @@ type node struct {
 
 func (d *diagnosis) growTrees() []*tree {
 	f := &forest{diagnosis: d, steady: d.pausedInSteady(), ceased: d.lastPause(), nodes: map[*end]*node{}}
-	for _, e := range d.ends {
+	for _, e := range slices.Concat(d.ends, d.stormers) {
 		if !f.pauses(e) {
 			continue
 		}
@@ -101,7 +101,7 @@ func (f *forest) trace(e *end) *node {
 	switch {
 	case f.storms(e) != nil:
 		n.tree, n.hops = f.plant(e, f.peer(e), result.ByStorm, e), 1
-	case e.nic != nil:
+	case e.port == nil:
 		n.tree, n.hops = f.plant(e, f.peer(e), result.BySlowReceiver, e), 1
 	default:
 		if n.behind = f.waitsAt(e); !f.heldBack(n.behind, e) {

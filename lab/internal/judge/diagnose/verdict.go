@@ -41,7 +41,7 @@ func (d *diagnosis) pausedInSteady() bool {
 
 // ignored reports whether e is a NIC whose pauses all stopped nothing.
 func (d *diagnosis) ignored(e *end) bool {
-	return e.nic != nil && e.link.PauseFrames > 0 && d.peer(e) != nil && d.peer(e).link.Paused == 0
+	return e.port == nil && e.link.PauseFrames > 0 && d.peer(e) != nil && d.peer(e).link.Paused == 0
 }
 
 // pauseCount is the pauses of the steady window or the whole run, less those that were ignored.
@@ -51,7 +51,7 @@ func (d *diagnosis) pauseCount(steady bool) uint64 {
 		w = &d.r.Steady
 	}
 	n := w.PauseFrames + w.NICPauseFrames
-	for _, e := range d.pick(d.ignored) {
+	for _, e := range d.ignoredEnds() {
 		n -= e.pauses(steady).PauseFrames
 	}
 	return n

@@ -36,7 +36,7 @@ func killAtRandom(t *testing.T, kills int, isUp func(*Process) bool, args ...str
 	t.Parallel()
 	b, _ := newLabHost(t)
 	b.sh("ip netns add theirs; ip link set p1 down")
-	const look = `find /run . -type f | sort; grep netns/ /proc/self/mounts; ip -n theirs -d link; ip -n theirs route; ip -d link show p1; for p in p1 p2 p3; do ethtool -k $p; done`
+	const look = `find /run . ! -type d | sort; grep netns/ /proc/self/mounts; ip -n theirs -d link; ip -n theirs route; ip -d link show p1; for p in p1 p2 p3; do ethtool -k $p; done`
 	// A carrier is reported up to a second late, and the queue is made when the link first comes up.
 	passing := regexp.MustCompile(`(state|qdisc) \w+`)
 	state := func() string { return passing.ReplaceAllString(b.sh(look), "") }
@@ -92,7 +92,7 @@ func isReady(p *Process) bool { return strings.Contains(p.Stderr(), "rocelab: re
 
 func TestSIGKILLDuringSetUpOfAVerbOnInterfaces(t *testing.T) {
 	t.Parallel()
-	for _, command := range []string{"switch --port p1 --port p2", "mark --port p1 --port p2", "check-nic --port p1 --port p2", "nic --port p3"} {
+	for _, command := range []string{"switch --port p1 --port p2 --name x", "mark --port p1 --port p2", "check-nic --port p1 --port p2", "nic --port p3"} {
 		args := strings.Fields(command)
 		t.Run(args[0], func(t *testing.T) { killAtRandom(t, 4, isReady, args...) })
 	}

@@ -59,10 +59,10 @@ func (b *bench) write(name, text string) {
 	Check(b.t, os.WriteFile(filepath.Join(b.dir, name), []byte(text), 0o644))
 }
 
-// leftovers lists the names of namespaces and the records of labs.
+// leftovers lists the names of namespaces and the records and sockets of labs.
 func (b *bench) leftovers() string {
 	b.t.Helper()
-	return b.sh("find /run -type f | sort")
+	return b.sh("find /run ! -type d | sort")
 }
 
 // figure is the sum of the numbers at a path into a result.
