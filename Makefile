@@ -42,7 +42,7 @@ test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) $(CONCURRENT)
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab -run '^TestShards'
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/tune -run '^Test(Interrupted|Confirmation)'
-	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e -run '^Test(SIGINT|NICSurvives|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e -run '^Test(SIGINT|NICSurvives|CtlSteers|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 
 # Boots guests in QEMU, as Soft-RoCE peers and for the matrix of docs/kernels.md; needs root and Debian's packages.
 test-guests:

@@ -178,7 +178,8 @@ func forwarded(c *bpf.MarkCounts) uint64 {
 // settle ends the forwarding, and waits until each frame has left or is counted as lost.
 func (m *Marker) settle() error {
 	// Taking the program off would reset many NICs, with frames still in their rings.
-	err := m.program.SetHalted(true)
+	err := cmp.Or(m.program.SetHalted(true), m.readCounts())
+	m.ended = time.Now()
 	netdev.Settle(func() bool {
 		err = cmp.Or(err, m.readLinks())
 		return err != nil || m.ledgers[0].Balanced() && m.ledgers[1].Balanced()
@@ -193,6 +194,13 @@ func (m *Marker) readCounts() error {
 	}
 	for i := range counts {
 		counts[i].PeakBytes = max(counts[i].PeakBytes, m.counts[i].PeakBytes)
+		if m.ended.IsZero() {
+			continue
+		}
+		// The virtual queues drain on while the interfaces are put back, which is after the end.
+		for prio := range counts[i].Queues {
+			counts[i].Queues[prio].DepthBytes = m.counts[i].Queues[prio].DepthBytes
+		}
 	}
 	m.counts = counts
 	return nil
@@ -231,9 +239,8 @@ func (m *Marker) Stop() error {
 		<-m.done
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		// The links are read first, since putting them back may take them down.
 		m.catchUp()
-		m.ended = time.Now()
+		// The links are read first, since putting them back may take them down.
 		m.err = cmp.Or(m.err, m.settle(), m.ports.Release(), m.advise())
 	})
 	return m.err
