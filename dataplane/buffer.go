@@ -11,22 +11,25 @@ type Limit struct {
 	Bytes units.Bytes
 	// Alpha, where above zero, makes the line Alpha times the free pool.
 	Alpha float64
+	// Reserved, for a pause line, is room of its own that each lossless priority fills before
+	// the pool. A dynamic line lies that much higher, and a fixed one includes it.
+	Reserved units.Bytes
 }
 
 func (l Limit) given(free units.Bytes) units.Bytes {
 	if l.Alpha > 0 {
-		return units.Bytes(l.Alpha * float64(free))
+		return units.Bytes(l.Alpha*float64(free)) + l.Reserved
 	}
 	return l.Bytes
 }
 
 // Shared is where the line settles when n queues press against it in an
-// otherwise empty pool: alpha/(1+n*alpha) of the pool each.
+// otherwise empty pool, or partition: alpha/(1+n*alpha) of it each, above their reserves.
 func (l Limit) Shared(pool units.Bytes, n int) units.Bytes {
 	if l.Alpha > 0 {
-		return units.Bytes(float64(pool) * l.Alpha / (1 + float64(n)*l.Alpha))
+		return units.Bytes(float64(pool)*l.Alpha/(1+float64(n)*l.Alpha)) + l.Reserved
 	}
-	return min(l.Bytes, pool/units.Bytes(max(n, 1)))
+	return min(l.Bytes, pool/units.Bytes(max(n, 1))+l.Reserved)
 }
 
 // PFC holds a port's flow control settings. Its lines count the bytes that
@@ -54,19 +57,16 @@ type Lossy struct {
 	WRED [wire.Priorities]Curve
 }
 
-type pool struct{ size, used units.Bytes }
-
-func (p *pool) free() units.Bytes { return max(p.size-p.used, 0) }
-
 // account is where the bytes from one ingress port and priority are held.
 type account struct {
+	// shared is all that is under the pause line, the reserve included.
 	shared, headroom units.Bytes
 	peak, peakAbove  units.Bytes
 }
 
-func (a *account) takeShared(p *pool, size units.Bytes) {
+func (a *account) takeShared(p *pool, size, pooled units.Bytes) {
 	a.shared += size
-	p.used += size
+	p.used += pooled
 	a.peak = max(a.peak, a.shared)
 }
 
@@ -74,12 +74,21 @@ func (a *account) takeShared(p *pool, size units.Bytes) {
 // line, or in the pool, goes into headroom and pauses the peer.
 func (p *Port) admitLossless(now units.Time, prio wire.Priority, size units.Bytes) bool {
 	a, pfc := &p.queues[prio%wire.Priorities].ingress, &p.config.PFC
-	if free := p.sw.pool.free(); size <= free && a.shared+size <= pfc.PauseAt.given(free) {
-		a.takeShared(&p.sw.pool, size)
+	pool, pooled := p.pool, size
+	if p.reserving.Has(prio) {
+		pooled = p.pooled(prio, a.shared+size) - p.pooled(prio, a.shared)
+	}
+	if free := pool.free(); pooled <= free && a.shared+size <= pfc.PauseAt.given(free) {
+		a.takeShared(pool, size, pooled)
 		return true
 	}
 	fits := a.headroom+size <= pfc.Headroom
+	if fits && pool.headroom > 0 && pool.above+size > pool.headroom {
+		fits = false
+		p.crowdedOut[prio%wire.Priorities]++
+	}
 	if fits {
+		pool.above += size
 		a.headroom += size
 		a.peakAbove = max(a.peakAbove, a.headroom)
 	}
@@ -92,17 +101,22 @@ func (p *Port) admitLossless(now units.Time, prio wire.Priority, size units.Byte
 
 // admitLossy runs on the egress port.
 func (p *Port) admitLossy(in *Port, f *link.Frame, prio wire.Priority, size units.Bytes) link.Reason {
-	depth, free := p.queues[prio].bytes, p.sw.pool.free()
+	depth, free := p.queues[prio].bytes, in.pool.free()
+	held := depth
+	if in.pool.queued != nil && p.config.Lossy.Limit.Alpha > 0 {
+		// Each partition holds its own part of the queue against what it has free.
+		held = in.pool.queued[p.Index()][prio]
+	}
 	markable := f.Class.ECN() != wire.NotECT && p.config.ECN.Curves[prio].On
 	switch {
 	case size > free:
 		return link.BufferFull
-	case p.overflows(prio, depth+size, p.config.Lossy.Limit.given(free), size):
+	case p.overflows(prio, held+size, p.config.Lossy.Limit.given(free), size):
 		return link.QueueLimit
 	case !markable && p.draw(&p.config.Lossy.WRED[prio], depth):
 		return link.WRED
 	}
-	in.queues[prio].ingress.takeShared(&p.sw.pool, size)
+	in.queues[prio].ingress.takeShared(in.pool, size, size)
 	return link.Kept
 }
 
@@ -131,10 +145,16 @@ func (p *Port) overflows(prio wire.Priority, depth, limit, size units.Bytes) boo
 // freed first, so that all of it is there again by the time the peer resumes.
 func (p *Port) release(now units.Time, prio wire.Priority, size units.Bytes) {
 	a := &p.queues[prio%wire.Priorities].ingress
-	above := min(a.headroom, size)
-	a.headroom -= above
-	a.shared -= size - above
-	p.sw.pool.used -= size - above
+	if a.headroom > 0 {
+		above := min(a.headroom, size)
+		a.headroom -= above
+		p.pool.above -= above
+		size -= above
+	}
+	if a.shared -= size; p.reserving.Has(prio) {
+		size = p.pooled(prio, a.shared+size) - p.pooled(prio, a.shared)
+	}
+	p.pool.used -= size
 	if p.Holding().Has(prio) {
 		p.resume(now, prio)
 	}
@@ -142,7 +162,7 @@ func (p *Port) release(now units.Time, prio wire.Priority, size units.Bytes) {
 
 func (p *Port) resume(now units.Time, prio wire.Priority) {
 	a := &p.queues[prio].ingress
-	if !p.config.PFC.Priorities.Has(prio) || a.headroom == 0 && a.shared <= p.resumeLine(p.sw.pool.free()) {
+	if !p.config.PFC.Priorities.Has(prio) || a.headroom == 0 && a.shared <= p.resumeLine(p.pool.free()) {
 		p.Release(now, prio)
 	}
 }
@@ -165,10 +185,18 @@ func (p *Port) resumeLine(free units.Bytes) units.Bytes {
 
 // StaysPaused reports whether the port could never resume a priority if, of
 // the bytes that it received, stuck stayed for good, with stuckInAll staying
-// in the whole switch and everything else gone.
+// in its whole partition and everything else gone.
 func (p *Port) StaysPaused(prio wire.Priority, stuck, stuckInAll units.Bytes) bool {
-	pool := p.sw.pool
-	pool.used = min(pool.used, stuckInAll)
+	for _, other := range p.sw.ports {
+		for prio := range wire.Priority(wire.Priorities) {
+			if other.pool == p.pool && other.reserving.Has(prio) {
+				held := other.queues[prio].ingress.shared
+				stuckInAll -= held - other.pooled(prio, held)
+			}
+		}
+	}
+	pool := *p.pool
+	pool.used = min(pool.used, max(stuckInAll, 0))
 	return p.Holding().Has(prio) && (stuck > p.queues[prio].ingress.shared || stuck > p.resumeLine(pool.free()))
 }
 

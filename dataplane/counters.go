@@ -15,7 +15,11 @@ type QueueCounters struct {
 	// IngressPeak is the most of the pool that frames received on this port
 	// have held, and HeadroomPeak the most of its headroom.
 	IngressPeak, HeadroomPeak units.Bytes
-	Watchdog                  WatchdogCounters
+	// SharedHeadroomDrops counts the frames that the port's own headroom had room for, and the shared one had not.
+	SharedHeadroomDrops uint64
+	Watchdog            WatchdogCounters
+	// WatchdogHeldByResumes counts the frames of a storm of resumes that came when, but for earlier ones, the queue would have been restored.
+	WatchdogHeldByResumes uint64
 }
 
 // Queue reads the counters of one priority.
@@ -24,6 +28,7 @@ func (p *Port) Queue(prio wire.Priority) QueueCounters {
 	c := QueueCounters{
 		Depth: q.bytes, Sent: q.sent, Watchdog: p.watchdog.counters[prio],
 		IngressPeak: q.ingress.peak, HeadroomPeak: q.ingress.peakAbove,
+		SharedHeadroomDrops: p.crowdedOut[prio], WatchdogHeldByResumes: p.watchdog.heldByResumes[prio],
 	}
 	if q.marks != nil {
 		c.Marked = q.marks.total

@@ -21,6 +21,10 @@ import (
 type Config struct {
 	// Buffer is the shared pool. Each port's headroom is reserved beside it.
 	Buffer units.Bytes
+	// Partitions splits the pool and the shared headroom into equal parts. See PartitionOf. 0 is 1.
+	Partitions int
+	// SharedHeadroom, where above zero, bounds what all ports together hold in their headroom.
+	SharedHeadroom units.Bytes
 	// Cell is the unit in which the buffer is handed out; 0 or 1 counts bytes.
 	Cell      units.Bytes
 	Forwarder Forwarder
@@ -42,7 +46,8 @@ type Switch struct {
 	ports     []*Port
 	forwarder Forwarder
 	cell      units.Bytes
-	pool      pool
+	buffer    units.Bytes
+	pools     []pool
 	used      wire.PrioritySet // the priorities that have carried a frame
 }
 
@@ -50,6 +55,8 @@ type Switch struct {
 type Port struct {
 	sw        *Switch
 	config    *PortConfig
+	pool      *pool            // the partition that stores what it receives
+	reserving wire.PrioritySet // the priorities that have a reserve
 	ready     wire.PrioritySet // the queues that hold a frame
 	dropping  wire.PrioritySet // the priorities that the watchdog discards
 	brimming  wire.PrioritySet // the lossy queues that are at their limit
@@ -62,6 +69,8 @@ type Port struct {
 	watchdog watchdog
 	// areaTaken is the part of depth.area that TakeDepths has handed out.
 	areaTaken float64
+	// crowdedOut counts the frames that found the shared headroom full.
+	crowdedOut [wire.Priorities]uint64
 }
 
 // queue is one priority of one port, in both directions.
@@ -79,17 +88,20 @@ type queue struct {
 
 // New returns a switch with no ports.
 func New(w *link.World, c Config) *Switch {
-	s := &Switch{forwarder: c.Forwarder, cell: c.Cell, pool: pool{size: c.Buffer}}
+	s := &Switch{forwarder: c.Forwarder, cell: c.Cell, pools: make([]pool, max(c.Partitions, 1))}
+	s.SetBuffer(c.Buffer)
+	s.SetSharedHeadroom(c.SharedHeadroom)
 	s.world = w.Device(s.warm)
 	return s
 }
 
 // AddPort adds a port, setting its Index. The switch keeps c and does not
-// change it, so ports may share one.
+// change it, so ports may share one. With partitions, add every port before the first frame.
 func (s *Switch) AddPort(l link.PortConfig, c *PortConfig) *Port {
 	p := &Port{sw: s, random: s.world.Source(l.Name), config: c}
 	l.Index = len(s.ports)
 	s.ports = append(s.ports, p)
+	s.deal(p)
 	p.Port.Init(s.world, (*device)(p), l)
 	p.watchdog.init(p)
 	p.Configure(s.world.Clock.Now(), c)
@@ -99,12 +111,6 @@ func (s *Switch) AddPort(l link.PortConfig, c *PortConfig) *Port {
 // Ports lists the ports in the order in which they were added.
 func (s *Switch) Ports() []*Port { return s.ports }
 
-// Buffer is the size of the pool.
-func (s *Switch) Buffer() units.Bytes { return s.pool.size }
-
-// SetBuffer resizes the pool. Frames already in it stay.
-func (s *Switch) SetBuffer(size units.Bytes) { s.pool.size = size }
-
 // Configure changes a port's settings without losing a frame.
 func (p *Port) Configure(now units.Time, c *PortConfig) {
 	for prio := range p.queues {
@@ -113,7 +119,7 @@ func (p *Port) Configure(now units.Time, c *PortConfig) {
 		}
 	}
 	was := p.config
-	p.config = c
+	p.adopt(c)
 	p.scheduler.Configure(&c.QoS)
 	p.watchdog.configure(now)
 	// A look at the resume line out of turn would let a change of anything else move a resume.
@@ -202,6 +208,9 @@ func (p *Port) enqueue(now units.Time, in *Port, f *link.Frame, prio wire.Priori
 			return
 		}
 	}
+	if in.pool.queued != nil {
+		in.pool.queued[p.Index()][prio] += size
+	}
 	q.frames.Push(f)
 	q.bytes += size
 	p.ready |= prio.Set()
@@ -242,7 +251,11 @@ func (p *Port) dequeue(now units.Time, prio wire.Priority) *link.Frame {
 	}
 	p.depth.add(now, -size)
 	q.waited += waited(now, f, size)
-	p.sw.ports[f.Ingress().Index()].release(now, prio, size)
+	in := p.sw.ports[f.Ingress().Index()]
+	if in.pool.queued != nil {
+		in.pool.queued[p.Index()][prio] -= size
+	}
+	in.release(now, prio, size)
 	return f
 }
 

@@ -12,7 +12,19 @@ type Watchdog struct {
 	Detect units.Time
 	// Restore is how long no PFC frame, not even a resume, may name the priority.
 	Restore units.Time
-	Action  WatchdogAction
+	// Poll, where above zero, is how often the watchdog looks. Only whole intervals
+	// between two looks count towards Detect and Restore, as in SONiC's scripts.
+	Poll   units.Time
+	Action WatchdogAction
+}
+
+// notices is when the watchdog finds that something which began at from has lasted for span.
+func (w *Watchdog) notices(from, span units.Time) units.Time {
+	if w.Poll == 0 {
+		return from + span
+	}
+	polls := func(t units.Time) units.Time { return (t + w.Poll - 1) / w.Poll }
+	return (polls(from) + polls(span)) * w.Poll
 }
 
 // WatchdogAction is what the watchdog does between detection and restoration.
@@ -36,12 +48,20 @@ type WatchdogCounters struct {
 	FirstDetection, LastRestoration units.Time
 }
 
+// resumeStorm is how many resumes in a row make a storm. A healthy port may send a few,
+// when it lifts holds before their pauses have left.
+const resumeStorm = 4
+
 type watchdog struct {
 	port     *Port
 	timer    link.Timer
 	stormed  wire.PrioritySet
 	lastSeen [wire.Priorities]units.Time
 	counters [wire.Priorities]WatchdogCounters
+	// lastPause is lastSeen without the resumes, and resumes counts those since, up to resumeStorm.
+	resumes       [wire.Priorities]uint8
+	lastPause     [wire.Priorities]units.Time
+	heldByResumes [wire.Priorities]uint64
 }
 
 func (w *watchdog) init(p *Port) {
@@ -84,13 +104,20 @@ func (w *watchdog) apply(now units.Time) {
 }
 
 func (w *watchdog) seePause(now units.Time, pause *wire.Pause) {
+	c := &w.port.config.PFC.Watchdog
 	for prio := range wire.Priority(wire.Priorities) {
-		if pause.Enable.Has(prio) {
-			w.lastSeen[prio] = now
+		if !pause.Enable.Has(prio) {
+			continue
 		}
+		if pause.Quanta[prio] != 0 {
+			w.lastPause[prio], w.resumes[prio] = now, 0
+		} else if w.resumes[prio] = min(w.resumes[prio]+1, resumeStorm); w.resumes[prio] == resumeStorm && w.stormed.Has(prio) && now > c.notices(w.lastPause[prio], c.Restore) {
+			w.heldByResumes[prio]++
+		}
+		w.lastSeen[prio] = now
 	}
-	if detect := w.port.config.PFC.Watchdog.Detect; detect > 0 {
-		w.timer.SetBy(now + detect)
+	if c.Detect > 0 {
+		w.timer.SetBy(now + c.Detect)
 	}
 }
 
@@ -100,7 +127,7 @@ func (w *watchdog) check(now units.Time) {
 		count := &w.counters[prio]
 		if since := w.port.PausedSince(prio); !w.stormed.Has(prio) && since != units.Never {
 			// Under alert the pause outlives a restoration; time it afresh.
-			if due := max(since, count.LastRestoration) + c.Detect; due > now {
+			if due := c.notices(max(since, count.LastRestoration), c.Detect); due > now {
 				next = min(next, due)
 				continue
 			}
@@ -112,10 +139,10 @@ func (w *watchdog) check(now units.Time) {
 		if !w.stormed.Has(prio) {
 			continue
 		}
-		if due := w.lastSeen[prio] + c.Restore; due > now {
+		if due := c.notices(w.lastSeen[prio], c.Restore); due > now {
 			next = min(next, due)
 		} else if !before.Has(prio) {
-			next = min(next, now+c.Restore)
+			next = min(next, c.notices(now, c.Restore))
 		} else {
 			w.stormed &^= prio.Set()
 			count.Restorations++

@@ -112,7 +112,17 @@ func (d dice) newer() []string {
 		"nic.profile=" + d.of("paper", "connectx7"), "nic.recovery=" + d.of("go-back-n", "selective", "selective"),
 		"nic.recovery_window=" + d.of("1", "7", "512"), "nic.window=" + d.of("off", "1", "30KB"), "nic.burst=" + d.of("off", "3KB", "20KB"),
 		"nic.adaptive_timeout=" + d.of("off", "30us"), "flows.flow1.outstanding=" + d.of("off", "1", "5"), "hosts.h3.nic.recovery=" + d.of("go-back-n", "selective"),
+		"switch.chip=" + d.of("off", "off", "tomahawk5", "spectrum4"), "switch.partitions=" + d.of("1", "2", "3"), "switch.pfc.reserved=" + d.of("0", "700B", "19456B"),
+		"switch.shared_headroom=" + d.of("off", "100MB"), "switch.threshold_cells=" + d.of("off", "64"), "switch.pfc.headroom=2MB",
 	}
+}
+
+// newerUpsets are events for those keys, which may cost frames.
+func (d dice) newerUpsets() string {
+	return fmt.Sprintf(`- {at: %dus, for: 120us, set: {switch.shared_headroom: %s, switch.pfc.reserved: %s}}
+- {at: 0, for: 340us, set: {switch.pfc.watchdog: {detect: 15us, restore: 30us, poll: %s}}}
+- {at: %dus, for: 150us, pause_storm: {from: h2, quanta: 0, every: 12us}}
+`, d.in(0, 200), d.of("3KB", "30KB"), d.of("0", "5KB"), d.of("off", "4us", "25us"), d.in(50, 250))
 }
 
 func TestRandomFabrics(t *testing.T) {
@@ -138,7 +148,9 @@ func TestRandomFabrics(t *testing.T) {
 			}
 			checkRates(t, calm, frames(t, file))
 
-			text += d.upset(calm.Scenario)
+			if text += d.upset(calm.Scenario); sets != nil {
+				text += d.newerUpsets()
+			}
 			upset := runWith(t, load(t, text, sets...), lab.Options{})
 			checkLedger(t, upset)
 			checkFigures(t, calm)

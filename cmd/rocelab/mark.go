@@ -7,6 +7,7 @@ import (
 
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/dataplane"
+	"rocelab/dataplane/units"
 	"rocelab/lab/mark"
 	"rocelab/lab/saved"
 	"rocelab/lab/watch"
@@ -68,7 +69,9 @@ func (f *markFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, marker.Close()) }()
-	f.watching.heading = func(first *watch.Snapshot) string { return text.MarkSettings(first, s.Switch.Buffer, marker.ECN()) }
+	f.watching.heading = func(first *watch.Snapshot) string {
+		return text.MarkSettings(first, s.Switch.Buffer/units.Bytes(s.Switch.Partitions), marker.ECN())
+	}
 	return f.recording.follow(cmd, &f.watching, marker, files.folder, s, f.settings.again(f.settings.device), func() []dataplane.PortConfig {
 		return []dataplane.PortConfig{{ECN: marker.ECN()}, {ECN: marker.ECN()}}
 	})

@@ -83,6 +83,6 @@ func (f *switchFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, sw.Close()) }()
-	f.watching.heading = func(first *watch.Snapshot) string { return text.SwitchSettings(first, s.Switch.Buffer, sw.Settings()) }
+	f.watching.heading = func(first *watch.Snapshot) string { return text.SwitchSettings(first, &s.Switch, sw.Settings()) }
 	return f.recording.follow(cmd, &f.watching, sw, f.realtime.files.folder, s, f.settings.again(f.resolve), sw.Settings)
 }

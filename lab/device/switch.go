@@ -31,7 +31,7 @@ type SwitchOptions struct {
 type Switch struct {
 	base
 	model *dataplane.Switch
-	cell  units.Bytes
+	first scenario.Switch // the settings that it started with
 	helm  *steer.Helm
 	// names, links and states are by port.
 	names  []string
@@ -52,11 +52,11 @@ func StartSwitch(s *scenario.Scenario, interfaces []string, o SwitchOptions) (*S
 	if err != nil {
 		return nil, err
 	}
-	sw := &Switch{cell: s.Switch.Cell, names: slices.Clone(interfaces), states: make([]portState, len(interfaces))}
+	sw := &Switch{first: s.Switch, names: slices.Clone(interfaces), states: make([]portState, len(interfaces))}
 	if err := sw.open("switch", o.Name, s, o.Realtime, interfaces, func(o *netdev.Options) { o.Kept = live.Lent }); err != nil {
 		return nil, err
 	}
-	sw.model = dataplane.New(sw.world, dataplane.Config{Buffer: s.Switch.Buffer, Cell: sw.cell, Forwarder: &gate{states: sw.states}})
+	sw.model = dataplane.New(sw.world, plan.Switch(&s.Switch, &gate{states: sw.states}))
 	for i, device := range sw.ports {
 		cable, config := portsOf(s)[i].Link, sw.linkConfig(device)
 		sw.links, config.Rate, config.Delay = append(sw.links, cable), cable.Rate, cable.Delay

@@ -29,8 +29,8 @@ func (sw *Switch) Reload(s *scenario.Scenario) error {
 }
 
 func (sw *Switch) checkSettings(s *scenario.Scenario) error {
-	if s.Switch.Cell != sw.cell {
-		return fmt.Errorf("switch.cell is %v for as long as it runs; start again to change it", sw.cell)
+	if key := s.Switch.FixedDifference(&sw.first); key != "" {
+		return fmt.Errorf("switch.%s is fixed for as long as it runs; start again to change it", key)
 	}
 	for i, port := range portsOf(s) {
 		if was := sw.links[i]; port.Link != was {
@@ -91,7 +91,7 @@ func (s stage) Filter(id scenario.PortID, keep func(*link.Frame) bool) {
 }
 
 func (s stage) Configure(now units.Time, settings *scenario.Scenario) {
-	s.model.SetBuffer(settings.Switch.Buffer)
+	plan.Resize(s.model, &settings.Switch)
 	for i, port := range s.model.Ports() {
 		port.Configure(now, s.portConfig(settings, i))
 	}

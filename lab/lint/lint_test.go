@@ -56,6 +56,19 @@ var ruleCases = []struct {
 	harm                func(*result.Result) bool
 }{
 	{
+		// Three of the four senders are in the first partition, and each needs 13.5 KB.
+		code: "shared-headroom-short", severity: result.Error, where: "s1:h1", both: append([]string{"switch.partitions=2"}, tight...),
+		trips: []string{"switch.shared_headroom=80KB"}, spares: []string{"switch.shared_headroom=82KB"}, says: []string{"one of 2 equal parts of 80 KB", "s1:h1..h3"},
+		worse: []string{"switch.shared_headroom=10KB"}, harm: dropped("headroom"),
+	},
+	{
+		code: "ecn-above-pause", severity: result.Error, where: "s1:h5",
+		both:  []string{"switch.buffer=800KB", "switch.partitions=2", "switch.pfc={dynamic_alpha: 1, reserved: 10KB}"},
+		trips: []string{"switch.ecn.kmax=210KB"}, spares: []string{"switch.ecn.kmax=209999"},
+		says:  []string{"the 400 KB in 1 of the 2 partitions of the 800 KB buffer", "plus a reserve of 10 KB", "from 2 partitions: PFC stops the queue at 540 KB"},
+		worse: []string{"switch.ecn={kmin: 700KB, kmax: 790KB}"}, harm: runsOnPFC,
+	},
+	{
 		code: "ecn-above-pause", severity: result.Error, where: "s1:h5",
 		trips: []string{"switch.ecn.kmax=500KB"}, spares: []string{"switch.ecn.kmax=499999"},
 		says:  []string{"kmax 500 KB (100 us)", "fan-in of 2 or more"},

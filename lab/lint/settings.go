@@ -59,6 +59,11 @@ func note[V comparable](l *ledger, id scenario.PortID, key string, value V) {
 	} else {
 		entry.origin = l.Origin(id, key)
 	}
+	if key == "switch.pfc.headroom" && entry.origin == (scenario.Origin{}) {
+		if _, ok := l.Switch(id).ChipHeadroom(l.Port(id).Link); ok {
+			entry.origin.Place = l.Switch(id).Chip + " default"
+		}
+	}
 	if l.ports[entry] == nil {
 		if l.lines = append(l.lines, entry); !slices.Contains(l.keys, key) {
 			l.keys = append(l.keys, key)
@@ -67,12 +72,24 @@ func note[V comparable](l *ledger, id scenario.PortID, key string, value V) {
 	l.ports[entry] = append(l.ports[entry], id)
 }
 
+func noteIfUsed[V comparable](l *ledger, id scenario.PortID, key string, value V) {
+	if value != *new(V) {
+		note(l, id, key, value)
+	}
+}
+
 func (l *ledger) ingress(t *survey.Turn) {
 	id, sw, link := t.In, l.Switch(t.In), l.Port(t.In).Link
 	note(l, id, "link.rate", link.Rate)
 	note(l, id, "link.delay", link.Delay)
+	noteIfUsed(l, id, "switch.chip", sw.Chip)
 	note(l, id, "switch.buffer", sw.Buffer)
 	note(l, id, "switch.cell", int(sw.Cell))
+	if sw.Partitions > 1 {
+		note(l, id, "switch.partitions", sw.Partitions)
+	}
+	noteIfUsed(l, id, "switch.shared_headroom", sw.SharedHeadroom)
+	noteIfUsed(l, id, "switch.threshold_cells", sw.ThresholdCells)
 	l.class(id, "switch.", t.Class)
 	note(l, id, "switch.pfc.priorities", sw.PFC.Priorities)
 	if !sw.PFC.Priorities.Has(l.Priority(t)) {
@@ -84,6 +101,7 @@ func (l *ledger) ingress(t *survey.Turn) {
 	} else {
 		note(l, id, "switch.pfc.dynamic_alpha", sw.PFC.DynamicAlpha)
 	}
+	noteIfUsed(l, id, "switch.pfc.reserved", sw.PFC.Reserved)
 	note(l, id, "switch.pfc.headroom", pfc.Headroom)
 }
 

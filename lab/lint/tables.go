@@ -15,13 +15,14 @@ const mostFlows = 1_000_000
 
 func queues(s *survey.Survey) []Queue {
 	type key struct {
-		prio     wire.Priority
-		rate     units.Rate
-		pool     units.Bytes
-		curve    dataplane.Curve
-		pause    dataplane.Limit
-		lossless bool
-		fluid    fluid.Model
+		prio       wire.Priority
+		rate       units.Rate
+		partition  units.Bytes
+		partitions int
+		curve      dataplane.Curve
+		pause      dataplane.Limit
+		lossless   bool
+		fluid      fluid.Model
 	}
 	rows, index := []Queue{}, map[key]int{}
 	for _, q := range s.Queues {
@@ -33,7 +34,7 @@ func queues(s *survey.Survey) []Queue {
 			// No marking holds flows that are already at their floor.
 			model.Flows = int(min(q.Rate/max(model.DCQCN.MinRate, 1), mostFlows))
 		}
-		k := key{q.Priority, q.Rate, q.Pool, q.Curve, q.Pause, q.Pauser != nil, model}
+		k := key{q.Priority, q.Rate, q.Partition, q.Partitions(), q.Curve, q.Pause, q.Pauser != nil, model}
 		if _, ok := index[k]; !ok {
 			index[k], rows = len(rows), append(rows, thresholds(q))
 			if applies {

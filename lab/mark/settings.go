@@ -22,7 +22,7 @@ func portOf(s *scenario.Scenario) dataplane.PortConfig {
 func settingsOf(s *scenario.Scenario) (bpf.MarkSettings, error) {
 	port := portOf(s)
 	settings := bpf.MarkSettings{
-		RateBps: int64(s.Link.Rate), BufferBytes: int64(s.Switch.Buffer), CellBytes: int64(s.Switch.Cell),
+		RateBps: int64(s.Link.Rate), BufferBytes: int64(plan.Partition(&s.Switch)), CellBytes: int64(s.Switch.Cell),
 		TrustPCP: port.QoS.TrustPCP, DropNotECT: port.ECN.DropNotECT,
 	}
 	for dscp, priority := range port.QoS.DSCP {

@@ -36,7 +36,10 @@ type PortCounters struct{}
 
 // QueueCounters is for what one priority of a switch port counts, beyond the fields of Queue.
 // Each takes the value of its namesake in dataplane.QueueCounters.
-type QueueCounters struct{}
+type QueueCounters struct {
+	SharedHeadroomDrops   uint64 `json:"shared_headroom_drops,omitzero" metric:"shared_headroom_drops_total" doc:"Frames received and dropped because the headroom that all ports share was full."`
+	WatchdogHeldByResumes uint64 `json:"watchdog_held_by_resumes,omitzero" metric:"watchdog_held_by_resumes_total" doc:"Resume frames that kept the watchdog from restoring the queue."`
+}
 
 // Pauses is the PFC at one port, or in one of its priorities.
 type Pauses struct {

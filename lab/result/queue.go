@@ -30,7 +30,7 @@ type Queue struct {
 	ECN *Marking `json:"ecn"`
 
 	// PauseAt is the pause line of this ingress; a dynamic one as it stands
-	// when this port alone fills the pool. It and Headroom are nil without PFC.
+	// when this port alone fills its partition of the pool. It and Headroom are nil without PFC.
 	PauseAt  *units.Bytes `json:"pause_at_bytes"`
 	Headroom *units.Bytes `json:"headroom_bytes"`
 	// IngressPeak and HeadroomPeak are the most that frames received on this

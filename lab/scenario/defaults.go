@@ -37,8 +37,9 @@ cnp: {interval: 4us, scope: port, pending: discard, with_nak: true}`,
 }
 
 var (
-	profiles    = map[string]*value{}
-	udpDefaults *value
+	profiles     = map[string]*value{}
+	chipDefaults = map[string]*value{}
+	udpDefaults  *value
 )
 
 func init() {
@@ -49,6 +50,9 @@ func init() {
 	})
 	for name, text := range profileText {
 		profiles[name] = readDefault(nicKey, text)
+	}
+	for _, c := range chips {
+		chipDefaults[c.name] = readDefault(switchKey, c.text())
 	}
 	udpDefaults = readDefault(flowKey, "{message: 1024, dscp: 0, ecn: off}")
 }
@@ -79,7 +83,9 @@ func fill(k *key, v *value) *value {
 	return out
 }
 
-func fillSwitch(v *value) *value { return fill(switchKey, v) }
+func fillSwitch(v *value) *value {
+	return fill(switchKey, merge(switchKey, chipDefaults[v.get("chip").or().text], v))
+}
 
 func fillNIC(v *value) *value {
 	profile := fill(nicKey.child("profile"), v.get("profile"))
@@ -133,6 +139,7 @@ func endless(flow *value) bool {
 func fillAll(source *value) *value {
 	out := fill(rootKey, source)
 	nic, base := source.get("nic"), source.get("switch")
+	out.put("switch", fillSwitch(base))
 	out.put("nic", fillNIC(nic))
 	out.put("flows", fillList(source.get("flows"), fillFlow))
 	out.put("events", fillList(source.get("events"), fillEvent))

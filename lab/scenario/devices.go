@@ -122,8 +122,13 @@ func (d *devices) port(node *value, port []*value) portSettings {
 	}
 	s.ECN.Curves, s.ECN.AtEnqueue, s.ECN.DropNotECT = d.curves(ecn, ^cnps.Set()), ecn.get("at").says("enqueue"), ecn.get("not_ect").says("drop")
 	s.Lossy.WRED = d.wred(lossy.get("wred"), s.PFC.Priorities)
+	if s.Chip == "off" {
+		s.Chip = ""
+	}
 	if s.Cell > s.Buffer {
-		d.add(placeOf(v.get("cell")), "cell %v is above buffer %v", s.Cell, s.Buffer)
+		d.add(placeOf(v.get("cell"), v.get("buffer")), "cell %v is above buffer %v", s.Cell, s.Buffer)
+	} else if s.Cell*units.Bytes(s.Partitions) > s.Buffer {
+		d.add(placeOf(v.get("partitions"), v.get("buffer")), "buffer %v in %d partitions leaves each less than a cell of %v", s.Buffer, s.Partitions, s.Cell)
 	}
 	d.ports[overrides] = portSettings{s, v}
 	return d.ports[overrides]

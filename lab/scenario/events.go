@@ -253,8 +253,8 @@ func fixedDifference(before, after []Node) string {
 		was, is := before[id].Host, n.Host
 		switch {
 		case is == nil:
-			if n.Ports[0].Switch.Cell != before[id].Ports[0].Switch.Cell {
-				return "cell"
+			if key := n.Ports[0].Switch.FixedDifference(before[id].Ports[0].Switch); key != "" {
+				return key
 			}
 		case is.NIC.MTU != was.NIC.MTU:
 			return "mtu"

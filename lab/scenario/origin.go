@@ -8,7 +8,7 @@ import (
 
 // Origin says where a setting's value came from.
 type Origin struct {
-	// Stated is false for a default: ours, or that of a device whose settings were imported.
+	// Stated is false for a default: ours, a chip's, or that of a device whose settings were imported.
 	Stated bool
 	// Place is where it was stated, as in "leaf1.yaml:7:18" or "--set switch.buffer=12MB".
 	// For a device's default it says whose, and for ours it is empty.
@@ -24,6 +24,11 @@ type Origin struct {
 // The keys under one that is off share its origin.
 func (s *Scenario) Origin(port PortID, key string) Origin {
 	at, ok := s.placeOfKey(port, key)
+	if path, isSwitch := strings.CutPrefix(key, "switch."); isSwitch && !ok {
+		if chip := s.stated(port, "switch.chip").or().text; chipDefaults[chip].get(strings.Split(path, ".")...).is(word) {
+			return Origin{Place: chip + " default"}
+		}
+	}
 	return Origin{Stated: ok && !at.assumed, Place: at.String()}
 }
 
@@ -35,6 +40,15 @@ func (s *Scenario) System(port PortID, key string) string {
 }
 
 func (s *Scenario) placeOfKey(port PortID, key string) (_ place, ok bool) {
+	v := s.stated(port, key)
+	if v == nil || v.isAuto() {
+		return place{}, false
+	}
+	return v.at, true
+}
+
+// stated is what the layers say of a key at a port, or nil.
+func (s *Scenario) stated(port PortID, key string) *value {
 	f := s.recipe.fabric
 	source := s.recipe.asOverrides(s.recipe.source, f)
 	path := strings.Split(key, ".")
@@ -65,10 +79,7 @@ func (s *Scenario) placeOfKey(port PortID, key string) (_ place, ok bool) {
 			v = v.get(step)
 		}
 	}
-	if v == nil || v.isAuto() {
-		return place{}, false
-	}
-	return v.at, true
+	return v
 }
 
 // assumedPaths lists the keys of filled that source does not state.

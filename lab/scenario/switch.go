@@ -50,7 +50,8 @@ var portFields = append(qosFields(false),
 		field("pause_at", aThreshold, "", "A fixed pause line, for each ingress port and priority.").oneOf("line").into("PauseAt"),
 		field("dynamic_alpha", aboveZero(ratio(1024)), "0.125", "The pause line as a multiple of the free pool.").oneOf("line").into("DynamicAlpha"),
 		field("resume_at", aThreshold, "auto", "The resume line; auto is two frames below the pause line.").orAuto().into("ResumeAt"),
-		field("headroom", aThreshold, "auto", "Room for what arrives after a pause; auto computes it from the link.").orAuto().into("Headroom"),
+		field("headroom", aThreshold, "auto", "Room for what arrives after a pause; auto takes the chip's, or computes it from the link.").orAuto().into("Headroom"),
+		field("reserved", sizeFrom(0, units.GB), "0", "Room beside the pool that each ingress port and priority fills first.").into("Reserved").leftOutAtDefault(),
 		field("quanta", whole(512, 65535), "65535", "The pause time that is sent, in units of 512 bit times.").into("Quanta"),
 		field("refresh", aPart, "50%", "The share of the pause time after which a pause is sent again.").into("Refresh"),
 		field("response", aTime, "0", "How long the port takes to obey a pause or a resume.").into("Response"),
@@ -58,6 +59,7 @@ var portFields = append(qosFields(false),
 		object("watchdog", "off", "The PFC watchdog.",
 			field("detect", aPeriod, "200ms", "How long a queue stays paused before the watchdog acts.").into("Detect"),
 			field("restore", aPeriod, "200ms", "How long without pauses before the queue is lossless again.").into("Restore"),
+			field("poll", aPeriod, "off", "How often the watchdog looks; off gives it exact timers.").orOff().into("Poll").leftOutAtDefault(),
 			field("action", oneOf("drop", "forward", "alert"), "drop", "What is done with a stuck queue.").into("Action"),
 		).orOff().into("Watchdog"),
 	).orOff().into("PFC"),
@@ -69,8 +71,12 @@ var portFields = append(qosFields(false),
 )
 
 var switchKey = object("switch", "{}", "Every switch.", append([]*key{
+	field("chip", oneOf(chipNames()...), "off", "The defaults for the buffer: those of a real chip.").orOff().into("Chip").leftOutAtDefault(),
 	field("buffer", buffered("MB", 100_000), "64MB", "The shared pool; headroom is reserved beside it.").into("Buffer"),
 	field("cell", sizeFrom(1, 16*units.KiB), "1", "The unit in which frames take buffer.").into("Cell"),
+	field("partitions", whole(1, 16), "1", "The pool in equal parts, each serving a run of ingress ports in order.").into("Partitions").leftOutAtDefault(),
+	field("shared_headroom", buffered("MB", 1_000), "off", "The most that all ports together hold in their headroom, beside the pool.").orOff().into("SharedHeadroom").leftOutAtDefault(),
+	field("threshold_cells", whole(1, 1024), "off", "Each kmin and kmax is rounded up to a multiple of this many cells.").orOff().into("ThresholdCells").leftOutAtDefault(),
 }, portFields...)...)
 
 var (
@@ -97,15 +103,32 @@ func (t Threshold) Resolve(rate units.Rate, pool units.Bytes) units.Bytes {
 	return t.Bytes + rate.BytesIn(t.Drain) + units.Bytes(math.Round(float64(t.Share)*float64(pool)))
 }
 
-// Switch holds the keys under switch, as they apply to one port. Buffer and
-// Cell are the same on all ports of a switch.
+// Switch holds the keys under switch, as they apply to one port. Those above
+// QoS are the same on all ports of a switch.
 type Switch struct {
-	Buffer units.Bytes // buffer
-	Cell   units.Bytes // cell: 1 counts bytes
-	QoS    link.QoS    // trust, dscp, pcp, ets
-	ECN    ECN
-	PFC    PFC
-	Lossy  Lossy
+	Chip           string      // chip: empty when off
+	Buffer         units.Bytes // buffer
+	Cell           units.Bytes // cell: 1 counts bytes
+	Partitions     int         // partitions
+	SharedHeadroom units.Bytes // shared_headroom: zero when off
+	ThresholdCells int         // threshold_cells: zero when off
+	QoS            link.QoS    // trust, dscp, pcp, ets
+	ECN            ECN
+	PFC            PFC
+	Lossy          Lossy
+}
+
+// FixedDifference names a key in which two settings differ, and that cannot change while a switch runs. It is empty if there is none.
+func (s *Switch) FixedDifference(other *Switch) string {
+	switch {
+	case s.Chip != other.Chip:
+		return "chip"
+	case s.Cell != other.Cell:
+		return "cell"
+	case s.Partitions != other.Partitions:
+		return "partitions"
+	}
+	return ""
 }
 
 // Curve is a marking or dropping curve.
@@ -130,8 +153,9 @@ type PFC struct {
 	DynamicAlpha float64
 	// ResumeAt is nil for two frames below the pause line.
 	ResumeAt *Threshold
-	// Headroom is nil where it is computed from the link.
+	// Headroom is nil where it is the chip's, or is computed from the link.
 	Headroom *Threshold
+	Reserved units.Bytes
 	Quanta   wire.Quanta
 	// Refresh is the share of the pause time after which a pause is sent again.
 	Refresh units.Probability
@@ -145,7 +169,8 @@ type PFC struct {
 // Watchdog holds the keys under switch.pfc.watchdog.
 type Watchdog struct {
 	Detect, Restore units.Time
-	Action          string // drop, forward or alert
+	Poll            units.Time // zero when off
+	Action          string     // drop, forward or alert
 }
 
 // Lossy holds the keys under switch.lossy, for the priorities without PFC.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/lint"
 	"rocelab/lab/result"
 )
@@ -64,7 +65,7 @@ func findPlace(r *result.Result) (place, error) {
 				continue
 			}
 			at.pool = p.Switch.Buffer
-			at.ceiling = min(at.pool/2, p.Link.Rate.BytesIn(longestDrain))
+			at.ceiling = min(plan.Partition(p.Switch)/2, p.Link.Rate.BytesIn(longestDrain))
 			if c := p.Switch.ECN.Curves[at.priority]; c != nil {
 				at.settings = &Settings{Kmin: c.Kmin.Resolve(p.Link.Rate, at.pool), Kmax: c.Kmax.Resolve(p.Link.Rate, at.pool), Pmax: c.Pmax}
 			}

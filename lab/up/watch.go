@@ -75,8 +75,11 @@ func (l *Lab) checkReload(s *scenario.Scenario) error {
 		was, is := old.Nodes[n].Host, node.Host
 		switch {
 		case is == nil:
-			if len(node.Ports) > 0 && node.Ports[0].Switch.Cell != old.Nodes[n].Ports[0].Switch.Cell {
-				return fmt.Errorf("the cell of %s stays as it is", node.Name)
+			if len(node.Ports) == 0 {
+				continue
+			}
+			if key := node.Ports[0].Switch.FixedDifference(old.Nodes[n].Ports[0].Switch); key != "" {
+				return fmt.Errorf("the %s of %s stays as it is", key, node.Name)
 			}
 		case was.Netns != is.Netns || was.Interface != is.Interface || was.Assist != is.Assist || was.NIC.MTU != is.NIC.MTU || was.NIC.Profile != is.NIC.Profile:
 			return fmt.Errorf("the netns, interface, assist, mtu and profile of %s stay as they are", node.Name)

@@ -15,14 +15,18 @@ import (
 )
 
 // SwitchSettings says what a switch on real interfaces has been set to.
-func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.PortConfig) string {
+func SwitchSettings(s *watch.Snapshot, sw *scenario.Switch, ports []dataplane.PortConfig) string {
+	whole, buffer := sw.Buffer.Approx(), sw.Buffer/units.Bytes(sw.Partitions)
+	if sw.Partitions > 1 {
+		whole += fmt.Sprintf(" in %d partitions", sw.Partitions)
+	}
 	rate := func(p *watch.Port) string { return p.Rate.Approx() + dilated(p.Rate, s.Dilate) }
 	alike := true
 	for i := range ports {
 		alike = alike && s.Ports[i].Rate == s.Ports[0].Rate && slices.Equal(portLines(&ports[i], buffer), portLines(&ports[0], buffer))
 	}
 	if !alike {
-		lines := []string{fmt.Sprintf("switch with %d ports, and a buffer of %s", len(ports), buffer.Approx())}
+		lines := []string{fmt.Sprintf("switch with %d ports, and a buffer of %s", len(ports), whole)}
 		for i, p := range s.Ports {
 			lines = append(lines, fmt.Sprintf("  %s: %s, %s", p.Name, rate(&p), p.Mode))
 			for _, line := range portLines(&ports[i], buffer) {
@@ -31,7 +35,7 @@ func SwitchSettings(s *watch.Snapshot, buffer units.Bytes, ports []dataplane.Por
 		}
 		return strings.Join(lines, "\n")
 	}
-	lines := []string{fmt.Sprintf("switch with %d ports of %s, and a buffer of %s", len(ports), rate(&s.Ports[0]), buffer.Approx())}
+	lines := []string{fmt.Sprintf("switch with %d ports of %s, and a buffer of %s", len(ports), rate(&s.Ports[0]), whole)}
 	for _, p := range s.Ports {
 		lines = append(lines, fmt.Sprintf("  %s: %s", p.Name, p.Mode))
 	}

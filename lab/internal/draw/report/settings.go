@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"rocelab/dataplane/units"
 	"rocelab/lab/internal/draw/chart"
 	"rocelab/lab/internal/draw/page"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/scenario"
 )
 
@@ -37,15 +39,23 @@ func scenarioText(s *scenario.Scenario) (page.Block, error) {
 
 func (r run) portSettings(p *scenario.Port) page.Block {
 	s := p.Switch
-	depth := func(t scenario.Threshold) string {
-		bytes := t.Resolve(p.Link.Rate, s.Buffer)
+	depth := func(bytes units.Bytes) string {
 		return fmt.Sprintf("%s (%s to drain)", bytes.Approx(), chart.Seconds.Format(p.Link.Rate.TimeFor(bytes).Seconds()))
 	}
 	t := page.Table{Head: []string{"At " + p.Name, ""}, Rows: [][]page.Cell{
 		page.Cells("link", fmt.Sprintf("%s, %s one way", p.Link.Rate.Approx(), chart.Seconds.Format(p.Link.Delay.Seconds()))),
-		page.Cells("switch.buffer", s.Buffer.Approx()),
 	}}
 	add := func(key, value string) { t.Rows = append(t.Rows, page.Cells(key, value)) }
+	if s.Chip != "" {
+		add("switch.chip", s.Chip)
+	}
+	add("switch.buffer", s.Buffer.Approx())
+	if s.Partitions > 1 {
+		add("switch.partitions", fmt.Sprintf("%d of %s", s.Partitions, plan.Partition(s).Approx()))
+	}
+	if s.SharedHeadroom > 0 {
+		add("switch.shared_headroom", s.SharedHeadroom.Approx())
+	}
 	q := r.RoCEQueue(p.Name)
 	if q == nil || q.Priority < 0 || q.Priority >= len(s.ECN.Curves) {
 		return t.HTML()
@@ -54,17 +64,20 @@ func (r run) portSettings(p *scenario.Port) page.Block {
 	if c := s.ECN.Curves[q.Priority]; c == nil {
 		add("switch.ecn", "off")
 	} else {
-		add("switch.ecn.kmin", depth(c.Kmin))
-		add("switch.ecn.kmax", depth(c.Kmax))
+		add("switch.ecn.kmin", depth(plan.CurveDepth(s, c.Kmin, p.Link.Rate)))
+		add("switch.ecn.kmax", depth(plan.CurveDepth(s, c.Kmax, p.Link.Rate)))
 		add("switch.ecn.pmax", c.Pmax.String())
 	}
 	switch {
 	case !q.Lossless:
 		add("switch.pfc", "off")
 	case s.PFC.PauseAt != nil:
-		add("switch.pfc.pause_at", depth(*s.PFC.PauseAt))
+		add("switch.pfc.pause_at", depth(s.PFC.PauseAt.Resolve(p.Link.Rate, s.Buffer)))
 	default:
 		add("switch.pfc.dynamic_alpha", fmt.Sprint(s.PFC.DynamicAlpha))
+	}
+	if q.Lossless && s.PFC.Reserved > 0 {
+		add("switch.pfc.reserved", s.PFC.Reserved.Approx())
 	}
 	if q.Headroom != nil {
 		add("switch.pfc.headroom", q.Headroom.Approx())

@@ -6,6 +6,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/draw/chart"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
@@ -47,28 +48,38 @@ func (r run) pauseLine(egress string, priority int) (depth units.Bytes, ingresse
 		}
 	}
 	nodes := usage.FinalNodes(r.Scenario, r.Duration)
-	var fixed, alphas, pool float64
-	for _, n := range nodes {
-		if !slices.ContainsFunc(n.Ports, func(p scenario.Port) bool { return p.Name == egress }) {
+	// Of each partition: its size, what fixed lines take of it, the sum of the alphas, and the reserves beside it.
+	type partition struct{ size, fixed, alphas, reserves float64 }
+	var parts []partition
+	for id, n := range nodes {
+		if !slices.ContainsFunc(n.Ports, func(p scenario.Port) bool { return p.Name == egress && p.Switch != nil }) {
 			continue
 		}
-		for _, p := range n.Ports {
+		parts = make([]partition, n.Ports[0].Switch.Partitions)
+		for i, p := range n.Ports {
 			row := r.ports[p.Name]
-			if row == nil || p.Switch == nil || !onPath[nodes[p.Peer.Node].Ports[p.Peer.Port].Name] {
+			if row == nil || !onPath[nodes[p.Peer.Node].Ports[p.Peer.Port].Name] {
 				continue
 			}
 			if !slices.ContainsFunc(row.Priorities, func(q result.Priority) bool { return q.Priority == priority && q.Lossless }) {
 				return 0, 0
 			}
-			ingresses, pool = ingresses+1, float64(p.Switch.Buffer)
+			ingresses++
+			part, reserve := &parts[plan.PartitionOf(nodes, scenario.PortID{Node: scenario.NodeID(id), Port: i})], p.Switch.PFC.Reserved
 			if line := p.Switch.PFC.PauseAt; line != nil {
-				fixed += float64(line.Resolve(p.Link.Rate, p.Switch.Buffer))
+				bytes := line.Resolve(p.Link.Rate, p.Switch.Buffer)
+				reserve = min(reserve, bytes)
+				part.fixed += float64(bytes - reserve)
 			} else {
-				alphas += p.Switch.PFC.DynamicAlpha
+				part.alphas += p.Switch.PFC.DynamicAlpha
 			}
+			part.size, part.reserves = float64(plan.Partition(p.Switch)), part.reserves+float64(reserve)
 		}
 	}
-	// Each dynamic line is alpha times what is then free.
-	fixed = min(fixed, pool)
-	return units.Bytes(fixed + (pool-fixed)*alphas/(1+alphas)), ingresses
+	for _, p := range parts {
+		// Each dynamic line is alpha times what is then free.
+		fixed := min(p.fixed, p.size)
+		depth += units.Bytes(p.reserves + fixed + (p.size-fixed)*p.alphas/(1+p.alphas))
+	}
+	return depth, ingresses
 }

@@ -3,8 +3,10 @@ package fabric
 import (
 	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/result"
 )
 
@@ -18,15 +20,15 @@ type deadlockWatch struct {
 	standing bool
 }
 
-// stuckQueue is an egress queue, and its bytes by ingress port.
+// stuckQueue is an egress queue, and its bytes by ingress port and by partition.
 type stuckQueue struct {
-	end, peer *end
-	prio      wire.Priority
-	from      []units.Bytes
+	end, peer    *end
+	prio         wire.Priority
+	from, stored []units.Bytes
 }
 
 func (w *deadlockWatch) check(f *Fabric, now units.Time) {
-	cycle := findCycle(keepStuck(f.pausedQueues(now)))
+	cycle := findCycle(f.keepStuck(f.pausedQueues(now)))
 	if w.standing = cycle != nil; !w.standing {
 		return
 	}
@@ -69,16 +71,20 @@ func (f *Fabric) pausedQueues(now units.Time) (queues []*stuckQueue) {
 }
 
 // keepStuck strikes out, again and again, the queues that could be resumed.
-func keepStuck(queues []*stuckQueue) []*stuckQueue {
+func (f *Fabric) keepStuck(queues []*stuckQueue) []*stuckQueue {
 	// Counting a queue's bytes is costly, so first strike out by the switches alone.
 	queues = strike(queues, func(q *stuckQueue, next []*stuckQueue) bool { return len(next) > 0 })
 	for _, q := range queues {
 		q.from = q.end.queues.Waiting(q.prio)
+		q.stored = make([]units.Bytes, f.Plan.Port(q.end.id).Switch.Partitions)
+		for in, bytes := range q.from {
+			q.stored[dataplane.PartitionOf(in, len(q.from), len(q.stored))] += bytes
+		}
 	}
 	return strike(queues, func(q *stuckQueue, next []*stuckQueue) bool {
 		var ours, all units.Bytes
 		for _, n := range next {
-			if all += n.end.queues.Queue(n.prio).Depth; n.prio == q.prio {
+			if all += n.stored[plan.PartitionOf(f.Plan.Nodes, q.peer.id)]; n.prio == q.prio {
 				ours += n.from[q.peer.id.Port]
 			}
 		}

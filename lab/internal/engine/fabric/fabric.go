@@ -112,8 +112,7 @@ func (f *Fabric) addPort(id scenario.PortID, configs portConfigs) {
 	switch host := p.Nodes[id.Node].Host; {
 	case host == nil:
 		if n.sw == nil {
-			s := p.Port(id).Switch
-			n.sw = dataplane.New(f.World, dataplane.Config{Buffer: s.Buffer, Cell: s.Cell, Forwarder: f.gated(id.Node, f.forwarder(id.Node))})
+			n.sw = dataplane.New(f.World, plan.Switch(p.Port(id).Switch, f.gated(id.Node, f.forwarder(id.Node))))
 		}
 		e.queues = n.sw.AddPort(p.LinkConfig(id), f.portConfig(configs, p.Nodes, id))
 		e.link = &e.queues.Port
@@ -147,7 +146,7 @@ func (f *Fabric) configure(now units.Time, nodes []scenario.Node) {
 	for _, e := range f.ends {
 		switch n := &f.nodes[e.id.Node]; {
 		case n.sw != nil:
-			n.sw.SetBuffer(nodes[e.id.Node].Ports[e.id.Port].Switch.Buffer)
+			plan.Resize(n.sw, nodes[e.id.Node].Ports[e.id.Port].Switch)
 			e.queues.Configure(now, f.portConfig(configs, nodes, e.id))
 		case n.nic != nil:
 			n.nic.Configure(now, plan.NIC(&nodes[e.id.Node].Host.NIC, f.Plan.Attachment(nodes, e.id)))

@@ -33,7 +33,7 @@ func (f *Fabric) portRow(i int, warm, end *snapshot) result.Port {
 		if !p.Lossless && p.Pauses == (result.Pauses{}) && q == (dataplane.QueueCounters{}) {
 			continue
 		}
-		p.Queue = queueRow(e.queues, prio, f.nodes[e.id.Node].sw.Buffer())
+		p.Queue = queueRow(e.queues, prio, f.nodes[e.id.Node].sw.Buffer()/units.Bytes(f.Plan.Port(e.id).Switch.Partitions))
 		frames, bytes := b.sent[prio].Frames-a.sent[prio].Frames, b.sent[prio].Bytes-a.sent[prio].Bytes
 		p.Share = min(share(e.link.TimeFor(bytes+units.Bytes(frames)*wire.Gap), end.at-warm.at), 1)
 		p.QueueMean = units.Bytes(math.Round((b.area[prio] - a.area[prio]) / max(end.at-warm.at, 1).Seconds()))

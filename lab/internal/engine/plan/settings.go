@@ -42,6 +42,7 @@ func (p *Plan) Attachment(nodes []scenario.Node, id scenario.PortID) Attachment 
 
 // A setting reaches the model's field of the same name. Those named here are worked out below instead.
 var (
+	switchConfig   = fields.Copier[dataplane.Config, scenario.Switch]("Forwarder")
 	portConfig     = fields.Copier[dataplane.PortConfig, scenario.Switch]("ECN", "PFC", "Lossy")
 	ecnConfig      = fields.Copier[dataplane.ECN, scenario.ECN]("Curves")
 	pfcConfig      = fields.Copier[dataplane.PFC, scenario.PFC]("PauseAt", "ResumeAt", "ResumeGap", "Headroom", "Relay", "Watchdog")
@@ -51,6 +52,33 @@ var (
 	rxConfig       = fields.Copier[nic.RxConfig, scenario.Rx]("ResumeAt", "Headroom")
 	cnpConfig      = fields.Copier[nic.CNPConfig, scenario.CNP]("Scope")
 )
+
+// Switch gives what all the ports of a switch share.
+func Switch(s *scenario.Switch, f dataplane.Forwarder) dataplane.Config {
+	c := switchConfig(s)
+	c.Forwarder = f
+	return c
+}
+
+// Resize gives a running switch the sizes of other settings.
+func Resize(model *dataplane.Switch, s *scenario.Switch) {
+	model.SetBuffer(s.Buffer)
+	model.SetSharedHeadroom(s.SharedHeadroom)
+}
+
+// Partition is the size of one partition of the pool, which is all that one ingress port can draw on.
+func Partition(s *scenario.Switch) units.Bytes { return s.Buffer / units.Bytes(s.Partitions) }
+
+// PartitionOf numbers the partition that stores what a switch's port receives.
+func PartitionOf(nodes []scenario.Node, id scenario.PortID) int {
+	ports := nodes[id.Node].Ports
+	return dataplane.PartitionOf(id.Port, len(ports), ports[id.Port].Switch.Partitions)
+}
+
+// CurveDepth is a kmin or a kmax in bytes, as the chip rounds it.
+func CurveDepth(s *scenario.Switch, t scenario.Threshold, rate units.Rate) units.Bytes {
+	return link.Cells(t.Resolve(rate, s.Buffer), s.Cell*units.Bytes(s.ThresholdCells))
+}
 
 // SwitchPort turns a port's keys into bytes.
 func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
@@ -65,12 +93,13 @@ func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 		if c == nil {
 			return dataplane.Curve{}
 		}
-		return dataplane.Curve{On: true, Kmin: size(c.Kmin), Kmax: size(c.Kmax), Pmax: c.Pmax}
+		return dataplane.Curve{On: true, Kmin: CurveDepth(s, c.Kmin, a.Link.Rate), Kmax: CurveDepth(s, c.Kmax, a.Link.Rate), Pmax: c.Pmax}
 	}
 	c := portConfig(s)
 	c.ECN, c.PFC, c.Lossy = ecnConfig(&s.ECN), pfcConfig(&s.PFC), lossyConfig(&s.Lossy)
 	c.Lossy.Limit, c.PFC.PauseAt = limit(s.Lossy.Limit, s.Lossy.DynamicAlpha), limit(s.PFC.PauseAt, s.PFC.DynamicAlpha)
 	c.PFC.ResumeGap, c.PFC.Headroom, c.PFC.Relay = 2*link.Cells(a.Largest, s.Cell), a.Headroom(s.Cell), s.PFC.Forward
+	c.PFC.PauseAt.Reserved = s.PFC.Reserved
 	for prio := range c.ECN.Curves {
 		c.ECN.Curves[prio], c.Lossy.WRED[prio] = curve(s.ECN.Curves[prio]), curve(s.Lossy.WRED[prio])
 	}
@@ -79,6 +108,8 @@ func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 	}
 	if s.PFC.Headroom != nil {
 		c.PFC.Headroom = size(*s.PFC.Headroom)
+	} else if room, ok := s.ChipHeadroom(a.Link); ok {
+		c.PFC.Headroom = room
 	}
 	if w := s.PFC.Watchdog; w != nil {
 		c.PFC.Watchdog = watchdogConfig(w)

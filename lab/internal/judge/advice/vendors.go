@@ -22,7 +22,7 @@ var dialects = map[string]dialect{
 		"ecn.kmin": "green_min_threshold", "ecn.kmax": "green_max_threshold", "ecn.pmax": "green_drop_probability",
 		"ecn": "a WRED_PROFILE's ecn", "pfc.priorities": "pfc_enable in PORT_QOS_MAP", "pfc.headroom": "xoff in BUFFER_PROFILE",
 		"pfc.dynamic_alpha": "dynamic_th in BUFFER_PROFILE", "pfc.pause_at": "static_th in BUFFER_PROFILE", "pfc.watchdog": "PFC_WD",
-		"dscp": "DSCP_TO_TC_MAP", "pcp": "DOT1P_TO_TC_MAP", "ets": "SCHEDULER",
+		"shared_headroom": "xoff in BUFFER_POOL", "dscp": "DSCP_TO_TC_MAP", "pcp": "DOT1P_TO_TC_MAP", "ets": "SCHEDULER",
 	}},
 	"junos": {"Junos", map[string]string{
 		"ecn.kmin": "the drop profile's first fill-level", "ecn.kmax": "its last fill-level", "ecn.pmax": "drop-probability",

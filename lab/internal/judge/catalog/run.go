@@ -21,6 +21,7 @@ var (
 	PauseCycle    = Run.Add("pause-cycle", Warning, Nothing, "pauses go round a ring")
 	Deadlock      = Run.Add("deadlock", ErrorOrWarning, Ring, "a ring of queues cannot drain")
 	Watchdog      = Run.Add("watchdog", Warning, Nothing, "a PFC watchdog fired")
+	ResumeStorm   = Run.Add("resume-storm", Warning, Nothing, "resume frames keep a watchdog from restoring a queue")
 
 	FlowsFailed = Run.Add("flows-failed", Error, Failures, "flows gave up", OnGoodAndThrottled)
 	Stalled     = Run.Add("stalled", Error, Nothing, "the run was stopped as nothing could move again", OnGoodAndThrottled)

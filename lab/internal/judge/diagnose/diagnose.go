@@ -26,6 +26,7 @@ func Conclude(p *plan.Plan, r *result.Result, caught []int) {
 	d.deadlock()
 	d.drops()
 	d.watchdogs()
+	d.resumeStorms()
 	d.failures()
 	d.pauses()
 	d.throttling()

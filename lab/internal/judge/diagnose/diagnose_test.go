@@ -48,6 +48,7 @@ var builtins = map[string]struct {
 }{
 	"incast":              {},
 	"allreduce-800g":      {[]string{"dated-profile"}, "", nil},
+	"incast-400g":         {[]string{"unfair"}, "", nil},
 	"long-haul":           {[]string{"startup-pauses"}, "", nil},
 	"lossy-go-back-n":     {[]string{"drop-queue-limit", "ecn-off", "roce-lossy", "low-throughput"}, "s1:h5", noDrops},
 	"lossy-selective":     {[]string{"drop-queue-limit", "ecn-off", "roce-lossy"}, "s1:h5", noDrops},
@@ -130,6 +131,9 @@ var findingCases = []struct {
 	{"pause-source", star, append([]string{"switch.pfc.pause_at=50KB", "switch.ecn={kmin: 500KB, kmax: 600KB}"}, beside...), result.PFCBound, "in priority 3: PFC stops the queue before it reaches kmin", nil},
 	{"pause-cycle", "deadlock", []string{"duration=90us", "warmup=80us"}, result.PFCBound, "ring", nil},
 	{"deadlock", "deadlock", []string{"switch.pfc.watchdog={detect: 500us, restore: 10ms}"}, result.Lossy, "broke the ring", nil},
+	{"resume-storm", star, []string{"switch.pfc.watchdog={detect: 100us, restore: 400us, poll: 100us}",
+		"events=[{at: 100us, for: 500us, pause_storm: {from: h5}}, {at: 700us, pause_storm: {from: h5, quanta: 0, every: 100us}}]"}, result.Lossy, "h5 went on sending resume frames for priority 3", nil},
+	{"drop-headroom", star, []string{"switch.pfc.pause_at=20KB", "switch.shared_headroom=10KB", "switch.partitions=2"}, result.Lossy, "shares with other ports was full", noDrops},
 	{"drop-queue-limit", star, []string{"switch.pfc=off", "switch.buffer=120KB"}, result.Lossy, "s1:h5", noDrops},
 	{"drop-headroom", star, []string{"switch.pfc.pause_at=20KB", "hosts.h2.nic.faults=[ignore-pfc]"}, result.Lossy, "h2 ignores pauses", noDrops},
 	{"drop-headroom", star, []string{"switch.pfc.pause_at=20KB", "hosts.h2.nic.pfc=off"}, result.Lossy, "h2 does not stop", noDrops},

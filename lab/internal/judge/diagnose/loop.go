@@ -199,11 +199,11 @@ func (d *diagnosis) absorb(e *end, q *survey.Queue) string {
 	if d.r.Ended != result.Finished && !onlyEndless(q) && e.port.Steady.Utilization > leastUtilization {
 		return "lighten the load: the port is full all the time, and new flows keep coming at line rate"
 	}
-	key, line := d.CurveKey(q), q.Pause.Shared(q.Pool, q.FanIn)
+	key, line := d.CurveKey(q), q.CrowdedLine()
 	kmax := advice.Down(min(q.Curve.Kmax, line) / 2)
 	sooner := advice.Switch(d.Scenario, []scenario.PortID{e.id}, advice.To(key+"kmin", min(q.Curve.Kmin, kmax/10)), advice.To(key+"kmax", kmax))
-	if room := advice.Down(min(8*line, q.Pool/units.Bytes(q.FanIn+1))); room >= 2*line {
-		return advice.Fix("pause later, so that the buffer takes the burst", rules.PauseLater(d.Survey, q, []scenario.PortID{e.id}, q.FanIn, room))
+	if room := advice.Down(min(8*line, q.Partition/units.Bytes(q.Crowd()+1))); room >= 2*line {
+		return advice.Fix("pause later, so that the buffer takes the burst", rules.PauseLater(d.Survey, q, []scenario.PortID{e.id}, q.Crowd(), room))
 	}
 	return advice.Fix("the buffer has no more room, so mark sooner", sooner)
 }

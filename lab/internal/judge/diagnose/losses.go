@@ -77,6 +77,9 @@ func (d *diagnosis) whyDropped(e *end, reason string) (why, fix string) {
 	case "not_ect":
 		return why, advice.Switch(d.Scenario, ids([]*end{e}), advice.To("ecn.not_ect", "pass"))
 	case "watchdog":
+		if peer := d.peer(e); peer != nil && heldByResumes(e) > 0 {
+			return why + ", and resume frames from " + peer.name + " kept it from restoring the queue", "stop the pauses and the resume frames at " + peer.name
+		}
 		if peer := d.peer(e); peer != nil && (&forest{diagnosis: d}).storms(peer) != nil {
 			return why + " against a pause storm from " + peer.name, "stop the storm at " + peer.name
 		}
@@ -105,6 +108,10 @@ func (d *diagnosis) whyOverHeadroom(e *end) (why, fix string) {
 	if fix, ok := rules.Lapse(d.Survey, e.id); ok {
 		return "the pause ran out before its renewal, which waited behind a long frame", fix
 	}
+	if own := e.link.DropReasons["headroom"]; 2*total(e, func(q *result.Queue) uint64 { return q.SharedHeadroomDrops }) >= own {
+		f, _ := d.linted(e.name, catalog.SharedHeadroomShort)
+		return "the port had headroom of its own left, but the headroom that it shares with other ports was full", f.Fix
+	}
 	if f, ok := d.linted(e.name, catalog.HeadroomShort, catalog.HeadroomThin); ok {
 		return fmt.Sprintf("%s of headroom cannot hold what is in flight on %s of cable after a pause",
 			d.Config(e.id).PFC.Headroom.Approx(), advice.Length(d.Port(e.id).Link.Delay)), f.Fix
@@ -115,13 +122,42 @@ func (d *diagnosis) whyOverHeadroom(e *end) (why, fix string) {
 	return why, ""
 }
 
-func detections(e *end) (n uint64) {
+// total adds up a counter over a port's queues.
+func total(e *end, count func(*result.Queue) uint64) (n uint64) {
 	for _, p := range e.link.Priorities {
 		if p.Queue != nil {
-			n += p.WatchdogDetections
+			n += count(p.Queue)
 		}
 	}
 	return n
+}
+
+func detections(e *end) uint64 {
+	return total(e, func(q *result.Queue) uint64 { return q.WatchdogDetections })
+}
+
+func heldByResumes(e *end) uint64 {
+	return total(e, func(q *result.Queue) uint64 { return q.WatchdogHeldByResumes })
+}
+
+// resumeStorms names the peers that went on sending resumes, which a watchdog takes for the storm itself.
+func (d *diagnosis) resumeStorms() {
+	held := d.pick(func(e *end) bool { return heldByResumes(e) > 0 })
+	if len(held) == 0 {
+		return
+	}
+	e := most(held, heldByResumes)
+	q := most(e.link.Priorities, func(p result.Priority) uint64 { return cmp.Or(p.Queue, new(result.Queue)).WatchdogHeldByResumes })
+	peer, until := d.Port(d.Port(e.id).Peer).Name, "to the end"
+	if end := d.peer(e); end != nil {
+		peer = end.name
+	}
+	if q.WatchdogRestorations == q.WatchdogDetections {
+		until = "until " + when(*q.LastRestoration)
+	}
+	d.add(result.Warning, catalog.ResumeStorm, names(held), "stop the resume frames at "+peer+"; no setting of the watchdog tells them from pauses",
+		"After its last pause, %s went on sending resume frames for priority %d. A watchdog restores a queue only when no PFC frame names it, not even a resume, so %s kept that of %s from doing so %s.%s",
+		peer, q.Priority, advice.Some(q.WatchdogHeldByResumes, "frame"), e.name, until, others(names(held), " This happened at %s."))
 }
 
 func (d *diagnosis) watchdogs() {
@@ -157,7 +193,14 @@ func (d *diagnosis) watchdogs() {
 // It does not restore the queue in the time between two pauses.
 func (d *diagnosis) quickWatchdog(span, between units.Time) []advice.Setting {
 	detect := max(advice.Down(min(cmp.Or(span, units.Never), d.r.Duration.Time())/10), units.Microsecond)
-	return []advice.Setting{advice.To("pfc.watchdog", fmt.Sprintf("{detect: %v, restore: %v, action: drop}", detect, advice.Up(max(detect, 2*between))))}
+	poll := ""
+	if slices.ContainsFunc(d.ends, func(e *end) bool {
+		sw := d.Switch(e.id)
+		return sw != nil && sw.PFC.Watchdog != nil && sw.PFC.Watchdog.Poll > 0
+	}) {
+		poll = fmt.Sprintf(", poll: %v", detect)
+	}
+	return []advice.Setting{advice.To("pfc.watchdog", fmt.Sprintf("{detect: %v, restore: %v%s, action: drop}", detect, advice.Up(max(detect, 2*between)), poll))}
 }
 
 func (d *diagnosis) deadlock() {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/usage"
@@ -199,10 +200,17 @@ func (d *diagnosis) whyNoPauses() string {
 		return fmt.Sprintf("There were pauses only during warm-up: %s in all", advice.Count(n))
 	}
 	// A dynamic line falls as the pool fills, so take it under the switch's longest queue.
-	used := make([]units.Bytes, len(d.Nodes))
+	// A partition holds no more of that than came in at its ports.
+	used, entered := make([]units.Bytes, len(d.Nodes)), map[[2]int]units.Bytes{}
+	partitionOf := func(e *end) [2]int { return [2]int{int(e.id.Node), plan.PartitionOf(d.Settings, e.id)} }
 	for _, e := range d.ends {
 		if e.port != nil {
 			used[e.id.Node] = max(used[e.id.Node], e.port.QueueMax)
+			for _, q := range e.link.Priorities {
+				if q.Queue != nil {
+					entered[partitionOf(e)] += q.IngressPeak
+				}
+			}
 		}
 	}
 	var peak, line units.Bytes
@@ -214,7 +222,11 @@ func (d *diagnosis) whyNoPauses() string {
 			}
 			own := *q.PauseAt
 			if sw := d.Switch(e.id); sw.PFC.PauseAt == nil {
-				own = max(min(own, units.Bytes(sw.PFC.DynamicAlpha*float64(sw.Buffer-used[e.id.Node]))), q.IngressPeak)
+				taken := used[e.id.Node]
+				if sw.Partitions > 1 {
+					taken = min(taken, entered[partitionOf(e)])
+				}
+				own = max(min(own, units.Bytes(sw.PFC.DynamicAlpha*float64(plan.Partition(sw)-taken))+sw.PFC.Reserved), q.IngressPeak)
 			}
 			if at == "" || float64(q.IngressPeak)*float64(line) > float64(peak)*float64(own) {
 				peak, line, at = q.IngressPeak, own, e.name

@@ -16,10 +16,10 @@ import (
 func Assumed(s *survey.Survey) []result.Finding {
 	var buffer, headroom []scenario.PortID
 	for _, t := range s.Entries {
-		if !s.Origin(t.In, "switch.buffer").Stated {
+		if !s.Origin(t.In, "switch.buffer").Stated && s.Switch(t.In).Chip == "" {
 			buffer = append(buffer, t.In)
 		}
-		if s.Lossless(t.In).Has(s.Priority(t)) && s.Switch(t.In).PFC.Headroom == nil {
+		if s.Lossless(t.In).Has(s.Priority(t)) && s.Headroom(t).Computed {
 			headroom = append(headroom, t.In)
 		}
 	}
@@ -33,9 +33,13 @@ func Assumed(s *survey.Survey) []result.Finding {
 	if len(headroom) > 0 {
 		ours, keys = append(ours, "headroom computed to fit each link"), append(keys, "switch.pfc.headroom")
 	}
+	advised := "state " + advice.Join(keys)
+	if len(buffer) > 0 {
+		advised = "name its chip with switch.chip ('rocelab scenarios --chips' lists them), or " + advised
+	}
 	return []result.Finding{{
 		Code: catalog.Assumed, Severity: result.Note, Where: advice.Names(s.Scenario, append(buffer, headroom...)),
-		Message: fmt.Sprintf(`"No drops" rests on %s. To judge a real switch, state %s.`, advice.Join(ours), advice.Join(keys)),
+		Message: fmt.Sprintf(`"No drops" rests on %s. To judge a real switch, %s.`, advice.Join(ours), advised),
 	}}
 }
 

@@ -79,11 +79,11 @@ func Ramp(q *survey.Queue) (kmin, kmax units.Bytes) {
 }
 
 // PauseLater writes the flags that lift the pause line of the ports which feed a queue to a depth, when n
-// of them do so alike. A dynamic line stays dynamic where it can, with a power of two as chips take it.
+// of one partition do so alike. A dynamic line stays dynamic where it can, with a power of two as chips take it.
 func PauseLater(s *survey.Survey, q *survey.Queue, ports []scenario.PortID, n int, depth units.Bytes) string {
 	set := advice.To("pfc.pause_at", depth)
 	for alpha := 1.0 / 128; q.Pause.Alpha > 0 && alpha <= 8; alpha *= 2 {
-		if (dataplane.Limit{Alpha: alpha}).Shared(q.Pool, n) >= depth {
+		if (dataplane.Limit{Alpha: alpha, Reserved: q.Pause.Reserved}).Shared(q.Partition, n) >= depth {
 			set = advice.To("pfc.dynamic_alpha", alpha)
 			break
 		}
@@ -116,6 +116,9 @@ func above(q *survey.Queue, line units.Bytes) string {
 func (c *checker) aboveBuffer(q *survey.Queue, limit units.Bytes) {
 	c.report(failure(catalog.ECNAboveBuffer, c.CurveKey(q)), q.Port, -float64(limit), func(at where) (string, string) {
 		what := fmt.Sprintf("the whole buffer of %s%s", q.Pool.Approx(), c.assumed(q.Port, "buffer"))
+		if q.Pool/q.Partition < units.Bytes(q.Partitions()) {
+			what = c.buffer(q, q.Pool) + ", which is all that the ports that feed it can use"
+		}
 		if limit < q.Pool {
 			what = fmt.Sprintf("the %s that a lossy queue may take of %s", limit.Approx(), what)
 		}
@@ -133,7 +136,10 @@ func (c *checker) abovePause(q *survey.Queue) {
 	c.report(failure(catalog.ECNAbovePause, c.CurveKey(q)), q.Port, badness, func(at where) (string, string) {
 		line := q.Line().Approx()
 		if alpha := q.Pause.Alpha; alpha > 0 {
-			line += fmt.Sprintf(", which is a/(1+a) of the %s buffer%s with a = %.4g%s", q.Pool.Approx(), c.assumed(q.Port, "buffer"), alpha, c.assumed(q.Pauser.In, "pfc.dynamic_alpha"))
+			line += fmt.Sprintf(", which is a/(1+a) of %s with a = %.4g%s", c.buffer(q, q.Partition), alpha, c.assumed(q.Pauser.In, "pfc.dynamic_alpha"))
+			if q.Pause.Reserved > 0 {
+				line += ", plus a reserve of " + q.Pause.Reserved.Approx()
+			}
 		}
 		return fmt.Sprintf("At %s, %s not below the pause line of %s. Pauses count each ingress port apart, so the queue %s.%s%s",
 			c.name(q.Port), above(q, q.Line()), line, reach(q), c.atThisFanIn(q), at.worstOf(c.name(q.Port))), c.lower(q, at)
@@ -155,7 +161,7 @@ func (c *checker) atThisFanIn(q *survey.Queue) string {
 	if c.Open {
 		return ""
 	}
-	ceiling := q.Ceiling(q.FanIn)
+	ceiling := q.Ceiling()
 	outcome := "past kmax, but only while all of them send"
 	switch {
 	case ceiling <= q.Curve.Kmin && ceiling+units.Bytes(q.FanIn)*c.Headroom(q.Pauser).Need() > q.Curve.Kmin:
@@ -165,8 +171,11 @@ func (c *checker) atThisFanIn(q *survey.Queue) string {
 	case ceiling <= q.Curve.Kmax:
 		outcome = "where " + q.Curve.At(ceiling).Approx() + " of frames are marked"
 	}
+	if q.Crowd() < q.FanIn {
+		return fmt.Sprintf(" Here the fan-in is %s, from %d partitions: PFC stops the queue at %s, %s.", advice.Count(q.FanIn), q.Pool/q.Partition, ceiling.Approx(), outcome)
+	}
 	return fmt.Sprintf(" Here the fan-in is %s: PFC stops the queue at %[1]s x %s = %s, %s.",
-		advice.Count(q.FanIn), q.Pause.Shared(q.Pool, q.FanIn).Approx(), ceiling.Approx(), outcome)
+		advice.Count(q.FanIn), q.CrowdedLine().Approx(), ceiling.Approx(), outcome)
 }
 
 // Raise writes the fix for a ramp that is long against a queue's loop, at

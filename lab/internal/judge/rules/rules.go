@@ -3,6 +3,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
@@ -88,6 +89,7 @@ func (c *checker) check(s *survey.Survey, when string) {
 		c.assumedTag(t)
 	}
 	c.otherLossless()
+	c.sharedHeadroom()
 	c.links()
 	c.cnps()
 	c.scheduling()
@@ -141,6 +143,8 @@ func (c *checker) name(id scenario.PortID) string { return advice.Name(c.Scenari
 func (c *checker) assumed(id scenario.PortID, key string) string {
 	if c.Origin(id, "switch."+key).Stated {
 		return ""
+	} else if chip := c.Switch(id).Chip; chip != "" && strings.HasPrefix(c.Origin(id, "switch."+key).Place, chip) {
+		return " (" + chip + "'s)"
 	}
 	return " (assumed)"
 }

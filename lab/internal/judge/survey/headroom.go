@@ -35,9 +35,11 @@ type Headroom struct {
 
 // Headroom describes the port at which a turn enters.
 func (s *Survey) Headroom(t *Turn) Headroom {
+	sw := s.Switch(t.In)
+	_, ofChip := sw.ChipHeadroom(s.Settings[t.In.Node].Ports[t.In.Port].Link)
 	return Headroom{
 		Attachment: s.Attachment(s.Settings, t.In), Has: s.Config(t.In).PFC.Headroom,
-		Computed: s.Switch(t.In).PFC.Headroom == nil, Frame: s.Frame(t), Cell: s.Switch(t.In).Cell,
+		Computed: sw.PFC.Headroom == nil && !ofChip, Frame: s.Frame(t), Cell: sw.Cell,
 	}
 }
 

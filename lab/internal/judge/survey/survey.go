@@ -43,9 +43,10 @@ type Queue struct {
 	Port     scenario.PortID
 	Priority wire.Priority
 	Rate     units.Rate
-	Pool     units.Bytes
-	Curve    dataplane.Curve
-	Turns    []*Turn
+	// Partition is the size of one, and Pool that of all those whose ports feed the queue.
+	Partition, Pool units.Bytes
+	Curve           dataplane.Curve
+	Turns           []*Turn
 	// RoCE is one of its turns with RoCE data, or nil if it has none.
 	RoCE *Turn
 	// FanIn counts the ports that feed it, and Offered is the most that they bring.
@@ -58,6 +59,9 @@ type Queue struct {
 	// that line. Pauser is nil where none feeds it.
 	Pauser *Turn
 	Pause  dataplane.Limit
+
+	// feeders is FanIn by partition.
+	feeders []int
 }
 
 // Under applies settings: the scenario's nodes, or those of one of its changes.
@@ -75,7 +79,7 @@ func (t *Traffic) Under(settings []scenario.Node) *Survey {
 		if port[prio] == nil {
 			port[prio] = &Queue{
 				Port: turn.Out, Priority: prio, Rate: t.Port(turn.Out).Link.Rate,
-				Pool: s.Switch(turn.Out).Buffer, Curve: s.Config(turn.Out).ECN.Curves[prio],
+				Partition: plan.Partition(s.Switch(turn.Out)), Curve: s.Config(turn.Out).ECN.Curves[prio],
 			}
 		}
 		s.feed(port[prio], turn)
@@ -86,6 +90,9 @@ func (t *Traffic) Under(settings []scenario.Node) *Survey {
 			s.Queues = append(s.Queues, slices.DeleteFunc(port[:], func(q *Queue) bool { return q == nil })...)
 			clear(port[:])
 		}
+	}
+	for _, q := range s.Queues {
+		s.spread(q)
 	}
 	slices.SortStableFunc(s.Entries, func(a, b *Turn) int { return advice.Compare(a.In, b.In) })
 	return s
@@ -103,7 +110,7 @@ func (s *Survey) feed(q *Queue, turn *Turn) {
 		q.RoCE = turn
 	}
 	q.Lanes, q.Held, q.Loop = q.Lanes+turn.Lanes, q.Held+turn.Held, max(q.Loop, turn.Loop)
-	if pfc := &s.Config(turn.In).PFC; pfc.Priorities.Has(q.Priority) && (q.Pauser == nil || pfc.PauseAt.Shared(q.Pool, 1) < q.Line()) {
+	if pfc := &s.Config(turn.In).PFC; pfc.Priorities.Has(q.Priority) && (q.Pauser == nil || pfc.PauseAt.Shared(q.Partition, 1) < q.Line()) {
 		q.Pauser, q.Pause = turn, pfc.PauseAt
 	}
 }
@@ -187,25 +194,6 @@ func (s *Survey) Origin(id scenario.PortID, key string) scenario.Origin {
 		s.origins[k] = origin
 	}
 	return origin
-}
-
-// Line is the depth at which PFC starts when one port alone feeds the queue.
-func (q *Queue) Line() units.Bytes { return q.Pause.Shared(q.Pool, 1) }
-
-// Ceiling is where PFC holds the queue when n ports feed it alike.
-func (q *Queue) Ceiling(n int) units.Bytes { return units.Bytes(n) * q.Pause.Shared(q.Pool, n) }
-
-// FanInFor is how many ports must feed the queue alike for it to pass a depth
-// before they are paused. It is 0 where no number is enough.
-func (q *Queue) FanInFor(depth units.Bytes) int {
-	switch {
-	case depth >= q.Pool || q.Line() <= 0:
-		return 0
-	case q.Pause.Alpha > 0:
-		// Each of n ports gets alpha/(1+n*alpha) of the pool.
-		return int(float64(depth)/(q.Pause.Alpha*float64(q.Pool-depth))) + 1
-	}
-	return int(depth/q.Line()) + 1
 }
 
 // Fluid is the fluid model of the queue's endless flows, where it applies to their NICs.
