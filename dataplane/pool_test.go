@@ -136,6 +136,6 @@ func TestResumesHoldAWatchdog(t *testing.T) {
 		r.wait(100 * us)
 	}
 	if got := r.sw.Ports()[1].Queue(lossless); got.Watchdog.Restorations != 0 || got.WatchdogHeldByResumes != 8 {
-		t.Errorf("%+v, want it held by the last 7 of 10", got)
+		t.Errorf("%+v, want it held by the last 3 of 10", got)
 	}
 }

@@ -50,7 +50,7 @@ type WatchdogCounters struct {
 
 // resumeStorm is how many resumes in a row make a storm. A healthy port may send a few,
 // when it lifts holds before their pauses have left.
-const resumeStorm = 4
+const resumeStorm = 8
 
 type watchdog struct {
 	port     *Port

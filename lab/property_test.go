@@ -108,12 +108,17 @@ func (d dice) upset(s *scenario.Scenario) string {
 
 // newer sets the keys that the scenarios of the pinned digests leave alone.
 func (d dice) newer() []string {
+	// A chip's own headroom is not meant for peers as slow as these.
+	chip, headroom := d.of("off", "off", "tomahawk5", "spectrum4"), "auto"
+	if chip != "off" {
+		headroom = "2MB"
+	}
 	return []string{
 		"nic.profile=" + d.of("paper", "connectx7"), "nic.recovery=" + d.of("go-back-n", "selective", "selective"),
 		"nic.recovery_window=" + d.of("1", "7", "512"), "nic.window=" + d.of("off", "1", "30KB"), "nic.burst=" + d.of("off", "3KB", "20KB"),
 		"nic.adaptive_timeout=" + d.of("off", "30us"), "flows.flow1.outstanding=" + d.of("off", "1", "5"), "hosts.h3.nic.recovery=" + d.of("go-back-n", "selective"),
-		"switch.chip=" + d.of("off", "off", "tomahawk5", "spectrum4"), "switch.partitions=" + d.of("1", "2", "3"), "switch.pfc.reserved=" + d.of("0", "700B", "19456B"),
-		"switch.shared_headroom=" + d.of("off", "100MB"), "switch.threshold_cells=" + d.of("off", "64"), "switch.pfc.headroom=2MB",
+		"switch.chip=" + chip, "switch.partitions=" + d.of("1", "2", "3"), "switch.pfc.reserved=" + d.of("0", "700B", "19456B"),
+		"switch.shared_headroom=" + d.of("off", "100MB"), "switch.threshold_cells=" + d.of("off", "64"), "switch.pfc.headroom=" + headroom,
 	}
 }
 
