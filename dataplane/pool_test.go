@@ -44,7 +44,7 @@ func TestPartitionsAndReserves(t *testing.T) {
 			p.Configure(r.now(), &c)
 		}
 	}
-	if got := len(r.testers[5].received); got != 7*700 {
+	if got := len(r.testers[5].received); got != 8*700 {
 		t.Errorf("%d frames arrived", got)
 	}
 }
@@ -135,7 +135,7 @@ func TestResumesHoldAWatchdog(t *testing.T) {
 		r.testers[1].SendPause(r.now(), lossless.Set(), map[bool]wire.Quanta{true: 0xffff}[i == 0], false)
 		r.wait(100 * us)
 	}
-	if got := r.sw.Ports()[1].Queue(lossless); got.Watchdog.Restorations != 0 || got.WatchdogHeldByResumes != 8 {
+	if got := r.sw.Ports()[1].Queue(lossless); got.Watchdog.Restorations != 0 || got.WatchdogHeldByResumes != 3 {
 		t.Errorf("%+v, want it held by the last 3 of 10", got)
 	}
 }

@@ -61,6 +61,7 @@ dcb pfc, ets and app; and grep -r . of /sys/class/net/IF/ecn or of
 	for _, f := range []struct{ name, kind, usage string }{
 		{"port", "NAME", "the port to read, where ports differ"},
 		{"apply", "NAME", "read a profile as if the ports had it; repeatable"},
+		{"chip", "NAME", "the switch's chip, where the files name no platform; or off"},
 		{"buffer", "SIZE", "the switch's shared pool"},
 		{"queue-buffer", "SIZE", "the buffer to which thresholds in percent refer"},
 		{"segment", "SIZE", "the chip's buffer cell, for thresholds in segments"},

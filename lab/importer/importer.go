@@ -130,8 +130,13 @@ func importFiles(files []file, o Options) (*Partial, error) {
 		return nil, fmt.Errorf("%s: name one port for the switch, and one for the NIC", files[0].Name)
 	}
 	if system != nil {
-		in := &qos.Input{Files: ofSwitch, Port: strings.Join(o.ports, ""), Apply: o.apply, Speed: o.speed, Metres: o.metres}
-		if err := p.add(system, in, system.Read(in), o); err != nil {
+		in := &qos.Input{Files: ofSwitch, Port: strings.Join(o.ports, ""), Apply: o.apply, Speed: o.speed, Metres: o.metres, Chip: o.facts.Chip}
+		in.FindPlatform()
+		ports := system.Read(in)
+		if o.facts.Chip = in.Chip; in.Chip.V.Name != "" && system != &sonic.Format {
+			in.Warn(in.Chip.From, "the buffer settings that the files lack are those that SONiC gives a %s, and %s may differ; --chip off leaves them out", in.Chip.V, system.Title)
+		}
+		if err := p.add(system, in, ports, o); err != nil {
 			return nil, err
 		}
 	}

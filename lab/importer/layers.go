@@ -21,7 +21,7 @@ type argument struct {
 	options     [][2]string
 }
 
-var lastOption = regexp.MustCompile(`^(.+),(port|apply|buffer|queue-buffer|segment|speed|cable)=([^=]*)$`)
+var lastOption = regexp.MustCompile(`^(.+),(port|apply|chip|buffer|queue-buffer|segment|speed|cable)=([^=]*)$`)
 
 // split takes an argument for a plain path wherever there is such a file.
 func split(arg string) argument {
@@ -137,7 +137,7 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 	return layers, warnings, nil
 }
 
-var flagName = regexp.MustCompile(` --(port|apply|buffer|queue-buffer|segment|speed|cable)\b( [^\s,;]+)?`)
+var flagName = regexp.MustCompile(` --(port|apply|chip|buffer|queue-buffer|segment|speed|cable)\b( [^\s,;]+)?`)
 
 // asOptions rewords advice that names import's flags, which other verbs lack.
 func asOptions(message string) string {

@@ -1,8 +1,10 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,9 +21,9 @@ type Options struct {
 	metres       qos.Value[int]
 }
 
-var errNoOption = errors.New("the options are port, apply, buffer, queue-buffer, segment, speed and cable")
+var errNoOption = errors.New("the options are port, apply, chip, buffer, queue-buffer, segment, speed and cable")
 
-// Set takes one option by the name of its flag: port, apply, buffer,
+// Set takes one option by the name of its flag: port, apply, chip, buffer,
 // queue-buffer, segment, speed or cable.
 func (o *Options) Set(name, value string) error {
 	value = strings.TrimSpace(qos.Printable(value))
@@ -39,6 +41,15 @@ func (o *Options) Set(name, value string) error {
 		o.ports = append(o.ports, value)
 	case "apply":
 		o.apply = append(o.apply, strings.Split(value, ",")...)
+	case "chip":
+		var names []string
+		for _, c := range slices.Concat(qos.Chips, []qos.Chip{{}}) {
+			if names = append(names, cmp.Or(c.Name, "off")); strings.EqualFold(value, cmp.Or(c.Name, "off")) {
+				o.facts.Chip = qos.Of(c, from)
+				return nil
+			}
+		}
+		return errors.New("want one of " + strings.Join(names, ", "))
 	case "buffer":
 		return size(&o.facts.Pool, 1000*units.GB)
 	case "queue-buffer":

@@ -70,7 +70,11 @@ func (p *Partial) YAML() []byte {
 		}
 	}
 	if unsaid := p.unsaid(); unsaid != nil {
-		fmt.Fprintf(&b, "# Not in the files, so left to the scenario or to rocelab's defaults:\n#   %s\n", strings.Join(unsaid, ", "))
+		whose := "rocelab's"
+		if p.root.Get("switch.chip") != nil {
+			whose = "the chip's and rocelab's"
+		}
+		fmt.Fprintf(&b, "# Not in the files, so left to the scenario or to %s defaults:\n#   %s\n", whose, strings.Join(unsaid, ", "))
 	}
 	return []byte(b.String())
 }

@@ -27,7 +27,7 @@ func TestSamples(t *testing.T) {
 	}{
 		{"sonic/qos-arista7260-t0.json", "", outcome{values: stock + fifteens + "ecn.kmin=2MB ecn.kmax=10MB buffer=-", warnings: says(lossy26)}},
 		{"sonic/qos-arista7260-t0.json sonic/buffer-arista7260-t0.json", "", outcome{
-			values: stock + fifteens + "buffer=33329088B pfc.headroom=- lossy.dynamic_alpha=0.5", warnings: says(noHeadroom, "7827456", "(40m, 5m)")}},
+			values: stock + fifteens + "buffer=33329088B shared_headroom=7644KiB chip=- pfc.headroom=- lossy.dynamic_alpha=0.5", warnings: says(noHeadroom, "7827456", "(40m, 5m)")}},
 		{"sonic/buffer-arista7260-t0.json", "", outcome{values: "buffer=33329088B ecn=- pfc=- dscp=-", warnings: says(noHeadroom)}},
 		{"sonic/qos-mellanox4600c-c64.json", "", outcome{fault: "and 14 more: pfc.priorities [2, 3, 4, 6]\n  Ethernet0, "}},
 		{"sonic/qos-mellanox4600c-c64.json", "port=Ethernet0", outcome{values: stock + "ecn.kmin=2MB ecn.kmax=10MB dscp.26=1 dscp.48=7 dscp.2=1"}},
@@ -43,7 +43,7 @@ func TestSamples(t *testing.T) {
 		{"sonic/config_db-yang-sample.json", "port=Ethernet0", outcome{
 			values:   "ecn.kmin=1.024MB ecn.kmax=2.048MB ecn.pmax=50% ecn.priorities=[0,1] pfc.priorities=[3,4] pfc.watchdog=off ets.0=50% ets.1=strict ets.2=50% ets.3=strict",
 			warnings: says("the field pir of SCHEDULER", "the table DSCP_TO_FC_MAP")}},
-		{"sonic/buffers-mellanox4600c-t1.json", "", outcome{values: "buffer=43096KiB", warnings: says("8790016", "left out, as shut")}},
+		{"sonic/buffers-mellanox4600c-t1.json", "", outcome{values: "buffer=43096KiB shared_headroom=8584KiB", warnings: says("8790016", "left out, as shut")}},
 		{"sonic/buffers-mellanox4600c-t1-dynamic.json", "", outcome{values: "buffer=- pfc.dynamic_alpha=1", warnings: says("has no size", noHeadroom)}},
 		{"sonic/msn2700-pg_profile_lookup.ini", "", outcome{fault: "speed and cable length"}},
 		{"sonic/msn2700-pg_profile_lookup.ini", "speed=100G cable=300m", outcome{values: "pfc.headroom=102KiB pfc.pause_at=-"}},

@@ -301,6 +301,9 @@ func (p *port) watchdog(on qos.Source) {
 	switch {
 	case on.Said():
 		p.Watchdog = qos.Of(&qos.Watchdog{Detect: qos.Of(poll.V*units.Time(polls.V), polls.From), Restore: poll, Action: qos.Of("drop", on)}, on)
+		if !poll.From.Assumed {
+			p.Watchdog.V.Poll = poll
+		}
 	case p.c.in.Whole:
 		p.Watchdog.From = p.c.in.Absent("the port has no qos pfc-watchdog")
 	}

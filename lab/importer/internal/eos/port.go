@@ -162,8 +162,10 @@ func (p *port) watchdogWords(s *qos.Statement, w *qos.Watchdog) {
 		case s.Take("action notify-only"):
 			w.Action = qos.Of("alert", s.From)
 		case s.Take("timer|default"):
+		case s.Take("polling-interval auto"):
+			p.Note(s.From, "EOS picks this polling interval itself, so it is left out: rocelab's watchdog fires at the timeout exactly")
 		case s.Take("polling-interval _"):
-			p.Note(s.From, "the polling interval is left out: rocelab's watchdog fires at the timeout exactly")
+			w.Poll = seconds()
 		case s.Take("forced"):
 			p.Note(s.From, "forced recovery is not told apart from the usual kind")
 		default:

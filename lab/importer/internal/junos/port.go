@@ -248,6 +248,7 @@ func (p *port) watchdog(statements []*qos.Statement) {
 			switch {
 			case s.Take("poll-interval _"):
 				poll = p.c.in.Millis(s.Name(0))
+				w.Poll = poll
 			case s.Take("detection _"):
 				polls = qos.Of(s.Int(0, 1, 100), s.From)
 			case s.Take("recovery _"):

@@ -15,9 +15,10 @@ import (
 	"rocelab/lab/importer/internal/qos"
 )
 
-// Facts are the sizes that a user may add to the files.
+// Facts are what a user may add to the files.
 type Facts struct {
 	Pool, QueueBuffer, Segment qos.Value[units.Bytes]
+	Chip                       qos.Value[qos.Chip]
 }
 
 // Result is one port as a part of a scenario.
@@ -43,8 +44,14 @@ type mapper struct {
 func Switch(file string, p *qos.Port, facts Facts) Result {
 	m := &mapper{Result: Result{Node: &Node{Key: "switch"}, Warnings: slices.Clone(p.Notes)}, Facts: facts, port: p, first: file}
 	m.fold()
+	if facts.Chip.V.Name != "" {
+		put(m.Node, "chip", facts.Chip)
+	}
 	put(m.Node, "buffer", facts.Pool.Or(p.Pool))
 	put(m.Node, "cell", facts.Segment)
+	if put(m.Node, "shared_headroom", p.SharedHeadroom); p.SharedHeadroom.V == 0 {
+		put(m.Node, "shared_headroom", qos.Of("off", p.SharedHeadroom.From))
+	}
 	m.classes()
 	m.marking()
 	m.pfc()
@@ -216,12 +223,14 @@ func (m *mapper) pfc() {
 	}
 	put(m.Node, "pfc.resume_at", p.ResumeAt)
 	put(m.Node, "pfc.headroom", p.Headroom)
+	put(m.Node, "pfc.reserved", p.Reserved)
 	if w := p.Watchdog.V; w == nil {
 		put(m.Node, "pfc.watchdog", qos.Of("off", p.Watchdog.From))
 	} else {
 		m.Node.At("pfc.watchdog").From = p.Watchdog.From
 		put(m.Node, "pfc.watchdog.detect", w.Detect)
 		put(m.Node, "pfc.watchdog.restore", w.Restore)
+		put(m.Node, "pfc.watchdog.poll", w.Poll)
 		put(m.Node, "pfc.watchdog.action", w.Action)
 	}
 }

@@ -22,6 +22,8 @@ type Input struct {
 	Apply  []string
 	Speed  Value[units.Rate]
 	Metres Value[int]
+	// Chip is the one that the user gave, or else that of the platform that the files name.
+	Chip Value[Chip]
 
 	// Whole is set for a complete configuration, in which whatever is not
 	// written is at the system's default.

@@ -152,7 +152,7 @@ const (
 
 // Watchdog is a PFC watchdog that is on.
 type Watchdog struct {
-	Detect, Restore Value[units.Time]
+	Detect, Restore, Poll Value[units.Time]
 	// Action is drop, forward or alert.
 	Action Value[string]
 }
@@ -185,7 +185,9 @@ type Port struct {
 	Watchdog Value[*Watchdog]
 
 	Pool, PauseAt, ResumeAt, Headroom, LossyLimit Value[units.Bytes]
-	Alpha, LossyAlpha                             Value[float64]
+	// SharedHeadroom is zero, and said, where the files show that there is none.
+	SharedHeadroom, Reserved Value[units.Bytes]
+	Alpha, LossyAlpha        Value[float64]
 
 	// Congestion holds a NIC's DCQCN and CNP settings under their scenario keys.
 	Congestion []Setting

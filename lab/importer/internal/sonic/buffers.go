@@ -38,17 +38,11 @@ func (c *config) buffers(p *qos.Port, b *bindings) {
 		p.ResumeAt = qos.Of(p.PauseAt.V-offset.V, offset.From.With("static_th less xon_offset"))
 	}
 
+	if reserve := c.reserve(lossless); reserve.V > 0 || c.in.Chip.V.Name != "" {
+		p.Reserved = reserve
+	}
 	if len(c.db.Get("BUFFER_POOL").Names) > 0 {
-		name := cmp.Or(lossless.ref("pool").V, "ingress_lossless_pool")
-		pool := c.db.Get("BUFFER_POOL").Get(name)
-		p.Through(pool.get("size").From, lossless.ref("pool").From)
-		if p.Pool = c.in.Bytes(pool.get("size")); p.Pool.V == 0 {
-			p.Pool = qos.Value[units.Bytes]{}
-			p.Note(cmp.Or(pool.from, c.in.Absent("")), "%.60s has no size, which SONiC then works out at run time; give the one from `show buffer_pool` or `mmuconfig -l` with --buffer SIZE", name)
-		}
-		if shared := c.in.Bytes(pool.get("xoff")); shared.V > 0 {
-			p.Note(shared.From, "all ports share %d bytes of headroom; rocelab gives each its own, so it misses drops from many ports pausing at once", shared.V)
-		}
+		c.pool(p, lossless)
 	}
 
 	// The model has one limit for all lossy queues: take that of the queue in

@@ -175,5 +175,8 @@ func (c *config) watchdog(p *qos.Port, e *entry) {
 	if v := e.get("restoration_time"); v.Said() {
 		w.Restore = c.in.Millis(v)
 	}
+	if v := c.db.Get("PFC_WD").Get("GLOBAL").get("POLL_INTERVAL"); v.Said() {
+		w.Poll = c.in.Millis(v)
+	}
 	p.Watchdog = qos.Of(w, e.from)
 }

@@ -68,6 +68,8 @@ type config struct {
 	db    database
 	rows  []row
 	ports qos.Table[bindings]
+	// reserved is summed when it is first needed.
+	reserved *reserved
 }
 
 func read(in *qos.Input) []*qos.Port {
@@ -80,6 +82,9 @@ func read(in *qos.Input) []*qos.Port {
 		}
 	}
 	in.Whole = in.Whole || c.db.Has("PORT") && c.db.Has("DEVICE_METADATA")
+	for _, field := range []string{"hwsku", "platform"} {
+		in.Platform(c.db.Get("DEVICE_METADATA").Get("localhost").get(field))
+	}
 	c.listUnknown()
 	for _, name := range c.db.Get(wred).Names {
 		in.Define(wred, name, c.db.Get(wred).Get(name).from)
