@@ -48,7 +48,7 @@ var profileNotes = map[string]struct {
 	"connectx": {summary: "DCQCN with the defaults of a ConnectX", source: mstflint},
 	"connectx7": {summary: "A ConnectX-7, with its bursts and what it does after a loss", source: mstflint, others: []PresetValue{
 		fitted("burst"), fitted("dcqcn.min_alpha"), fitted("dcqcn.loss_cut"),
-		derived("adaptive_timeout", "", "a public measurement of a ConnectX-6"), published("cnp.with_nak", "", "Lumina's checker of CNPs, for slow restart"),
+		derived("adaptive_timeout", "", "a public measurement of a ConnectX-6"), published("cnp.with_nak", "", "the Lumina paper, for ConnectX-5 and 6"),
 	}},
 }
 

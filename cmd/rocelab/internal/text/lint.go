@@ -9,6 +9,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/lint"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
 
 // Lint is the findings, and then the arithmetic and the values behind them.
@@ -97,14 +98,15 @@ func lintHeadroom(r *lint.Report) string {
 	return shortTable("lrrlrr", rows, "rows")
 }
 
-// lintSettings gives each value that was read a row, and the assumed ones a paragraph.
+// lintSettings gives each value that was read a row, and the chip's and the assumed ones a paragraph each.
 func lintSettings(r *lint.Report) string {
 	values := map[string]int{}
 	for _, s := range r.Settings {
 		values[s.Key]++
 	}
 	rows := [][]string{{"read", "value", "from", ""}}
-	var assumed []string
+	var assumed, ofChip []string
+	chips := scenario.Chips()
 	for _, s := range r.Settings {
 		where := ""
 		if values[s.Key] > 1 {
@@ -112,19 +114,26 @@ func lintSettings(r *lint.Report) string {
 		}
 		if !s.Assumed {
 			rows = append(rows, []string{s.Key, s.Value, s.Place, strings.TrimSpace(where)})
+		} else if slices.ContainsFunc(chips, func(c scenario.Preset) bool { return s.Place == c.Name+" default" }) {
+			ofChip = append(ofChip, s.Key+"="+s.Value+where)
 		} else {
 			assumed = append(assumed, s.Key+"="+s.Value+where)
 		}
 	}
 	out := shortTable("llll", rows, "values")
-	if more := len(assumed) - 2*mostRows; more > 0 {
-		assumed = append(assumed[:2*mostRows], "and "+Count(more)+" more; --json lists each")
-	}
-	if len(assumed) > 0 {
+	paragraph := func(title string, list []string) {
+		if more := len(list) - 2*mostRows; more > 0 {
+			list = append(list[:2*mostRows], "and "+Count(more)+" more; --json lists each")
+		}
+		if len(list) == 0 {
+			return
+		}
 		if out != "" {
 			out += "\n"
 		}
-		out += hang("assumed: "+strings.Join(assumed, ", "), "  ", "      ") + "\n"
+		out += hang(title+strings.Join(list, ", "), "  ", "      ") + "\n"
 	}
+	paragraph("from the chip: ", ofChip)
+	paragraph("assumed: ", assumed)
 	return out
 }

@@ -42,6 +42,7 @@ func (in *Input) Platform(model Value[string]) {
 		switch {
 		case !c.models.MatchString(model.V) || in.Chip.Said() && in.Chip.From.Line == 0:
 		case !in.Chip.Said():
+			in.Claim(model.From)
 			in.Chip = Of(c, model.From.With("the chip of %.40s", model.V))
 		case in.Chip.V.Name != c.Name:
 			in.Fail(model.From, "%.40s has a %s, and %s names a switch with a %s: %s", model.V, c, in.Chip.From.Place(), in.Chip.V, oneAtATime)
