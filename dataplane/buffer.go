@@ -71,18 +71,19 @@ func (a *account) takeShared(p *pool, size, pooled units.Bytes) {
 }
 
 // admitLossless runs on the ingress port. What does not fit under the pause
-// line, or in the pool, goes into headroom and pauses the peer.
-func (p *Port) admitLossless(now units.Time, prio wire.Priority, size units.Bytes) bool {
-	a, pfc := &p.queues[prio%wire.Priorities].ingress, &p.config.PFC
-	pool, pooled := p.pool, size
-	if p.reserving.Has(prio) {
-		pooled = p.pooled(prio, a.shared+size) - p.pooled(prio, a.shared)
-	}
-	if free := pool.free(); pooled <= free && a.shared+size <= pfc.PauseAt.given(free) {
+// line, or in the pool, goes into headroom and pauses the peer. pooled is the part that no reserve takes.
+func (p *Port) admitLossless(now units.Time, prio wire.Priority, size, pooled units.Bytes) bool {
+	a, pool := &p.queues[prio%wire.Priorities].ingress, p.pool
+	if free := pool.free(); pooled <= free && a.shared+size <= p.config.PFC.PauseAt.given(free) {
 		a.takeShared(pool, size, pooled)
 		return true
 	}
-	fits := a.headroom+size <= pfc.Headroom
+	return p.admitAbove(now, prio, size)
+}
+
+func (p *Port) admitAbove(now units.Time, prio wire.Priority, size units.Bytes) bool {
+	a, pool := &p.queues[prio%wire.Priorities].ingress, p.pool
+	fits := a.headroom+size <= p.config.PFC.Headroom
 	if fits && pool.headroom > 0 && pool.above+size > pool.headroom {
 		fits = false
 		p.crowdedOut[prio%wire.Priorities]++
@@ -151,9 +152,7 @@ func (p *Port) release(now units.Time, prio wire.Priority, size units.Bytes) {
 		p.pool.above -= above
 		size -= above
 	}
-	if a.shared -= size; p.reserving.Has(prio) {
-		size = p.pooled(prio, a.shared+size) - p.pooled(prio, a.shared)
-	}
+	a.shared -= size
 	p.pool.used -= size
 	if p.Holding().Has(prio) {
 		p.resume(now, prio)

@@ -1,6 +1,7 @@
 package dataplane
 
 import (
+	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -72,5 +73,37 @@ func (p *Port) adopt(c *PortConfig) {
 	if p.config, p.reserving = c, 0; c.PFC.PauseAt.Reserved > 0 {
 		p.reserving = c.PFC.Priorities
 	}
+	if p.apart = p.reserving; p.pool.queued != nil {
+		p.apart = ^wire.PrioritySet(0)
+	}
 	p.pool.used += p.inPool()
+}
+
+// admitApart takes or drops a frame where there are reserves or partitions, so that a switch without them pays one test.
+// It runs on the egress port.
+func (p *Port) admitApart(now units.Time, in *Port, f *link.Frame, prio wire.Priority, size units.Bytes) bool {
+	if held := in.queues[prio].ingress.shared; in.config.PFC.Priorities.Has(prio) {
+		if !in.admitLossless(now, prio, size, in.pooled(prio, held+size)-in.pooled(prio, held)) {
+			in.Drop(f, link.OverHeadroom)
+			return false
+		}
+	} else if why := p.admitLossy(in, f, prio, size); why != link.Kept {
+		p.Drop(f, why)
+		return false
+	}
+	if in.pool.queued != nil {
+		in.pool.queued[p.Index()][prio] += size
+	}
+	return true
+}
+
+// releaseApart comes before release, which gives the pool all that leaves from under the
+// pause line. It takes back the part that was in the reserve.
+func (p *Port) releaseApart(in *Port, prio wire.Priority, size units.Bytes) {
+	if in.pool.queued != nil {
+		in.pool.queued[p.Index()][prio] -= size
+	}
+	a := &in.queues[prio].ingress
+	under := max(size-a.headroom, 0)
+	in.pool.used += under - (in.pooled(prio, a.shared) - in.pooled(prio, a.shared-under))
 }

@@ -57,6 +57,7 @@ type Port struct {
 	config    *PortConfig
 	pool      *pool            // the partition that stores what it receives
 	reserving wire.PrioritySet // the priorities that have a reserve
+	apart     wire.PrioritySet // those, or with partitions all: see admitApart
 	ready     wire.PrioritySet // the queues that hold a frame
 	dropping  wire.PrioritySet // the priorities that the watchdog discards
 	brimming  wire.PrioritySet // the lossy queues that are at their limit
@@ -197,8 +198,12 @@ func (p *Port) enqueue(now units.Time, in *Port, f *link.Frame, prio wire.Priori
 	case p.config.ECN.AtEnqueue && !p.mark(f, prio):
 		p.Drop(f, link.NotECT)
 		return
+	case in.apart.Has(prio):
+		if !p.admitApart(now, in, f, prio, size) {
+			return
+		}
 	case in.config.PFC.Priorities.Has(prio):
-		if !in.admitLossless(now, prio, size) {
+		if !in.admitLossless(now, prio, size, size) {
 			in.Drop(f, link.OverHeadroom)
 			return
 		}
@@ -207,9 +212,6 @@ func (p *Port) enqueue(now units.Time, in *Port, f *link.Frame, prio wire.Priori
 			p.Drop(f, why)
 			return
 		}
-	}
-	if in.pool.queued != nil {
-		in.pool.queued[p.Index()][prio] += size
 	}
 	q.frames.Push(f)
 	q.bytes += size
@@ -252,8 +254,8 @@ func (p *Port) dequeue(now units.Time, prio wire.Priority) *link.Frame {
 	p.depth.add(now, -size)
 	q.waited += waited(now, f, size)
 	in := p.sw.ports[f.Ingress().Index()]
-	if in.pool.queued != nil {
-		in.pool.queued[p.Index()][prio] -= size
+	if in.apart.Has(prio) {
+		p.releaseApart(in, prio, size)
 	}
 	in.release(now, prio, size)
 	return f

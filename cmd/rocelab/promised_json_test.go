@@ -32,6 +32,7 @@ import (
 var documents = map[string]reflect.Type{
 	"run":               reflect.TypeFor[result.Result](),
 	"scenarios":         reflect.TypeFor[scenarioList](),
+	"scenarios-presets": reflect.TypeFor[presetList](),
 	"lint":              reflect.TypeFor[lint.Report](),
 	"sweep":             reflect.TypeFor[sweep.Result](),
 	"tune":              reflect.TypeFor[tune.Result](),
@@ -113,7 +114,7 @@ func TestVerbsPrintThePromisedKeys(t *testing.T) {
 	capture := t.TempDir() + "/frames.pcapng"
 	for _, c := range [][2]string{
 		{"run", "run --backend sim --pcap " + capture + " " + short}, {"inspect-capture", "inspect " + capture},
-		{"scenarios", "scenarios"}, {"lint", "lint"}, {"version", "version"}, {"check-nic", "check-nic --self --backend sim --skip sender"},
+		{"scenarios", "scenarios"}, {"scenarios-presets", "scenarios --chips --profiles"}, {"lint", "lint"}, {"version", "version"}, {"check-nic", "check-nic --self --backend sim --skip sender"},
 		{"sweep", "sweep --vary incast=2 --seeds 1 " + short}, {"tune", "tune --runs 1 " + short},
 	} {
 		var printed map[string]json.RawMessage
@@ -174,6 +175,11 @@ func TestPromisedScenarioKeys(t *testing.T) {
 	for _, line := range lines {
 		if profile, ok := strings.CutPrefix(line, "nic.profile may be "); ok {
 			lines = append(lines, profileDefaults(t, profile)...)
+		}
+	}
+	for _, chip := range scenario.Chips() {
+		for _, v := range chip.Values {
+			lines = append(lines, fmt.Sprintf("switch.%s under %s defaults to %s", v.Key, chip.Name, v.Value))
 		}
 	}
 	// These defaults follow from other keys.
