@@ -73,9 +73,14 @@ type FlowKey struct {
 // Forward implements Forwarder.
 func (r *Router) Forward(_ units.Time, _ int, p *wire.Packet) (int, link.Reason) {
 	out, ok := r.Route(p)
-	switch {
-	case !ok:
+	if !ok {
 		return 0, link.NoRoute
+	}
+	return r.send(out, p)
+}
+
+func (r *Router) send(out int, p *wire.Packet) (int, link.Reason) {
+	switch {
 	case r.config.Hops == nil:
 		return out, link.Kept
 	case p.TTL <= 1:
@@ -92,6 +97,16 @@ func (r *Router) Ports(host *wire.Addr) []int {
 		return r.groups[r.routes[n]]
 	}
 	return nil
+}
+
+// Choices is the equal ports that a routable packet may take, or nil where it is pinned to one. Do not change it.
+func (r *Router) Choices(p *wire.Packet) []int {
+	if len(r.config.Pins) > 0 {
+		if _, ok := r.pinned(p); ok {
+			return nil
+		}
+	}
+	return r.Ports(&p.DstIP)
 }
 
 // Route is the port that a packet would take.

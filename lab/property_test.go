@@ -119,6 +119,7 @@ func (d dice) newer() []string {
 		"nic.adaptive_timeout=" + d.of("off", "30us"), "flows.flow1.outstanding=" + d.of("off", "1", "5"), "hosts.h3.nic.recovery=" + d.of("go-back-n", "selective"),
 		"switch.chip=" + chip, "switch.partitions=" + d.of("1", "2", "3"), "switch.pfc.reserved=" + d.of("0", "700B", "19456B"),
 		"switch.shared_headroom=" + d.of("off", "100MB"), "switch.threshold_cells=" + d.of("off", "64"), "switch.pfc.headroom=" + headroom,
+		"switch.balance=" + d.of("ecmp", "flowlet", "spray", "adaptive"), "switch.flowlet_gap=3us", "nic.reorder=" + d.of("true", "false"),
 	}
 }
 

@@ -32,6 +32,9 @@ type Config struct {
 	// Burst is how much a queue pair sends back to back, whatever its rate. Zero paces each packet.
 	Burst units.Bytes
 
+	// Reorder places the packets of a WRITE or a SEND that come early, within RecoveryWindow, and takes them for no loss.
+	Reorder bool
+
 	// A queue pair keeps the next three as they were when it was connected.
 
 	// Window bounds the payload that a queue pair has in flight. Zero is no bound.
@@ -60,6 +63,8 @@ type Counters struct {
 	// NaksReceived is packet_seq_err, and Timeouts local_ack_timeout_err.
 	NaksReceived, Timeouts    uint64
 	OutOfSequence, Duplicates uint64
+	// Reordered counts the packets that came early and were placed. They are not OutOfSequence.
+	Reordered uint64
 	// AdaptiveTimeouts is those of Timeouts that were adaptive (roce_adp_retrans).
 	AdaptiveTimeouts uint64
 	Retransmits      uint64

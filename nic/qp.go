@@ -9,7 +9,7 @@ import (
 	"rocelab/nic/dcqcn"
 )
 
-// Op is the kind of request that a queue pair makes. It answers all three.
+// Op is the kind of request that a queue pair makes. It answers them all.
 type Op uint8
 
 // The operations.
@@ -17,6 +17,8 @@ const (
 	Write Op = iota
 	Send
 	Read
+	// WriteImmediate is Write, with an immediate of zero in each message's last packet.
+	WriteImmediate
 )
 
 // Endless is the size of work that lasts until Finish.
@@ -43,6 +45,8 @@ type QPConfig struct {
 	Window int64
 	// Outstanding limits the messages begun and not acknowledged. Zero is no limit.
 	Outstanding int
+	// Signals says that what arrives at this end is no payload, and is not counted as delivered.
+	Signals bool
 	// Address and RKey name the peer's buffer, which every message reuses.
 	Address uint64
 	RKey    uint32
@@ -92,6 +96,7 @@ type QP struct {
 type listener struct {
 	onData    func(now units.Time, payload units.Bytes)
 	onMessage func(now units.Time)
+	signals   bool
 }
 
 // terms is the part of a QPConfig that many queue pairs have in common.
@@ -143,8 +148,8 @@ func (qp *QP) Connect(c QPConfig) {
 	qp.peerIP, qp.peerMAC, qp.srcPort, qp.remote = c.Path.Dst, c.Path.NextHop, c.Path.SrcPort, c.Remote
 	qp.sendPSN, qp.responder.expected, qp.rkey = c.SendPSN, c.ReceivePSN, c.RKey
 	qp.responder.undecided = c.AnyPSN
-	if c.OnData != nil || c.OnMessage != nil {
-		qp.listener = &listener{c.OnData, c.OnMessage}
+	if c.OnData != nil || c.OnMessage != nil || c.Signals {
+		qp.listener = &listener{c.OnData, c.OnMessage, c.Signals}
 	}
 	if c.OnComplete != nil || c.OnFail != nil || c.OnHeld != nil || c.Offset != 0 {
 		out := qp.sender()
@@ -315,8 +320,10 @@ func (qp *QP) deliver(now units.Time, payload uint16, last bool) {
 	if l != nil && l.onData != nil {
 		l.onData(now, units.Bytes(payload))
 	}
-	qp.delivered += units.Bytes(payload)
-	qp.nic.counters.Delivered += units.Bytes(payload)
+	if l == nil || !l.signals {
+		qp.delivered += units.Bytes(payload)
+		qp.nic.counters.Delivered += units.Bytes(payload)
+	}
 	if l != nil && l.onMessage != nil && last {
 		l.onMessage(now)
 	}

@@ -14,7 +14,7 @@ type responder struct {
 	messages  uint32 // the MSN
 	nakSent   bool   // one NAK goes for each gap
 	undecided bool   // the first PSN to come is the expected one
-	early     *early // nil until selective repeat keeps a packet
+	early     *early // nil until a packet is kept that came early
 }
 
 // reads holds the READs still to be answered.
@@ -47,8 +47,12 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 	}
 	switch ahead := p.PSN.Sub(r.expected); {
 	case ahead > 0:
-		counters.OutOfSequence++
-		qp.onGap(now, p.PSN, qp.keep(p, ahead))
+		if kept := qp.keep(p, ahead); kept && !qp.isLoss(ahead) {
+			counters.Reordered++
+		} else {
+			counters.OutOfSequence++
+			qp.onGap(now, p.PSN, kept)
+		}
 	case ahead < 0:
 		counters.Duplicates++
 		if p.Opcode == wire.ReadRequest {
@@ -65,12 +69,13 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 	case !p.Opcode.IsData():
 		qp.reply(now, p.PSN, nakInvalidRequest) // atomics
 	default:
+		repaired := r.nakSent
 		r.accept(1, endsMessage(p.Opcode))
 		if p.AckReq && !r.early.any() {
 			qp.reply(now, p.PSN, wire.Ack)
 		}
 		if qp.deliver(now, p.Payload, endsMessage(p.Opcode)); r.early.any() {
-			qp.closeGap(now)
+			qp.closeGap(now, repaired || p.AckReq)
 		}
 	}
 }

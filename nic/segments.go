@@ -17,9 +17,10 @@ func endsMessage(op wire.Opcode) bool {
 type segments struct{ first, middle, last, only wire.Opcode }
 
 var opcodes = [...]segments{
-	Write: {wire.WriteFirst, wire.WriteMiddle, wire.WriteLast, wire.WriteOnly},
-	Send:  {wire.SendFirst, wire.SendMiddle, wire.SendLast, wire.SendOnly},
-	Read:  {wire.ReadResponseFirst, wire.ReadResponseMiddle, wire.ReadResponseLast, wire.ReadResponseOnly},
+	Write:          {wire.WriteFirst, wire.WriteMiddle, wire.WriteLast, wire.WriteOnly},
+	WriteImmediate: {wire.WriteFirst, wire.WriteMiddle, wire.WriteLastImm, wire.WriteOnlyImm},
+	Send:           {wire.SendFirst, wire.SendMiddle, wire.SendLast, wire.SendOnly},
+	Read:           {wire.ReadResponseFirst, wire.ReadResponseMiddle, wire.ReadResponseLast, wire.ReadResponseOnly},
 }
 
 func (s *segments) pick(first, last bool) wire.Opcode {

@@ -17,14 +17,14 @@ type early struct {
 }
 
 type earlyPacket struct {
-	payload    uint16
-	here, last bool
+	payload          uint16
+	here, last, asks bool
 }
 
 // keep takes a packet that is ahead of the expected one, and reports whether there was room for it.
 func (qp *QP) keep(p *wire.Packet, ahead int64) bool {
 	r := &qp.responder
-	if !qp.terms.selective || !p.Opcode.IsData() || ahead >= qp.terms.tracked {
+	if !qp.terms.selective && !qp.nic.config.Reorder || !p.Opcode.IsData() || ahead >= qp.terms.tracked {
 		return false
 	}
 	if r.early == nil {
@@ -34,8 +34,14 @@ func (qp *QP) keep(p *wire.Packet, ahead int64) bool {
 	if !slot.here {
 		r.early.held++
 	}
-	*slot = earlyPacket{p.Payload, true, endsMessage(p.Opcode)}
+	*slot = earlyPacket{p.Payload, true, endsMessage(p.Opcode), p.AckReq}
 	return true
+}
+
+// isLoss reports whether a gap is so long that its packets cannot be merely late. Selective repeat
+// must be told before its window closes.
+func (qp *QP) isLoss(ahead int64) bool {
+	return !qp.nic.config.Reorder || qp.terms.selective && (qp.responder.nakSent || 2*ahead >= qp.terms.tracked)
 }
 
 func (e *early) any() bool { return e != nil && e.held > 0 }
@@ -49,14 +55,17 @@ func (e *early) shift() (p earlyPacket) {
 	return p
 }
 
-// closeGap delivers what was waiting for the packet that has just been accepted, and acknowledges it all.
-func (qp *QP) closeGap(now units.Time) {
+// closeGap delivers what was waiting for the packet that has just been accepted. It acknowledges it all if any of it asked, or asked is set.
+func (qp *QP) closeGap(now units.Time, asked bool) {
 	r := &qp.responder
 	for p := r.early.shift(); p.here; p = r.early.shift() {
 		r.accept(1, p.last)
+		asked = asked || p.asks
 		qp.deliver(now, p.payload, p.last)
 	}
-	qp.reply(now, r.expected.Add(-1), wire.Ack)
+	if asked {
+		qp.reply(now, r.expected.Add(-1), wire.Ack)
+	}
 }
 
 // scoreboard is what a requester knows of the packets between its last ACK and its highest, in a ring.

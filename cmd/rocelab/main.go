@@ -58,6 +58,7 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(newRun())
 	root.AddCommand(newScenarios())
+	root.AddCommand(newCollective())
 	root.AddCommand(newSweep())
 	root.AddCommand(newTune())
 	root.AddCommand(newReport())

@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"rocelab/cmd/rocelab/internal/nccltests"
 	"rocelab/lab/doctor"
 	"rocelab/lab/inspect"
 	"rocelab/lab/lint"
@@ -33,6 +34,7 @@ var documents = map[string]reflect.Type{
 	"run":               reflect.TypeFor[result.Result](),
 	"scenarios":         reflect.TypeFor[scenarioList](),
 	"scenarios-presets": reflect.TypeFor[presetList](),
+	"collective":        reflect.TypeFor[nccltests.Table](),
 	"lint":              reflect.TypeFor[lint.Report](),
 	"sweep":             reflect.TypeFor[sweep.Result](),
 	"tune":              reflect.TypeFor[tune.Result](),

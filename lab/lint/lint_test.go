@@ -209,6 +209,8 @@ var ruleCases = []struct {
 	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=10km", "nic.window=20KB"}, spares: []string{"nic.window=200KB"}},
 	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=80km", "nic.recovery=selective"}, spares: []string{"nic.recovery=selective"}},
 	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=10km", "flows.data.outstanding=2"}, spares: []string{"flows.data.outstanding=128"}},
+	{code: "reorder-off", severity: result.Error, where: "h5", trips: []string{"topology={leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 4}}", "switch.balance=spray"}, spares: []string{"switch.balance=spray"},
+		harm: func(r *result.Result) bool { return r.Total.Retransmits > 0 }},
 	{code: "nic-fault", severity: result.Warning, where: "h2", trips: []string{"hosts.h2.nic.faults=[no-recovery]"}},
 	{code: "pfc-cycle", severity: result.Warning, where: "s2:s3", base: "deadlock", spares: []string{"flows.ring.via=null"}},
 }

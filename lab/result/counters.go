@@ -19,6 +19,7 @@ type NICCounters struct {
 	NaksReceived     uint64 `json:"packet_seq_err" metric:"packet_seq_err_total" doc:"NAKs received."`
 	ICRCErrors       uint64 `json:"rx_icrc_encapsulated" metric:"rx_icrc_encapsulated_total" doc:"Packets received with a wrong ICRC."`
 	AdaptiveTimeouts uint64 `json:"roce_adp_retrans,omitzero" metric:"roce_adp_retrans_total" doc:"The timeouts that were adaptive."`
+	Reordered        uint64 `json:"reordered,omitzero" metric:"reordered_total" doc:"Packets that came early, and were placed."`
 	// Timeouts is nil for an assist, since the timers are its host's.
 	Timeouts *uint64 `json:"local_ack_timeout_err" metric:"local_ack_timeout_err_total" doc:"Retransmission timeouts."`
 

@@ -76,4 +76,43 @@ type Group struct {
 	SlowdownP95 *float64 `json:"slowdown_p95"`
 	SlowdownP99 *float64 `json:"slowdown_p99"`
 	SlowdownMax *float64 `json:"slowdown_max"`
+
+	// The rest is for a collective.
+	Collective scenario.Collective `json:"collective,omitzero"`
+	Ranks      int                 `json:"ranks,omitzero"`
+	// AlgBW and BusBW are nccl-tests', and nil unless a round has finished.
+	AlgBW *units.Rate `json:"algbw_bps,omitzero"`
+	BusBW *units.Rate `json:"busbw_bps,omitzero"`
+	// IdealBusBW is the most that this fabric's links could give, and LineBusBW the most that its fastest NIC's could.
+	IdealBusBW units.Rate `json:"ideal_busbw_bps,omitzero"`
+	LineBusBW  units.Rate `json:"line_busbw_bps,omitzero"`
+	// Shortfall says why BusBW is below LineBusBW, the largest part first.
+	Shortfall []Shortfall `json:"shortfall,omitempty"`
 }
+
+// Shortfall is a part of a collective's time that it would not take at its NICs' line rate.
+type Shortfall struct {
+	Cause Cause `json:"cause"`
+	// Share is of the whole time, and so also of LineBusBW.
+	Share units.Probability `json:"share"`
+	// Where is the port, host or switch at which it is worst.
+	Where string `json:"where,omitzero"`
+}
+
+// Cause is a reason for a Shortfall.
+type Cause string
+
+// The causes.
+const (
+	CauseNVLink           Cause = "nvlink"
+	CauseSlowRank         Cause = "slow-rank"
+	CauseOversubscription Cause = "oversubscription"
+	CauseSlowLink         Cause = "slow-link"
+	CauseCollisions       Cause = "collisions"
+	CauseOtherTraffic     Cause = "other-traffic"
+	CauseThrottling       Cause = "throttling"
+	CausePauses           Cause = "pauses"
+	CauseRepeats          Cause = "repeats"
+	CauseLinkDown         Cause = "link-down"
+	CauseLatency          Cause = "latency"
+)

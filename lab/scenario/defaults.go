@@ -26,7 +26,7 @@ dcqcn: {rate_timer: 300us, alpha_timer: 1us, cut_period: 4us, byte_counter: 2097
   fast_recovery_steps: 1, ai: 5Mbps, hai: 50Mbps, min_rate: 1Mbps, clamp_target: false, clamp_after_increase: true,
   cut_scale: 50%, max_cut: 50%, first_rate: 100%, release: true}
 cnp: {interval: 4us, scope: port, pending: discard}`,
-	// Three values are fitted, as no source gives them: burst, min_alpha and loss_cut. See docs/validation.md.
+	// No source gives burst, min_alpha or loss_cut, so they are fitted. See docs/validation.md.
 	"connectx7": `
 burst: 3KB
 adaptive_timeout: 8.4ms

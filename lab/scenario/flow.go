@@ -9,6 +9,10 @@ var (
 	flowKey = object("", "", "",
 		field("name", aName, "", "The name in results; by default flow1, flow2...").into("Name"),
 		field("pattern", oneOf(string(Permutation), string(AllToAll), string(RingAllReduce), string(Poisson)), "", "How the hosts of among are paired.").into("Pattern"),
+		field("collective", oneOf(string(AllReduce), string(AllGather), string(ReduceScatter), string(AllToAllCollective), string(Gather)), "", "A collective among those hosts, as NCCL sends it.").into("Collective"),
+		field("algorithm", oneOf("ring", "tree"), "ring", "For all-reduce: its algorithm.").into("Algorithm").leftOutAtDefault(),
+		field("channels", whole(1, 64), "auto", "For a collective: its rings or trees, or its connections to each peer.").orAuto().into("Channels").leftOutAtDefault(),
+		field("pxn", aSwitchWord, "true", "For all-to-all and gather: cross to the receiver's rail inside the server.").into("PXN").leftOutAtDefault(),
 		field("from", someNames, "", "The senders."),
 		field("to", someNames, "", "The receivers."),
 		field("among", someNames, "", "The hosts of a pattern."),
@@ -48,6 +52,18 @@ const (
 	Poisson       Pattern = "poisson"
 )
 
+// Collective is one of NCCL's operations.
+type Collective string
+
+// The collectives. A gather's root is the first host of Among.
+const (
+	AllReduce          Collective = "all-reduce"
+	AllGather          Collective = "all-gather"
+	ReduceScatter      Collective = "reduce-scatter"
+	AllToAllCollective Collective = "all-to-all"
+	Gather             Collective = "gather"
+)
+
 // Op is what a flow sends.
 type Op string
 
@@ -66,6 +82,12 @@ type Flow struct {
 	From, To []NodeID // with Pairs
 	Among    []NodeID // with the other patterns, in the order written
 	Op       Op
+
+	// Collective, if set, stands in place of Pattern, and Size is then nccl-tests'.
+	Collective Collective
+	Algorithm  string // ring or tree
+	Channels   int    // zero is NCCL's own choice
+	PXN        bool
 
 	// Size is what each pair moves, over all its queue pairs; for a ring it is
 	// the size of the reduced buffer. Zero sends until Duration is over.

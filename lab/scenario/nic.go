@@ -17,7 +17,8 @@ var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
 	field("retry_limit", whole(0, 1_000_000), "7", "Retries without progress before a flow fails.").into("RetryLimit"),
 	field("adaptive_timeout", aPeriod, "off", "A first timeout that doubles up to timeout, and uses up no retry.").orOff().into("AdaptiveTimeout").leftOutAtDefault(),
 	field("recovery", oneOf("go-back-n", "selective"), "go-back-n", "What is sent again after a loss: all from there on, or only what was lost.").into("Recovery").leftOutAtDefault(),
-	field("recovery_window", whole(1, 1<<16), "512", "The packets that selective repeat keeps track of, and has in flight at most.").into("RecoveryWindow").leftOutAtDefault(),
+	field("recovery_window", whole(1, 1<<16), "512", "The packets that selective repeat and reorder keep track of.").into("RecoveryWindow").leftOutAtDefault(),
+	field("reorder", aSwitchWord, "false", "Places the packets of a WRITE or a SEND that come out of order.").into("Reorder").leftOutAtDefault(),
 	field("window", aSize, "off", "The payload that a queue pair may have in flight.").orOff().into("Window").leftOutAtDefault(),
 	field("burst", sizeFrom(1, units.MiB), "off", "Bytes that the pacer sends back to back.").orOff().into("Burst").leftOutAtDefault(),
 	field("data_dscp", aDSCP, "26", "The DSCP of flows that state none.").into("DataDSCP"),
@@ -97,6 +98,7 @@ type NIC struct {
 	Window, Burst   units.Bytes
 	Recovery        string // go-back-n or selective
 	RecoveryWindow  int
+	Reorder         bool
 	DataDSCP        wire.DSCP
 	QoS             link.QoS // trust, dscp, pcp, ets
 	// Lossless and Response hold pfc.priorities and pfc.response.

@@ -24,15 +24,24 @@ type Scenario struct {
 
 	// Nodes holds the hosts and then the switches, each in natural order of
 	// their names (h2 before h10).
-	Nodes  []Node
-	Flows  []Flow
-	Events []Event
+	Nodes []Node
+	// Servers is zero unless the topology is rail.
+	Servers Servers
+	Flows   []Flow
+	Events  []Event
 	// Changes holds the settings from each instant at which a set event begins
 	// or ends, in order of time.
 	Changes []Change
 	Expect  []Expectation
 
 	recipe recipe
+}
+
+// Servers says which hosts share a server: each run of so many NICs, in the order of Nodes.
+type Servers struct {
+	NICs int
+	// NVLink is the way from each to the others of its server.
+	NVLink Link
 }
 
 // NodeID is an index into Scenario.Nodes.

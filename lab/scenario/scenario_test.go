@@ -27,7 +27,7 @@ func TestDefaults(t *testing.T) {
 		curves[p] = &Curve{Threshold{Drain: units.Microsecond}, Threshold{Drain: 40 * units.Microsecond}, 0.01}
 	}
 	equal(t, "switch", *port(t, s, "s1:h3").Switch, Switch{
-		Buffer: 64e6, Cell: 1, Partitions: 1, QoS: qos, ECN: ECN{Curves: curves}, Lossy: Lossy{DynamicAlpha: 1},
+		Buffer: 64e6, Cell: 1, Partitions: 1, Balance: "ecmp", FlowletGap: 256 * units.Microsecond, QoS: qos, ECN: ECN{Curves: curves}, Lossy: Lossy{DynamicAlpha: 1},
 		PFC: PFC{Priorities: 1 << 3, DynamicAlpha: 0.125, Quanta: 65535, Refresh: 0.5},
 	})
 	equal(t, "kmax at 40G", curves[3].Kmax.Resolve(40*units.Gbps, 0), 200*units.KB)

@@ -77,6 +77,8 @@ var switchKey = object("switch", "{}", "Every switch.", append([]*key{
 	field("partitions", whole(1, 16), "1", "The pool in equal parts, each serving a run of ingress ports in order.").into("Partitions").leftOutAtDefault(),
 	field("shared_headroom", buffered("MB", 1_000), "off", "The most that all ports together hold in their headroom, beside the pool.").orOff().into("SharedHeadroom").leftOutAtDefault(),
 	field("threshold_cells", whole(1, 1024), "off", "Each kmin and kmax is rounded up to a multiple of this many cells.").orOff().into("ThresholdCells").leftOutAtDefault(),
+	field("balance", oneOf("ecmp", "flowlet", "spray", "adaptive"), "ecmp", "How one of several equal ports is picked.").into("Balance").leftOutAtDefault(),
+	field("flowlet_gap", aPeriod, "256us", "The silence after which a flow may take another port.").into("FlowletGap").leftOutAtDefault(),
 }, portFields...)...)
 
 var (
@@ -112,6 +114,8 @@ type Switch struct {
 	Partitions     int         // partitions
 	SharedHeadroom units.Bytes // shared_headroom: zero when off
 	ThresholdCells int         // threshold_cells: zero when off
+	Balance        string      // balance: ecmp, flowlet, spray or adaptive
+	FlowletGap     units.Time  // flowlet_gap
 	QoS            link.QoS    // trust, dscp, pcp, ets
 	ECN            ECN
 	PFC            PFC
@@ -127,6 +131,10 @@ func (s *Switch) FixedDifference(other *Switch) string {
 		return "cell"
 	case s.Partitions != other.Partitions:
 		return "partitions"
+	case s.Balance != other.Balance:
+		return "balance"
+	case s.FlowletGap != other.FlowletGap:
+		return "flowlet_gap"
 	}
 	return ""
 }

@@ -70,6 +70,9 @@ func (b *builder) standardPlan(topology *value) *plan {
 			p.switches = append(p.switches, series("spine", spines)...)
 		}
 	}
+	if v := topology.get("rail"); v != nil && b.need(v, "rail", "servers") {
+		b.rails(p, fill(topologyKey.child("rail"), v))
+	}
 	if v := topology.get("fat_tree"); v != nil && b.need(v, "fat_tree", "k") {
 		if k := v.get("k"); k.n%2 != 0 {
 			b.add(k.at, "k must be even, since half of a switch's ports face up")
@@ -78,6 +81,26 @@ func (b *builder) standardPlan(topology *value) *plan {
 		}
 	}
 	return p
+}
+
+// rails numbers the leaves rail by rail within each group of servers.
+func (b *builder) rails(p *plan, v *value) {
+	servers, rails, spines, each := v.get("servers").int(), v.get("rails").int(), v.get("spines").int(), v.get("servers_per_leaf")
+	perLeaf := servers
+	if !each.isAuto() {
+		perLeaf = each.int()
+	}
+	leaves := (servers + perLeaf - 1) / perLeaf * rails
+	if !b.fits(v.at, servers*rails, leaves+spines, servers*rails+leaves*spines) {
+		return
+	}
+	b.Servers = Servers{NICs: rails, NVLink: Link{v.get("nvlink").rate(), v.get("nvlink_delay").time()}}
+	p.hosts, p.switches = series("h", servers*rails), series("leaf", leaves)
+	for i := range p.hosts {
+		p.join(p.hosts[i:i+1], p.switches[i/rails/perLeaf*rails+i%rails:][:1], nil)
+	}
+	p.join(p.switches, series("spine", spines), v.get("uplink"))
+	p.switches = append(p.switches, series("spine", spines)...)
 }
 
 // fatTree follows Al-Fares et al. (SIGCOMM 2008): k pods, in each of which the

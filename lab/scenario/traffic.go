@@ -25,7 +25,9 @@ func (b *builder) flows(entries *value) {
 		for _, pair := range v.get("sizes").or().items {
 			f.Sizes = append(f.Sizes, SizePoint{pair.items[0].bytes(), pair.items[1].share()})
 		}
-		b.checkFlowKeys(&f, v)
+		if b.checkFlowKeys(&f, v); f.Collective == "" {
+			f.Algorithm, f.PXN = "", false
+		}
 		f.VLAN = b.tag(&f, v)
 		b.checkPaths(&f, v)
 		if qps += f.pairs() * f.QPs; qps > mostQPs {
@@ -38,6 +40,12 @@ func (b *builder) flows(entries *value) {
 
 // pairs is how many pairs of hosts the entry joins when it starts, at most.
 func (f *Flow) pairs() int {
+	switch {
+	case f.Collective == AllToAllCollective:
+		return len(f.Among) * (len(f.Among) - 1) * max(f.Channels, 1)
+	case f.Collective != "":
+		return len(f.Among) * max(f.Channels, 2)
+	}
 	switch f.Pattern {
 	case Pairs:
 		return len(f.From) * len(f.To)
@@ -65,8 +73,13 @@ func (b *builder) checkFlowKeys(f *Flow, v *value) {
 			}
 		}
 	}
-	if f.Pattern == Pairs {
-		refuse("needs a pattern: permutation, all-to-all, ring-allreduce or poisson", "among")
+	b.checkCollective(f, v)
+	if f.Collective != "" {
+		refuse("does not go with a collective: list its hosts in among", "from", "to", "pattern")
+		refuse("does not go with a collective, whose messages and window are NCCL's", "rate")
+		b.need(v, "a collective", "among", "size")
+	} else if f.Pattern == Pairs {
+		refuse("needs a collective, or a pattern: permutation, all-to-all, ring-allreduce or poisson", "among")
 		if v.get("among") == nil {
 			b.need(v, "a flow", "from", "to")
 		}
@@ -113,6 +126,27 @@ func (b *builder) checkFlowKeys(f *Flow, v *value) {
 	}
 }
 
+// checkCollective goes by values, since a saved scenario has the defaults written out.
+func (b *builder) checkCollective(f *Flow, v *value) {
+	refuse := func(name string, wrong bool, why string) {
+		if wrong {
+			b.add(v.get(name).at, "%s %s", name, why)
+		}
+	}
+	is, direct := f.Collective != "", f.Collective == AllToAllCollective || f.Collective == Gather
+	const own = "does not go with a collective, whose messages and window are NCCL's"
+	refuse("algorithm", f.Algorithm == "tree" && f.Collective != AllReduce, "tree needs collective: all-reduce")
+	refuse("channels", f.Channels > 0 && !is, "needs a collective (for queue pairs side by side, use qps)")
+	refuse("pxn", !f.PXN && !direct, "is for the collectives all-to-all and gather")
+	refuse("op", is && f.Op != Write, "does not go with a collective, which NCCL sends as WRITEs")
+	refuse("message", is && f.Op == Write && f.Message != 64*units.KiB, own)
+	refuse("outstanding", is && f.Outstanding > 0, own)
+	refuse("outstanding", !is && f.Op == UDP && f.Outstanding > 0, "does not go with udp, which has no ACKs")
+	server := func(id NodeID) int { return int(id) / max(b.Servers.NICs, 1) }
+	refuse("among", is && len(f.Among) > 1 && !slices.ContainsFunc(f.Among, func(id NodeID) bool { return server(id) != server(f.Among[0]) }),
+		"has the hosts of one server, so the collective would not touch the fabric: add those of another")
+}
+
 func (b *builder) tag(f *Flow, v *value) *wire.Tag {
 	vlan, pcp := v.get("vlan"), v.get("pcp")
 	if vlan == nil && pcp == nil {
@@ -143,7 +177,8 @@ func (b *builder) checkPaths(f *Flow, v *value) {
 		b.add(v.get("among").at, "among needs at least two hosts")
 	}
 	hosts := slices.Concat(f.From, f.To, f.Among)
-	if len(hosts) == 0 {
+	// A collective may keep to rails that nothing joins; the plan finds out.
+	if len(hosts) == 0 || f.Collective != "" && len(f.Via) == 0 {
 		return
 	}
 	apart := func(id NodeID) bool { return b.island[id] != b.island[hosts[0]] }

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"rocelab/dataplane/units"
 	"rocelab/lab/internal/draw/chart"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/result"
 )
 
 // plane is a flat part of the grid: the last two axes, with any others held still.
@@ -82,6 +84,8 @@ func (p *Point) formatInterval(metric string) string {
 
 func formatValue(metric string, x float64) string {
 	switch unit, scale := unitOf(metric); {
+	case slices.Contains(bandwidths, lastStep(metric)):
+		return fmt.Sprintf("%.2f GB/s", result.GBps(units.Rate(x)))
 	case unit == chart.Share:
 		return fmt.Sprintf("%.1f%%", 100*x)
 	case unit == chart.Bytes && x == 0:
@@ -117,6 +121,15 @@ func lastStep(key string) string { return key[strings.LastIndex(key, ".")+1:] }
 func isShare(metric string) bool {
 	unit, _ := unitOf(metric)
 	return unit == chart.Share || strings.HasSuffix(metric, "fairness")
+}
+
+// withBandwidths puts the first collective's before some columns.
+func (r *Result) withBandwidths(keys, titles []string) (_, _ []string) {
+	i := slices.IndexFunc(r.Metrics, func(key string) bool { return lastStep(key) == bandwidths[0] })
+	if i < 0 || i+len(bandwidths) > len(r.Metrics) || lastStep(r.Metrics[i+1]) != bandwidths[1] {
+		return keys, titles
+	}
+	return slices.Concat(r.Metrics[i:][:len(bandwidths)], keys), slices.Concat([]string{"busbw", "ideal busbw", "algbw"}, titles)
 }
 
 // withNICPauses adds a column after the switches' pauses if NICs sent any, since those too make a run pfc-bound.

@@ -19,6 +19,9 @@ const (
 	dropsKey       = "total.drops"
 )
 
+// bandwidths are a collective's, and lead the tables.
+var bandwidths = []string{"busbw_bps", "ideal_busbw_bps", "algbw_bps"}
+
 var usualMetrics = []string{
 	utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", "steady.fairness", "steady.ce_packets",
 	pausesKey, nicPausesKey, "total.pause_frames", dropsKey, "total.retransmits",
@@ -39,6 +42,9 @@ func chooseMetrics(asked []string, samples ...*scenario.Scenario) ([]string, err
 			entries++
 			for _, key := range []string{"flows", "finished", "fct_p50_ns", "fct_p99_ns", "slowdown_p99"} {
 				add("groups." + f.Name + "." + key)
+			}
+			for i := 0; i < len(bandwidths) && f.Collective != ""; i++ {
+				add("groups." + f.Name + "." + bandwidths[i])
 			}
 		}
 	}

@@ -109,6 +109,7 @@ func (r *Result) charts(s plane) (blocks []page.Block) {
 func (r *Result) tables() []page.Block {
 	shown, titles := r.withNICPauses([]string{utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", pausesKey, dropsKey},
 		[]string{"Utilization", "Mean queue", "p99 queue", "Goodput", "Steady pauses", "Drops"})
+	shown, titles = r.withBandwidths(shown, titles)
 	points := page.Table{Align: strings.Repeat("l", len(r.Vary)+1) + strings.Repeat("r", len(shown))}
 	impossible := page.Table{Head: []string{"Impossible point", "Why"}}
 	for _, a := range r.Vary {

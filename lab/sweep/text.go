@@ -25,7 +25,7 @@ func (r *Result) WriteText(w io.Writer, metrics ...string) error {
 			parts = append(parts, "  and more maps; --json and the report have each\n")
 			break
 		}
-		parts = append(parts, s.text())
+		parts = append(parts, s.text(r.withBandwidths([]string{queueKey, utilizationKey}, []string{"mean queue", "utilization"})))
 	}
 	if listed {
 		parts = append(parts, r.list(metrics))
@@ -34,19 +34,19 @@ func (r *Result) WriteText(w io.Writer, metrics ...string) error {
 	return err
 }
 
-// text has two lines for each row: the verdicts, and under them the mean queue and the utilization.
-func (s plane) text() string {
+// text has two lines for each row: the verdicts, and under them the first two of some metrics.
+func (s plane) text(metrics, titles []string) string {
 	rows := [][]string{append([]string{s.down.Key}, s.across.Values...)}
 	for i, points := range s.rows {
 		words, figures := []string{s.down.Values[i]}, make([]string, 1+len(points))
 		for k, p := range points {
 			if words = append(words, p.word()); len(p.Runs) > 0 {
-				figures[1+k] = p.format(queueKey) + " " + p.format(utilizationKey)
+				figures[1+k] = p.format(metrics[0]) + " " + p.format(metrics[1])
 			}
 		}
 		rows = append(rows, words, figures)
 	}
-	title := "  verdict, mean queue and utilization; across: " + s.across.Key
+	title := "  verdict, " + titles[0] + " and " + titles[1] + "; across: " + s.across.Key
 	if s.held != "" {
 		title += "; with " + s.held
 	}
@@ -55,6 +55,7 @@ func (s plane) text() string {
 
 func (r *Result) list(asked []string) string {
 	metrics, titles := r.withNICPauses([]string{utilizationKey, queueKey, pausesKey, dropsKey}, []string{"utilization", "mean queue", "pauses", "drops"})
+	metrics, titles = r.withBandwidths(metrics, titles)
 	metrics = append(metrics, asked...)
 	var header []string
 	for _, a := range r.Vary {

@@ -49,8 +49,9 @@ func (r *ReactionPoint) clockedStep() float64 {
 
 // qcnStep takes hyper steps only once the timer and the byte counter are both past fast recovery.
 // The first tick after a run of cuts gives up most of a target that they have left far behind.
+// QCN does that from ten times the rate, which here would leave a flow slow for a second after one burst.
 func (r *ReactionPoint) qcnStep() float64 {
-	const farAbove, kept = 10, 1.0 / 8
+	const farAbove, kept = 1000, 1.0 / 8
 	switch f := r.config.FastRecoverySteps; {
 	case r.timerStage+r.byteStage == 1 && r.target > farAbove*r.current:
 		return float64(r.target * (kept - 1))

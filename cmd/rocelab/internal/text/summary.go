@@ -16,7 +16,7 @@ const mostRows = 24
 // Summary is a run at a glance.
 func Summary(w io.Writer, r *result.Result) error {
 	sections := []string{
-		heading(r),
+		heading(r), collectives(r),
 		hang(strings.ToUpper(string(r.Verdict))+": "+r.Summary, "", "  ") + "\n",
 		windows(r), queues(r), ports(r), assists(r), flows(r), groups(r), actions(r.Actions), Findings(r.Findings), checks(r),
 	}
@@ -43,10 +43,28 @@ func heading(r *result.Result) string {
 		line += "STOPPED: flows are unfinished, and nothing could ever move again.\n"
 	case r.Ended == result.TimeLimit:
 		line += "STOPPED: flows are unfinished at the longest time that a run can last.\n"
-	case r.Ended == result.TimeLimit:
-		line += "STOPPED: flows were still moving at the longest time that a run can last.\n"
 	}
 	return line
+}
+
+// collectives gives each one's figures as nccl-tests would, and why they are no higher.
+func collectives(r *result.Result) string {
+	gbps := func(r units.Rate) string { return fmt.Sprintf("%.2f", result.GBps(r)) }
+	rows, why := [][]string{{"collective", "", "ranks", "time", "algbw GB/s", "busbw GB/s", "ideal busbw", "of ideal", ""}}, ""
+	for _, g := range r.Groups {
+		if g.Collective == "" {
+			continue
+		}
+		of, note := "-", "no round finished"
+		if g.BusBW != nil {
+			of, note = Percent(units.Probability(*g.BusBW)/units.Probability(g.IdealBusBW)), meanOf(g.Rounds)
+		}
+		rows = append(rows, []string{g.Name, string(g.Collective), Count(g.Ranks), or(g.Finish, nanos), or(g.AlgBW, gbps), or(g.BusBW, gbps), gbps(g.IdealBusBW), of, note})
+		if len(g.Shortfall) > 0 && len(rows) <= mostRows {
+			why += hang(fmt.Sprintf("Of the %s GB/s that its NICs could carry, %s loses %s.", gbps(g.LineBusBW), g.Name, g.Why()), "  ", "      ") + "\n"
+		}
+	}
+	return shortTable("llrrrrrrl", rows, "collectives") + why
 }
 
 // windows puts marks beside pauses, in the steady window and over the whole run.
@@ -111,7 +129,7 @@ func ports(r *result.Result) string {
 	named := map[string]bool{}
 	for _, f := range r.Findings {
 		for _, where := range f.Where {
-			named[where] = true
+			named[where] = named[where] || f.Code != "assumed" // which names every port
 		}
 	}
 	var others [][]string

@@ -50,9 +50,9 @@ func Run(w io.Writer, res *result.Result) error {
 	return page.Page{
 		Kind: "run", Title: r.Name, Facts: r.facts(),
 		Verdict: verdict, Color: color, Summary: r.Summary,
-		Notices: r.notices(), Stats: r.stats(),
+		Notices: r.notices(), Stats: append(r.bandwidth(), r.stats()...),
 		Sections: []page.Section{
-			r.findings(), r.actions(), r.timeline(), r.topology(), r.pauseTrees(), r.marking(), r.portTable(), r.flows(), r.checks(), settings,
+			r.collectives(), r.findings(), r.actions(), r.timeline(), r.topology(), r.pauseTrees(), r.marking(), r.portTable(), r.flows(), r.checks(), settings,
 		},
 	}.Write(w)
 }

@@ -45,10 +45,12 @@ type Fabric struct {
 }
 
 type node struct {
-	sw   *dataplane.Switch
-	nic  *nic.NIC
-	host *realHost
-	ends []*end
+	sw *dataplane.Switch
+	// balancer is nil where the switch hashes.
+	balancer *dataplane.Balancer
+	nic      *nic.NIC
+	host     *realHost
+	ends     []*end
 }
 
 // end is one end of a link.
@@ -81,6 +83,11 @@ func New(p *plan.Plan) *Fabric {
 	for id, port := range p.Ports {
 		if a, b := f.Port(id), f.Port(port.Peer); a != nil && b != nil {
 			link.Connect(a, b)
+		}
+	}
+	for _, n := range f.nodes {
+		if n.balancer != nil {
+			n.balancer.Attach(n.sw)
 		}
 	}
 	// Events are scheduled first, so that one at a flow's start comes before it.
@@ -124,6 +131,10 @@ func (f *Fabric) addPort(id scenario.PortID, configs portConfigs) {
 
 func (f *Fabric) forwarder(n scenario.NodeID) dataplane.Forwarder {
 	f.routers[n] = new(*f.Plan.Routers[n])
+	if how := f.Plan.Balance(n); how != dataplane.ECMP {
+		f.nodes[n].balancer = dataplane.NewBalancer(f.routers[n], how, f.Plan.Nodes[n].Ports[0].Switch.FlowletGap)
+		return f.nodes[n].balancer
+	}
 	// Only real hosts send what a bridge has to learn or flood.
 	if f.Plan.Routed || f.Plan.Live == nil {
 		return f.routers[n]

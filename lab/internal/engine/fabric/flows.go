@@ -12,7 +12,8 @@ import (
 )
 
 // addFlows fills in the flows, their groups and the fairness.
-func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
+func (f *Fabric) addFlows(r *result.Result, warm units.Time, last *snapshot) {
+	end := last.at
 	var steady, total jain
 	rows := 0
 	for i := range f.traffic.transfers {
@@ -33,7 +34,7 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 		g.steady += x.tally().delivered - x.atWarmup
 		for n := range x.rows() {
 			row, active := x.row(n, warm, end)
-			if row.Path = path; row.FCT != nil && alone.Exact && x.Upstream < 0 {
+			if row.Path = path; row.FCT != nil && alone.Exact && x.edge == nil {
 				row.Slowdown = new(float64(active.to-active.from) / float64(alone.Done))
 			}
 			if !x.isUDP() && slices.Contains(path, r.Bottleneck) && active.to > active.from {
@@ -47,8 +48,14 @@ func (f *Fabric) addFlows(r *result.Result, warm, end units.Time) {
 		}
 	}
 	unplanned := f.addObserved(r, groups, warm, &steady, &total)
+	for _, j := range f.traffic.jobs {
+		j.addCopies(&groups[j.Entry])
+	}
 	for i := range groups {
 		r.Groups = append(r.Groups, groups[i].result(f.Plan, &f.Plan.Flows[i], end-warm))
+	}
+	for _, j := range f.traffic.jobs {
+		j.measure(&r.Groups[j.Entry], last)
 	}
 	if unplanned.flows > 0 {
 		r.Groups = append(r.Groups, unplanned.result(f.Plan, &scenario.Flow{Name: Unplanned}, end-warm))
@@ -74,7 +81,10 @@ func (x *transfer) path() (names []string) {
 			}
 		}
 	}
-	for _, l := range x.Lanes {
+	for i, l := range x.Lanes {
+		if l.Spread {
+			l.Path = plan.PortsOf(x.From, x.waysTaken(i))
+		}
 		add(l.Path)
 	}
 	if x.detours != nil {
@@ -93,7 +103,7 @@ func (x *transfer) row(n int, warm, end units.Time) (result.Flow, span) {
 	}
 
 	// Rounds are delivered in turn, so each owns a stretch of the bytes.
-	size := x.Size * units.Bytes(x.Steps)
+	size := x.Bytes()
 	if x.isUDP() {
 		size, row.Sent = size*units.Bytes(x.Rounds), new(now.sent)
 	}
@@ -139,7 +149,7 @@ func (x *transfer) goodput(delivered units.Bytes, window units.Time, midFlow boo
 		return &rate
 	}
 	line := min(p.Nodes[x.From].Ports[0].Link.Rate, p.Nodes[x.To].Ports[0].Link.Rate)
-	if len(x.Lanes) == 1 && (x.detours == nil || len(x.detours.Visited) == 0) {
+	if len(x.Lanes) == 1 && !x.Lanes[0].Spread && (x.detours == nil || len(x.detours.Visited) == 0) {
 		for _, id := range x.Lanes[0].Path {
 			line = min(line, p.Port(id).Link.Rate)
 		}

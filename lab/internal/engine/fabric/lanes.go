@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/engine/plan"
@@ -16,8 +17,9 @@ type lane struct {
 	transfer         *transfer
 	sender, receiver *nic.QP
 	udp              *udpLane
-	route            *plan.Lane // the plan's, until it is rerouted
-	steps            int32      // completed
+	route            *plan.Lane // the plan's, unless it is spread or rerouted
+	// steps counts those completed, at the requester, and arrivals the messages at the receiver.
+	steps, arrivals int
 	// held is as the ports on the path know it, and holding as the NIC does.
 	held, holding bool
 }
@@ -81,8 +83,14 @@ func (x *transfer) openQPs(i int) {
 	if len(x.lanes) > seriesLanes {
 		receiver.OnData = func(_ units.Time, payload units.Bytes) { x.arrived += payload }
 	}
-	if x.downstream != nil {
-		receiver.OnMessage = x.downstream.post
+	if x.edge != nil {
+		receiver.OnMessage = l.onMessage
+	}
+	if x.TakesTurns() {
+		sender.Op, sender.Message, receiver.Message = nic.WriteImmediate, x.Size, clearToSend
+		if i == 0 {
+			sender.Signals, sender.OnMessage, receiver.OnFail = true, x.edge.onCleared, x.failClearing
+		}
 	}
 	requester := &sender
 	switch x.Flow.Op {
@@ -127,16 +135,39 @@ func (t *traffic) reroute(now units.Time) {
 	}
 }
 
+// routeOf is a lane under the routes in force. Where it is spread, its Path has every port that it may take.
+func (x *transfer) routeOf(lane int) *plan.Lane {
+	f, route := x.traffic.fabric, x.Lanes[lane]
+	if route.Spread {
+		route.Path = plan.PortsOf(x.From, f.Plan.Ways(f.routers, x.Connection, lane))
+	} else {
+		route.Path, _ = f.Plan.Follow(f.routers, x.From, f.Plan.Packet(x.Connection, lane, false))
+	}
+	return &route
+}
+
+// waysTaken is how a lane's data was seen to part at the switches that balance, and how it was routed at the rest.
+func (x *transfer) waysTaken(lane int) []plan.Way {
+	f := x.traffic.fabric
+	return f.Plan.WaysBy(f.Plan.Routers, x.Connection, lane, func(n scenario.NodeID, p *wire.Packet) []dataplane.PortUse {
+		if b := f.nodes[n].balancer; b != nil {
+			return b.Used(p)
+		}
+		return nil
+	})
+}
+
 // reroute finds the lanes' paths under the routes now in force.
 func (x *transfer) reroute(now units.Time) {
 	f := x.traffic.fabric
 	for i := range x.lanes {
 		l := &x.lanes[i]
-		path, _ := f.Plan.Follow(f.routers, x.From, f.Plan.Packet(x.Connection, i, false))
-		if held := l.held; !slices.Equal(path, l.route.Path) {
+		if held, route := l.held, x.routeOf(i); !slices.Equal(route.Path, l.route.Path) {
 			f.hold(now, l, false)
-			l.route, x.detours = &plan.Lane{SrcPort: l.route.SrcPort, Path: path}, cmp.Or(x.detours, &plan.Detours{})
-			x.detours.Visited = append(x.detours.Visited, path...)
+			l.route, x.detours = route, cmp.Or(x.detours, &plan.Detours{})
+			if !route.Spread {
+				x.detours.Visited = append(x.detours.Visited, route.Path...)
+			}
 			f.hold(now, l, held)
 		}
 		x.detours = f.Plan.NoteDetours(x.detours, f.routers, x.Connection, i)

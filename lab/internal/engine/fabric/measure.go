@@ -47,7 +47,7 @@ func (f *Fabric) Result() *result.Result {
 	if f.Plan.Live == nil {
 		f.traffic.release()
 	}
-	f.addFlows(r, warm.at, now)
+	f.addFlows(r, warm.at, end)
 	r.Series = f.sampler.result(r.Bottleneck)
 	return r
 }

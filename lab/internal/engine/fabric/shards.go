@@ -101,12 +101,18 @@ func (f *Fabric) partition(shards int) []int {
 	return home
 }
 
-// entangled lists the NICs that act on one another without a frame. In a ring of
-// READs, data that arrives at one host lets the next host ask for it.
+// entangled lists the NICs that act on one another without a frame: those of one server. And in a
+// ring of READs, data that arrives at one host lets the next host ask for it.
 func (t *traffic) entangled() (groups [][]*link.Clock) {
-	for i := range t.transfers {
-		if x := &t.transfers[i]; x.downstream != nil {
-			groups = append(groups, []*link.Clock{t.fabric.nodes[x.To].clock(), x.downstream.clock()})
+	nodes := t.fabric.nodes
+	for _, j := range t.jobs {
+		for _, server := range j.Servers {
+			for _, host := range server[1:] {
+				groups = append(groups, []*link.Clock{nodes[server[0]].clock(), nodes[host].clock()})
+			}
+		}
+		for i := 0; i < len(j.edges) && j.Servers == nil; i++ {
+			groups = append(groups, []*link.Clock{nodes[j.edges[i].From].clock(), j.edges[i].transfer.clock()})
 		}
 	}
 	return groups

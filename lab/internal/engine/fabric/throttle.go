@@ -13,11 +13,37 @@ type throttle struct {
 	time, busy units.Time
 }
 
+// spells measures for how long any of several things has lasted.
+type spells struct {
+	open int
+	time units.Time
+}
+
+func (s *spells) count(now units.Time, begins bool) {
+	if s.time = s.read(now); begins {
+		s.open++
+	} else {
+		s.open--
+	}
+	if s.open > 0 {
+		s.time -= now
+	}
+}
+
+func (s *spells) read(now units.Time) units.Time {
+	if s.open > 0 {
+		return s.time + now
+	}
+	return s.time
+}
+
 // hold records that DCQCN has begun or ceased to hold a lane back.
 func (f *Fabric) hold(now units.Time, l *lane, held bool) {
 	if held != l.held {
 		l.held = held
-		f.Throttle(now, l.route.Path, held)
+		if f.Throttle(now, l.route.Path, held); l.transfer.edge != nil {
+			l.transfer.edge.throttled.count(now, held)
+		}
 	}
 }
 

@@ -14,9 +14,16 @@ import (
 type news struct {
 	finished []*transfer
 	changed  []*lane
+	broken   []breakage
+	copied   []*job      // once for each local edge that is over
 	tick     units.Time  // zero unless one is wanted
 	udp      units.Bytes // payload delivered so far
 	_        [64]byte    // so that two shards share no line of the cache
+}
+
+type breakage struct {
+	transfer *transfer
+	at       units.Time
 }
 
 // tell returns the news of a device's shard, and sees to it that a tick will read it.
@@ -46,6 +53,13 @@ func (t *traffic) gather() {
 	for i := range t.news {
 		n := &t.news[i]
 		t.finished, n.finished = append(t.finished, n.finished...), n.finished[:0]
+		for _, b := range n.broken {
+			b.transfer.failedAt, t.finished = min(cmp.Or(b.transfer.failedAt, b.at), b.at), append(t.finished, b.transfer)
+		}
+		for _, j := range n.copied {
+			j.copying--
+		}
+		n.broken, n.copied = n.broken[:0], n.copied[:0]
 	}
 	slices.SortFunc(t.finished, func(a, b *transfer) int { return a.index - b.index })
 }
@@ -84,7 +98,14 @@ func (t *traffic) settle(now units.Time) {
 	}
 	for x, failedAt := range t.closing {
 		x.failedAt = failedAt
-		x.close(now)
+		if x.close(now); failedAt > 0 && x.edge != nil {
+			x.edge.job.end()
+		}
+	}
+	for _, j := range t.jobs {
+		if j.copying == 0 {
+			j.end()
+		}
 	}
 	t.finished = t.finished[:0]
 }
@@ -100,13 +121,16 @@ func (t *traffic) closing(yield func(*transfer, units.Time) bool) {
 		}
 	}
 	for _, first := range t.finished {
-		// A ring cannot go on without one of its flows.
-		for x, at := first, first.failedAt; at > 0 && x != nil && !x.over && !complete(x); {
-			if !yield(x, cmp.Or(x.failedAt, at)) {
+		at := first.failedAt
+		if at == 0 || first.over {
+			continue
+		} else if !yield(first, at) {
+			return
+		}
+		// A collective cannot go on without one of its flows.
+		for i := 0; first.edge != nil && i < len(first.edge.job.edges); i++ {
+			if x := first.edge.job.edges[i].transfer; x != nil && !x.over && !complete(x) && !yield(x, cmp.Or(x.failedAt, at)) {
 				return
-			}
-			if x = x.downstream; x == first {
-				break
 			}
 		}
 	}
@@ -124,5 +148,11 @@ func (t *traffic) ending() bool {
 	for x := range t.closing {
 		closing[x] = true
 	}
-	return t.endsWithTraffic() && t.open > 0 && len(closing) == t.open
+	open := t.open - len(closing)
+	for _, j := range t.jobs {
+		if j.open && j.copying == 0 {
+			open--
+		}
+	}
+	return t.endsWithTraffic() && t.open > 0 && open == 0
 }

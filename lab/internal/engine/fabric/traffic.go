@@ -16,6 +16,7 @@ import (
 type traffic struct {
 	fabric    *Fabric
 	transfers []transfer
+	jobs      []*job
 	toStart   []*transfer // by time
 	timer     link.Timer
 	tick      link.Timer
@@ -29,23 +30,24 @@ type traffic struct {
 // transfer is a connection as it runs. A step is one Post on each of its lanes.
 type transfer struct {
 	*plan.Connection
-	traffic    *traffic
-	index      int
-	lanes      []lane
-	downstream *transfer
+	traffic *traffic
+	index   int
+	lanes   []lane
+	edge    *edge // nil unless it is part of a job
 
-	begun, posted int           // rounds and steps
-	lanesDone     []int32       // by step
-	tallied       int           // the rounds whose counts have been read
-	rounds        []round       // those that have finished
-	stopped       bool          // a timed flow's time is up
-	over          bool          // nothing more will happen
-	failedAt      units.Time    // zero unless it failed
-	lastArrival   units.Time    // of UDP
-	closed        *tally        // the counts that its queue pairs ended with
-	arrived       units.Bytes   // delivered, where it has too many lanes to add up at each sample
-	atWarmup      units.Bytes   // delivered
-	detours       *plan.Detours // nil until it is rerouted
+	begun        int           // rounds
+	acknowledged int           // steps, where the lanes take turns
+	lanesDone    []int32       // by step
+	tallied      int           // the rounds whose counts have been read
+	rounds       []round       // those that have finished
+	stopped      bool          // a timed flow's time is up
+	over         bool          // nothing more will happen
+	failedAt     units.Time    // zero unless it failed
+	lastArrival  units.Time    // of UDP
+	closed       *tally        // the counts that its queue pairs ended with
+	arrived      units.Bytes   // delivered, where it has too many lanes to add up at each sample
+	atWarmup     units.Bytes   // delivered
+	detours      *plan.Detours // nil until it is rerouted
 }
 
 // round is when one finished, and the connection's counts then.
@@ -65,10 +67,11 @@ func (t *traffic) init(f *Fabric) {
 	for i := range t.transfers {
 		x := &t.transfers[i]
 		x.Connection, x.traffic, x.index = &f.Plan.Connections[i], t, i
-		if x.Upstream >= 0 {
-			t.transfers[x.Upstream].downstream = x
-		}
 		t.toStart = append(t.toStart, x)
+	}
+	nvlinks := map[scenario.NodeID]*nvlink{}
+	for i := range f.Plan.Jobs {
+		t.addJob(&f.Plan.Jobs[i], nvlinks)
 	}
 	slices.SortStableFunc(t.toStart, func(a, b *transfer) int { return cmp.Compare(a.Start, b.Start) })
 	t.timer.Init(f.World.Clock, t.startDue)
@@ -99,6 +102,9 @@ func (x *transfer) start(now units.Time) {
 		} else {
 			x.openQPs(i)
 		}
+		if x.Lanes[i].Spread {
+			x.lanes[i].route = x.routeOf(i)
+		}
 	}
 	if x.traffic.rerouted {
 		x.reroute(now)
@@ -106,7 +112,9 @@ func (x *transfer) start(now units.Time) {
 	if x.Size == 0 && x.Flow.Duration > 0 {
 		x.traffic.fabric.World.Clock.At(x.Start+x.Flow.Duration, x.stop)
 	}
-	x.clock().At(x.Start, x.beginRound)
+	if x.clock().At(x.Start, x.beginRound); x.edge != nil {
+		x.edge.job.start()
+	}
 }
 
 func (x *transfer) isUDP() bool { return x.Flow.Op == scenario.UDP }
@@ -123,32 +131,46 @@ func (x *transfer) beginRound(now units.Time) {
 	if x.begun++; x.begun < x.Rounds && !x.over {
 		x.clock().At(now+x.Flow.Every, x.beginRound)
 	}
-	x.post(now)
-}
-
-// post sends every step whose time has come and, in a ring, whose input has arrived.
-func (x *transfer) post(now units.Time) {
-	allowed := x.begun * x.Steps
-	if x.Upstream >= 0 {
-		allowed = min(allowed, x.traffic.transfers[x.Upstream].stepsArrived()+1)
-	}
-	for ; x.posted < allowed && !x.over; x.posted++ {
-		x.lanesDone = append(x.lanesDone, 0)
-		for i := range x.lanes {
-			x.lanes[i].worker().Post(now, cmp.Or(x.Share(i), nic.Endless))
-		}
+	if x.edge != nil {
+		x.edge.begun++
+		x.edge.advance(now)
+	} else if !x.over {
+		x.postStep(now, x.begun-1)
 	}
 }
 
-func (x *transfer) stepsArrived() int {
-	if x.closed != nil {
-		return int(x.closed.delivered / x.Size)
+// postStep gives the lanes a step to send.
+func (x *transfer) postStep(now units.Time, step int) {
+	if x.TakesTurns() {
+		x.lanes[step%len(x.lanes)].sender.Post(now, x.Edge.Step(step))
+		return
+	}
+	x.lanesDone = append(x.lanesDone, 0)
+	for i := range x.lanes {
+		x.lanes[i].worker().Post(now, cmp.Or(x.Share(i), nic.Endless))
+	}
+}
+
+// onMessage tells a transfer's edge how many steps have arrived whole.
+func (l *lane) onMessage(now units.Time) {
+	x := l.transfer
+	if l.arrivals++; x.TakesTurns() {
+		x.edge.arrive(now, x.inTurn(x.edge.arrived, func(l *lane) int { return l.arrivals }))
+		return
 	}
 	steps := x.Rounds * x.Steps
 	for i := range x.lanes {
 		steps = min(steps, int(x.lanes[i].receiver.Counters().Delivered/x.Share(i)))
 	}
-	return steps
+	x.edge.arrive(now, steps)
+}
+
+// inTurn goes on from a step while its lane has counted it.
+func (x *transfer) inTurn(step int, count func(*lane) int) int {
+	for n := len(x.lanes); count(&x.lanes[step%n]) > step/n; {
+		step++
+	}
+	return step
 }
 
 // stop ends a timed flow.
@@ -165,19 +187,29 @@ func (x *transfer) stop(now units.Time) {
 // completeStep runs as each lane's part of a step is acknowledged. UDP has one
 // step in all, since nothing tells its rounds apart.
 func (l *lane) completeStep(now units.Time) {
-	x, step := l.transfer, int(l.steps)
-	l.steps++
-	if x.lanesDone[step]++; x.over || int(x.lanesDone[step]) < len(x.lanes) || (step+1)%x.Steps != 0 {
-		return
+	x, done := l.transfer, 0
+	if l.steps++; x.TakesTurns() {
+		x.acknowledged = x.inTurn(x.acknowledged, func(l *lane) int { return l.steps })
+		done = x.acknowledged
+	} else if x.lanesDone[l.steps-1]++; int(x.lanesDone[l.steps-1]) == len(x.lanes) {
+		done = l.steps
 	}
-	x.rounds = append(x.rounds, round{at: now})
-	x.report(now)
+	for !x.over && len(x.rounds) < done/x.Steps {
+		x.rounds = append(x.rounds, round{at: now})
+		x.report(now)
+	}
 }
 
 // fail ends the whole flow, as a failed queue pair ends a job.
 func (x *transfer) fail(now units.Time) {
 	x.failedAt = cmp.Or(x.failedAt, now)
 	x.report(now)
+}
+
+// failClearing is fail at the receiver's end, whose clear-to-send cannot get through.
+func (x *transfer) failClearing(now units.Time) {
+	n := x.traffic.tell(now, x.traffic.fabric.nodes[x.To].clock())
+	n.broken = append(n.broken, breakage{x, now})
 }
 
 // release lets go of the queue pairs of a run that is over, which makes room for its result.
@@ -210,6 +242,10 @@ func (x *transfer) close(now units.Time) {
 		}
 	}
 	x.lanes, x.lanesDone = nil, nil
+	t.closeOne()
+}
+
+func (t *traffic) closeOne() {
 	if t.open--; t.open == 0 && t.endsWithTraffic() {
 		t.fabric.finish()
 	}
@@ -227,8 +263,8 @@ func (x *transfer) tally() (t tally) {
 		}
 		tx, rx := l.sender.Counters(), l.receiver.Counters()
 		t.delivered += rx.Delivered
-		t.marked += rx.Marked
-		t.retransmits += tx.Retransmits
+		t.marked += rx.Marked + tx.Marked
+		t.retransmits += tx.Retransmits + rx.Retransmits
 		t.timeouts += tx.Timeouts + rx.Timeouts
 	}
 	return t

@@ -17,7 +17,7 @@ const maxReads = 16
 // line rate, and with buffers that never pause it.
 type Alone struct {
 	// Done is when the requester knows that all has arrived, and Arrived when it has.
-	// Both are zero for a flow that is capped, endless or UDP.
+	// Both are zero for a flow that is capped, endless, UDP or one of NCCL's.
 	Done, Arrived units.Time
 	// Sending is how long its frames, OnWire bytes in all, take on the slowest link.
 	Sending units.Time
@@ -57,7 +57,7 @@ func (p *Plan) NoteDetours(d *Detours, routers []*dataplane.Router, c *Connectio
 
 // Alone plays a connection's frames through its links, one by one. detours may be nil.
 func (p *Plan) Alone(c *Connection, detours *Detours) (a Alone) {
-	if f := c.Flow; c.Size == 0 || f.Rate > 0 || f.Op == scenario.UDP {
+	if f := c.Flow; c.Size == 0 || f.Rate > 0 || c.TakesTurns() || f.Op == scenario.UDP {
 		return a
 	}
 	detours = cmp.Or(detours, &Detours{})
@@ -134,6 +134,10 @@ func (p *Plan) chain(c *Connection, back bool, detours [][]scenario.PortID) (hop
 		}
 	}
 	paths = append(paths, detours...)
+	var ways []Way
+	if c.Lanes[0].Spread {
+		ways = p.Ways(p.Routers, c, 0)
+	}
 	first := paths[0]
 	ends := min(p.Port(first[0]).Link.Rate, p.Port(first[len(first)-1]).Link.Rate)
 	exact = true
@@ -146,9 +150,18 @@ func (p *Plan) chain(c *Connection, back bool, detours [][]scenario.PortID) (hop
 			parts, exact = parts || other != id, exact && len(path) == len(first) && m.Rate == l.Rate && m.Delay == l.Delay
 			h.rate, h.delay = max(h.rate, m.Rate), min(h.delay, m.Delay)
 		}
+		// The way back is taken to be the way out, in reverse.
+		lanes := units.Rate(len(paths))
+		for _, w := range ways {
+			if !back && w.Hop == i || back && w.Hop == len(first)-1-i {
+				m := p.Port(w.Out).Link
+				parts, exact, lanes = parts || w.Out != id && !back, exact && m.Rate == l.Rate && m.Delay == l.Delay, lanes+1
+				h.rate, h.delay = max(h.rate, m.Rate), min(h.delay, m.Delay)
+			}
+		}
 		// Links that each keep up with the hosts are no faster together.
 		if parts && h.rate < ends {
-			h.rate, exact = min(h.rate*units.Rate(len(paths)), ends), false
+			h.rate, exact = min(h.rate*lanes, ends), false
 		}
 		hops = append(hops, h)
 	}
@@ -167,6 +180,9 @@ func (p *Plan) frameSizes(c *Connection) frameSizes {
 			packet.Payload = 4 // with none, the shortest would be padded
 		}
 		return units.Bytes(packet.Size()-packet.Payload) + wire.FCS + wire.Gap
+	}
+	if c.TakesTurns() {
+		return frameSizes{bare(wire.WriteFirst), bare(wire.WriteMiddle), bare(wire.WriteLastImm), bare(wire.WriteOnlyImm), bare(wire.Acknowledge)}
 	}
 	switch c.Flow.Op {
 	case scenario.Send:
@@ -233,7 +249,7 @@ func (p *Plan) IdealFinish(connections []Connection, alone []Alone) (finish unit
 		}
 		finish = max(finish, rate.TimeFor(l.bytes)+l.latency)
 	}
-	if connections[0].Upstream >= 0 {
+	if connections[0].Edge != nil {
 		finish = max(finish, idealRing(alone, connections[0].Steps))
 	}
 	return finish

@@ -6,6 +6,7 @@ package plan
 import (
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 
 	"rocelab/dataplane"
 	"rocelab/dataplane/link"
@@ -25,6 +26,7 @@ type Plan struct {
 	Routers []*dataplane.Router
 	// Connections is in the order of the scenario's flows.
 	Connections []Connection
+	Jobs        []Job
 	// Live is nil unless the plan is for a lab that stays up. Only then are
 	// namespaces and interfaces anything but agents.
 	Live *Live
@@ -110,8 +112,12 @@ func (p *Plan) LinkConfig(id scenario.PortID) link.PortConfig {
 }
 
 func (p *Plan) largestFrame() units.Bytes {
+	longest := wire.WriteFirst
+	if slices.ContainsFunc(p.Flows, func(f scenario.Flow) bool { return f.Collective != "" }) {
+		longest = wire.WriteOnlyImm
+	}
 	stored := func(mtu units.Bytes, version int, tagged bool) units.Bytes {
-		first := wire.Packet{Kind: wire.RoCE, Opcode: wire.WriteFirst, IPVersion: uint8(version), Tagged: tagged, Payload: uint16(mtu)}
+		first := wire.Packet{Kind: wire.RoCE, Opcode: longest, IPVersion: uint8(version), Tagged: tagged, Payload: uint16(mtu)}
 		return units.Bytes(first.Size()) + wire.FCS
 	}
 	var mtu units.Bytes

@@ -143,6 +143,10 @@ func (p *Plan) Follow(routers []*dataplane.Router, from scenario.NodeID, packet 
 }
 
 func (p *Plan) trace() error {
+	balanced := false
+	for n := range p.Nodes {
+		balanced = balanced || p.Balance(scenario.NodeID(n)) != dataplane.ECMP
+	}
 	for i := range p.Connections {
 		c := &p.Connections[i]
 		for lane := range c.Lanes {
@@ -151,6 +155,7 @@ func (p *Plan) trace() error {
 				return fmt.Errorf("flow %q: %s cannot reach %s in 63 hops or fewer; add a link between their switches",
 					c.Flow.Name, p.Nodes[c.From].Name, p.Nodes[c.To].Name)
 			}
+			c.Lanes[lane].Spread = balanced && p.spreads(c, lane)
 		}
 	}
 	return nil

@@ -23,7 +23,8 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 		if f.Op == scenario.UDP {
 			rows = 1 // nothing tells its rounds apart
 		}
-		for pair := range p.pairs(f, p.random("size")) {
+		_, pairs := p.pairs(f, p.random("size"))
+		for pair := range pairs {
 			size.Connections, size.Rows = size.Connections+1, size.Rows+rows
 			if lanes += pair.lanes(f); lanes > MaxLanes || size.Rows > MaxRounds {
 				return Size{}

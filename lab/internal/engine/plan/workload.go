@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/engine/collective"
 	"rocelab/lab/scenario"
 	"rocelab/nic"
 )
@@ -27,21 +29,22 @@ type Connection struct {
 	From, To scenario.NodeID
 	Start    units.Time
 	// Rounds is how many times it starts, Flow.Every apart. Each round moves
-	// Steps times Size bytes, and a zero Size has no end.
+	// Steps steps of at most Size bytes, and a zero Size has no end.
 	Rounds, Steps int
 	Size          units.Bytes
-	// Upstream is the index of the connection whose step n must arrive before
-	// this one sends its step n+1, or -1.
-	Upstream int
-	Class    wire.TrafficClass
-	MTU      units.Bytes
-	Lanes    []Lane
+	// Edge is nil unless it is part of a Job.
+	Edge  *collective.Edge
+	Class wire.TrafficClass
+	MTU   units.Bytes
+	Lanes []Lane
 }
 
 // Lane is one queue pair of a connection.
 type Lane struct {
 	// SrcPort is the UDP source port in both directions.
 	SrcPort uint16
+	// Spread is set where switches may move it among paths. Path is then one of them, and Ways has all.
+	Spread bool
 	// Path holds the ports that send its data, from the sender's own.
 	Path []scenario.PortID
 }
@@ -94,10 +97,13 @@ type pair struct {
 	from, to scenario.NodeID
 	start    units.Time
 	size     units.Bytes
+	edge     *collective.Edge
 }
 
 func (p pair) lanes(f *scenario.Flow) int {
-	if p.size > 0 {
+	if p.edge != nil && p.edge.Window > 0 {
+		return min(f.QPs, p.edge.Steps)
+	} else if p.size > 0 {
 		return int(min(units.Bytes(max(f.QPs, 1)), p.size))
 	}
 	return max(f.QPs, 1)
@@ -112,7 +118,11 @@ func (p *Plan) expand() error {
 			continue
 		}
 		random := p.random("flows/" + strconv.Itoa(entry))
-		for pair := range p.pairs(f, random) {
+		graph, pairs := p.pairs(f, random)
+		if graph != nil {
+			p.Jobs = append(p.Jobs, Job{graph, entry, first})
+		}
+		for pair := range pairs {
 			c := p.connection(entry, pair)
 			lanes, rounds = lanes+len(c.Lanes), rounds+c.Rounds
 			if lanes > MaxLanes || rounds > MaxRounds {
@@ -122,11 +132,6 @@ func (p *Plan) expand() error {
 				return fmt.Errorf("flow %q: %w", f.Name, err)
 			}
 			p.Connections = append(p.Connections, c)
-		}
-		if ring := p.Connections[first:]; f.Pattern == scenario.RingAllReduce {
-			for i := range ring {
-				ring[i].Steps, ring[i].Upstream = 2*(len(ring)-1), first+(i+len(ring)-1)%len(ring)
-			}
 		}
 	}
 	return nil
@@ -139,9 +144,13 @@ func (p *Plan) connection(entry int, pair pair) Connection {
 	if f.DSCP != nil {
 		dscp = *f.DSCP
 	}
+	steps := 1
+	if pair.edge != nil {
+		steps = pair.edge.Steps
+	}
 	return Connection{
 		Entry: entry, Flow: f, From: pair.from, To: pair.to, Start: pair.start,
-		Rounds: p.rounds(f), Steps: 1, Size: pair.size, Upstream: -1,
+		Rounds: p.rounds(f), Steps: steps, Size: pair.size, Edge: pair.edge,
 		Class: wire.NewTrafficClass(dscp, f.ECN), MTU: min(sender.MTU, receiver.MTU), Lanes: make([]Lane, pair.lanes(f)),
 	}
 }
@@ -170,9 +179,24 @@ func (p *Plan) until(f *scenario.Flow) units.Time {
 	return end
 }
 
-func (p *Plan) pairs(f *scenario.Flow, random *rand.Rand) func(yield func(pair) bool) {
+// pairs yields an entry's connections, and gives its graph if it has one.
+func (p *Plan) pairs(f *scenario.Flow, random *rand.Rand) (*collective.Graph, iter.Seq[pair]) {
+	if !collective.Is(f) {
+		return nil, p.patternPairs(f, random)
+	}
+	g := collective.Compile(p.Scenario, f)
+	return g, func(yield func(pair) bool) {
+		for i := range g.Edges {
+			if e := &g.Edges[i]; !e.Local && !yield(pair{e.From, e.To, f.Start, e.Step(0), e}) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Plan) patternPairs(f *scenario.Flow, random *rand.Rand) iter.Seq[pair] {
 	return func(yield func(pair) bool) {
-		from, to, size := f.From, f.To, f.Size
+		from, to := f.From, f.To
 		switch f.Pattern {
 		case scenario.Poisson:
 			p.arrivals(f, random, yield)
@@ -181,17 +205,14 @@ func (p *Plan) pairs(f *scenario.Flow, random *rand.Rand) func(yield func(pair) 
 			from, to = f.Among, f.Among
 		case scenario.Permutation:
 			from, to = f.Among, derange(f.Among, random)
-		case scenario.RingAllReduce:
-			n := units.Bytes(len(f.Among))
-			from, to, size = f.Among, append(slices.Clone(f.Among[1:]), f.Among[0]), (size+n-1)/n
 		}
 		for i, sender := range from {
 			receivers := to
-			if f.Pattern == scenario.Permutation || f.Pattern == scenario.RingAllReduce {
+			if f.Pattern == scenario.Permutation {
 				receivers = to[i : i+1]
 			}
 			for _, receiver := range receivers {
-				if sender != receiver && !yield(pair{sender, receiver, f.Start, size}) {
+				if sender != receiver && !yield(pair{sender, receiver, f.Start, f.Size, nil}) {
 					return
 				}
 			}
@@ -227,7 +248,7 @@ func (p *Plan) arrivals(f *scenario.Flow, random *rand.Rand, yield func(pair) bo
 		}
 		from, _ := slices.BinarySearch(capacity, random.Float64()*total)
 		to := (from + 1 + random.IntN(len(f.Among)-1)) % len(f.Among)
-		if !yield(pair{f.Among[from], f.Among[to], units.Time(at), sizeAt(f.Sizes, random.Float64())}) {
+		if !yield(pair{f.Among[from], f.Among[to], units.Time(at), sizeAt(f.Sizes, random.Float64()), nil}) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ var (
 	SharedHeadroomShort = Lint.Add("shared-headroom-short", ErrorOrWarning, Settings, "the shared headroom cannot hold what follows the pauses of many ports")
 	RoCELossy           = Lint.Add("roce-lossy", Error, Settings, "RoCE travels without PFC")
 	PFCMismatch         = Lint.Add("pfc-mismatch", ErrorOrWarning, Settings, "the ends of a link disagree on PFC")
+	ReorderOff          = Lint.Add("reorder-off", Error, Settings, "packets come out of order to NICs that cannot place them")
 	HeadroomThin        = Lint.Add("headroom-thin", Warning, Settings, "headroom has no margin")
 	ECNTooLow           = Lint.Add("ecn-too-low", Warning, Settings, "a ramp is shorter than its loop")
 	PmaxTooLow          = Lint.Add("pmax-too-low", Warning, Settings, "pmax cannot hold a port's flows")

@@ -23,6 +23,7 @@ var (
 	Watchdog      = Run.Add("watchdog", Warning, Nothing, "a PFC watchdog fired")
 	ResumeStorm   = Run.Add("resume-storm", Warning, Nothing, "resume frames keep a watchdog from restoring a queue")
 
+	OutOfOrder  = Run.Add("out-of-order", Warning, Nothing, "packets that overtook others were taken for losses", OnGoodAndThrottled)
 	FlowsFailed = Run.Add("flows-failed", Error, Failures, "flows gave up", OnGoodAndThrottled)
 	Stalled     = Run.Add("stalled", Error, Nothing, "the run was stopped as nothing could move again", OnGoodAndThrottled)
 	TimeLimit   = Run.Add("time-limit", Error, Nothing, "the run passed the longest time that a run can last", OnGoodAndThrottled)
@@ -40,6 +41,7 @@ var (
 	StarvedFlows      = Run.Add("starved-flows", Warning, Nothing, "a flow gets next to nothing", OnGood)
 	LongQueue         = Run.Add("long-queue", Warning, Queue, "a queue of many round trips stands", OnGood)
 	LowThroughput     = Run.Add("low-throughput", Warning, Nothing, "flows get far less than the fabric could carry", OnGood)
+	SlowCollective    = Run.Add("slow-collective", WarningOrNote, Nothing, "a collective gets far less than its NICs could carry", OnGood)
 	QueueGrowing      = Run.Add("queue-growing", Warning, Window, "a queue was still growing at the end")
 	RunTooShort       = Run.Add("run-too-short", Warning, Window, "the figures are those of the start-up")
 	WindowTooShort    = Run.Add("window-too-short", Warning, Window, "the steady window is too short for its figures")

@@ -22,7 +22,7 @@ func (d *diagnosis) outOfDepth() {
 	for i := range d.Connections {
 		c := &d.Connections[i]
 		if was, seen := bounded[c.From]; c.Flow.Op != scenario.UDP {
-			bounded[c.From] = (was || !seen) && c.Flow.Outstanding > 0
+			bounded[c.From] = (was || !seen) && (c.Flow.Outstanding > 0 || c.TakesTurns())
 		}
 	}
 	for _, e := range d.ends {

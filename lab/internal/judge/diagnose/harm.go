@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/collective"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
@@ -91,7 +92,7 @@ func (d *diagnosis) claims() (claims []claim) {
 		switch {
 		case span < leastLoops*loop, c.due.BytesIn(span) < leastFrames*d.Largest:
 		case 2*(d.r.Duration-freed[k]).Time() < span: // it mostly waited for its turn
-		case entry.Pattern == scenario.RingAllReduce && *f.Goodput > 0: // its steps wait for one another
+		case entry.Collective != "" || collective.Is(entry) && *f.Goodput > 0: // its steps wait for one another
 		case f.Size != nil && *f.Size == f.Delivered: // only its ACK is missing
 		case f.Start+result.NanosOf(entry.Duration) < d.r.Duration && entry.Duration > 0 && f.Size == nil: // it has ceased to send
 		default:
@@ -216,7 +217,7 @@ func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 	var byEntry map[string][]*result.Flow
 	for _, g := range d.r.Groups {
 		t := running[g.Name]
-		slow := g.Slowdown != nil && *g.Slowdown > 1/half
+		slow := g.Slowdown != nil && !d.isNCCL(g.Name) && *g.Slowdown > 1/half
 		// Flows that come at random have no round, and so no ideal of their own.
 		delayed := g.Finish == nil && g.Finished > 1 && g.SlowdownP50 != nil && *g.SlowdownP50 > farSlower
 		if slices.Contains(starved, g.Name) || !slow && !delayed && (t == nil || float64(t.got) >= half*payload*float64(t.due)) {

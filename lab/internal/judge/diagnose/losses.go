@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/rules"
@@ -292,4 +293,21 @@ func flowNames(flows []*result.Flow) (list []string) {
 		}
 	}
 	return list
+}
+
+// outOfOrder finds NAKs and repeats that no drop accounts for, where switches spread flows over paths.
+func (d *diagnosis) outOfOrder() {
+	receivers := d.pick(func(e *end) bool { return e.nic != nil && e.nic.OutOfSequence > 0 })
+	i := slices.IndexFunc(d.Connections, func(c plan.Connection) bool { return c.Lanes[0].Spread })
+	if len(receivers) == 0 || i < 0 || d.r.Total.RoCEDrops > 0 {
+		return
+	}
+	e := most(receivers, func(e *end) uint64 { return e.nic.OutOfSequence })
+	why, fix := "it does not place early packets (nic.reorder)", "turn nic.reorder on, if your NICs can; or balance by flowlet, with a flowlet_gap longer than any queue"
+	if d.NIC(e.id.Node).Reorder {
+		why, fix = "they were READs, or further ahead than it keeps track of", "use WRITEs, and a larger nic.recovery_window"
+	}
+	d.add(result.Warning, catalog.OutOfOrder, names(receivers), fix, "Nothing was dropped, but %s took %s for the signs of a loss: they had overtaken others on another path, and %s. The NICs sent %s again.%s",
+		e.name, advice.Some(e.nic.OutOfSequence, "packet"), why, advice.Some(d.r.Total.Retransmits, "packet"), others(names(receivers), " This holds for %s."))
+	d.doubt(catalog.OutOfOrder)
 }

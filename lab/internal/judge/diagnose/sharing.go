@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/internal/judge/advice"
@@ -110,7 +111,7 @@ func (d *diagnosis) collisions() {
 	var hot []*end
 	for _, e := range d.ends {
 		q := e.roce()
-		if q == nil || d.Open || q.Lanes < 2 || q.Offered <= q.Rate || e.port.QueueMax <= q.Rate.BytesIn(q.Loop) || e.link.Paused > 0 ||
+		if q == nil || d.Open || d.Balance(e.id.Node) != dataplane.ECMP || q.Lanes < 2 || q.Offered <= q.Rate || e.port.QueueMax <= q.Rate.BytesIn(q.Loop) || e.link.Paused > 0 ||
 			!slices.ContainsFunc(q.Turns, func(t *survey.Turn) bool { return len(t.Flow.Via) == 0 }) {
 			continue
 		}
@@ -132,7 +133,7 @@ func (d *diagnosis) collisions() {
 	c := most(found, func(c collision) units.Probability {
 		return c.hot.port.Steady.Utilization - c.cold.port.Steady.Utilization
 	})
-	fix := "spread each flow over more queue pairs, or pin paths with via; another --seed hashes anew"
+	fix := "spread each flow over more queue pairs, pin paths with via, or try switch.balance; another --seed hashes anew"
 	var spread []advice.Setting
 	crosses := map[string]bool{}
 	for i := range d.r.Flows {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/collective"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
@@ -333,8 +334,8 @@ func (d *diagnosis) wouldFinish(entry string, bounded bool) bool {
 	if slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return e.For == 0 && (e.PauseStorm != nil || e.LinkDown != nil) }) {
 		return false
 	}
-	// A ring goes at the pace of its slowest flow, which may not yet have told on the others.
-	if bounded && slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && f.Pattern == scenario.RingAllReduce }) {
+	// A collective goes at the pace of its slowest flow, which may not yet have told on the others.
+	if bounded && slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && collective.Is(&f) }) {
 		return !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Name == entry && f.Size != nil && 2*f.Delivered < *f.Size })
 	}
 	type pair struct{ from, to string }

@@ -95,6 +95,7 @@ func (c *checker) check(s *survey.Survey, when string) {
 	c.scheduling()
 	c.hosts()
 	c.windows()
+	c.order()
 	c.cycle()
 	for _, f := range c.open {
 		at := where{f.ports, advice.Names(s.Scenario, f.ports)}

@@ -86,13 +86,21 @@ func (t *Traffic) traceLanes() {
 		class         Class
 	}
 	index, tightest := map[key]int{}, t.tightest()
+	var ways []plan.Way
 	for i := range t.Connections {
 		c := &t.Connections[i]
 		class := ClassOf(c)
-		for _, lane := range c.Lanes {
-			loop, held := t.loop(lane.Path, c.To), tightest(c, lane.Path)
-			for hop := 1; hop < len(lane.Path); hop++ {
-				in, out := t.Port(lane.Path[hop-1]).Peer, lane.Path[hop]
+		for n, lane := range c.Lanes {
+			loop, held := t.loop(lane.Path, c.To), tightest(c, lane)
+			if ways = ways[:0]; lane.Spread {
+				ways = t.Ways(t.Routers, c, n)
+			}
+			for hop := 1; hop < len(lane.Path) && !lane.Spread; hop++ {
+				ways = append(ways, plan.Way{In: t.Port(lane.Path[hop-1]).Peer, Out: lane.Path[hop], Share: 1, Hop: hop})
+			}
+			counted := scenario.PortID{Node: -1}
+			for _, w := range ways {
+				in, out := w.In, w.Out
 				k := key{int32(in.Node), int32(in.Port), int32(out.Port), class}
 				n, ok := index[k]
 				if !ok {
@@ -100,10 +108,12 @@ func (t *Traffic) traceLanes() {
 					t.Turns = append(t.Turns, Turn{In: in, Out: out, Class: class, Flow: c.Flow, From: c.From, To: c.To, Ports: 1})
 				}
 				turn := &t.Turns[n]
-				turn.Lanes, turn.Loop = turn.Lanes+1, max(turn.Loop, loop)
-				turn.Offered = min(turn.Offered+t.Offer(c), t.Port(in).Link.Rate)
-				if hop == held {
-					turn.Held++
+				turn.Offered, turn.Loop = min(turn.Offered+units.Rate(w.Share*float64(t.Offer(c))), t.Port(in).Link.Rate), max(turn.Loop, loop)
+				// Where its ways meet again, it is still one queue pair.
+				if out != counted {
+					if turn.Lanes, counted = turn.Lanes+1, out; w.Hop == held {
+						turn.Held++
+					}
 				}
 			}
 		}
@@ -121,7 +131,7 @@ func (t *Traffic) Offer(c *plan.Connection) units.Rate {
 
 // tightest returns a function that gives the hop at which an endless lane's
 // equal share is least. That is 0 for its own NIC, and for any other lane.
-func (t *Traffic) tightest() func(*plan.Connection, []scenario.PortID) int {
+func (t *Traffic) tightest() func(*plan.Connection, plan.Lane) int {
 	endless := func(c *plan.Connection) bool {
 		return c.Size == 0 && c.Flow.Op != scenario.UDP && (c.Flow.Duration == 0 || t.Duration > 0 && c.Start+c.Flow.Duration >= t.Duration)
 	}
@@ -135,13 +145,14 @@ func (t *Traffic) tightest() func(*plan.Connection, []scenario.PortID) int {
 			}
 		}
 	}
-	return func(c *plan.Connection, path []scenario.PortID) (at int) {
+	return func(c *plan.Connection, lane plan.Lane) (at int) {
 		if !endless(c) {
 			return 0
 		}
 		least := t.Offer(c)
-		for hop, id := range path {
-			if share := t.Port(id).Link.Rate / sharing[id]; share < least {
+		for hop, id := range lane.Path {
+			// A lane that is spread has no one port between its first switch and its last.
+			if share := t.Port(id).Link.Rate / sharing[id]; share < least && (!lane.Spread || hop == 0 || hop == len(lane.Path)-1) {
 				least, at = share, hop
 			}
 		}

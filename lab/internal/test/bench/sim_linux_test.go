@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"rocelab/lab/internal/test/e2e"
 )
 
 const incastFile = "testdata/ns3-incast-8.yaml"
@@ -35,6 +37,21 @@ func fatTree(t *testing.T, out *table) {
 	work := fmt.Sprintf("`sim`, 1,024 hosts at half load for 2 ms: %.1f M link crossings", float64(o.Emulator.Frames)/1e6)
 	out.add(line{work, seconds.in("s"), "", "under 15 s", judge(seconds.median() < 15)})
 	out.add(line{"its peak memory", peak.in("MB"), "", "under 1 GB", judge(peak.median() < 1000)})
+}
+
+func allReduce(t *testing.T, out *table) {
+	needTwoCPUs(t)
+	for _, mtu := range []string{"4096", "1024"} {
+		var seconds, peak samples
+		for range 3 {
+			o := runOf(t, e2e.Binary(t), []int{loadCPU, workCPU}, "sim", "rail-cluster",
+				"topology.rail.servers=32", "flows.gradients.among=h1..h256", "flows.gradients.size=1GB", "nic.mtu="+mtu)
+			seconds.add(o.seconds)
+			peak.add(o.peakMB)
+		}
+		out.add(line{"1 GB on 256 NICs at 400G, MTU " + mtu + ", two cores", seconds.in("s"), "", "under 20 s", judge(seconds.median() < 20)})
+		out.add(line{"its peak memory", peak.in("MB"), "", "under 1 GB", judge(peak.median() < 1000)})
+	}
 }
 
 func sweep(t *testing.T, out *table) {

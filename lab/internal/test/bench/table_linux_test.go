@@ -32,6 +32,7 @@ var rows = []row{
 	{"hindered", hindered},
 	{"memory", allToAll},
 	{"fat-tree", fatTree},
+	{"all-reduce", allReduce},
 	{"lockstep", lockstep},
 	{"switch", switchRate},
 	{"mark", markRate},

@@ -36,7 +36,7 @@ func (b *table) near(what, source, format string, ours, outside, share float64) 
 }
 
 func TestFigures(t *testing.T) {
-	publish(t, "figures", "Experiment | Outside | Ours | Accepted", fluidGrid, ns3, unfairness, victim, convergence, stability, webSearch)
+	publish(t, "figures", "Experiment | Outside | Ours | Accepted", fluidGrid, ns3, unfairness, victim, convergence, stability, webSearch, ceilings, balancing)
 }
 
 // publish measures the parts of a table side by side, and holds the manual to it, between two comments with its name.

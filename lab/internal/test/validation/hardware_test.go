@@ -10,7 +10,7 @@ import (
 )
 
 func TestHardware(t *testing.T) {
-	publish(t, "hardware", "Row | Case | Hardware | Ours | Error | Bound | Fitted to", azure, notebookMarked, notebookLossy, notebookStarved, chipLines, connectX5)
+	publish(t, "hardware", "Row | Case | Hardware | Ours | Error | Bound | Fitted to", azure, notebookMarked, notebookLossy, notebookStarved, gather, chipLines, rails, connectX5)
 }
 
 // bound is how far ours may be from a measurement.

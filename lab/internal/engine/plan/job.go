@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"rocelab/dataplane/units"
+	"rocelab/lab/internal/engine/collective"
+	"rocelab/lab/scenario"
+)
+
+// Job is an entry of flows that is a collective. Its connections begin at First, one for each edge that is not local.
+type Job struct {
+	*collective.Graph
+	Entry, First int
+}
+
+// TakesTurns reports whether each step goes whole on one lane, and the next on the next.
+func (c *Connection) TakesTurns() bool { return c.Edge != nil && c.Edge.Window > 0 }
+
+// Bytes is what one round moves, and zero where that has no end.
+func (c *Connection) Bytes() units.Bytes {
+	if c.Edge != nil {
+		return c.Edge.Bytes
+	}
+	return c.Size
+}
+
+// OnWire is what one round of an edge takes of a link.
+func (p *Plan) OnWire(c *Connection) (total units.Bytes) {
+	size := p.frameSizes(c)
+	message := func(bytes units.Bytes) units.Bytes {
+		if bytes == 0 {
+			return 0
+		}
+		full := (bytes - 1) / c.MTU
+		return size.data(full == 0, bytes-full*c.MTU, c.MTU) + min(full, 1)*(size.first+c.MTU) + max(full-1, 0)*(size.middle+c.MTU)
+	}
+	steps := units.Bytes(c.Steps)
+	if c.TakesTurns() {
+		small, larger := c.Bytes()/steps, c.Bytes()%steps
+		return larger*message(small+1) + (steps-larger)*message(small)
+	}
+	for lane := range c.Lanes {
+		total += steps * (c.Share(lane)/c.Flow.Message*message(c.Flow.Message) + message(c.Share(lane)%c.Flow.Message))
+	}
+	return total
+}
+
+// Limit is a time below which a round cannot finish, and the place that sets it.
+type Limit struct {
+	Time units.Time
+	At   scenario.PortID
+}
+
+// Raise takes another limit, if it is the higher.
+func (l *Limit) Raise(t units.Time, at scenario.PortID) {
+	if t > l.Time {
+		*l = Limit{t, at}
+	}
+}
+
+// Limits is what the bytes of one round take, with nothing idle and every switch's uplinks evenly loaded.
+type Limits struct {
+	// Line has every NIC as fast as the fastest, and NICs has each as it is.
+	Line, NICs Limit
+	NVLink     Limit
+	// Uplinks has those of each switch as fast as its fastest, and SlowUplinks has them as they are.
+	Uplinks, SlowUplinks Limit
+}
+
+// Ideal is the least time for a round on this fabric.
+func (l *Limits) Ideal() units.Time { return max(l.NICs.Time, l.NVLink.Time, l.SlowUplinks.Time) }
+
+// Limits works them out for a job.
+func (p *Plan) Limits(job *Job) (l Limits) {
+	// Each node's bytes outwards, inwards and over NVLink. A switch has what crosses its uplinks.
+	loads := make([]struct{ out, in, local units.Bytes }, len(p.Nodes))
+	c, fastest := p.Connections[job.First:], units.Rate(0)
+	for _, e := range job.Edges {
+		if e.Local {
+			loads[e.From].local += e.Bytes
+			continue
+		}
+		bytes, from, to := p.OnWire(&c[0]), &p.Nodes[e.From].Ports[0], &p.Nodes[e.To].Ports[0]
+		c, fastest = c[1:], max(fastest, from.Link.Rate, to.Link.Rate)
+		loads[e.From].out, loads[e.To].in = loads[e.From].out+bytes, loads[e.To].in+bytes
+		if from.Peer.Node != to.Peer.Node {
+			loads[from.Peer.Node].out, loads[to.Peer.Node].in = loads[from.Peer.Node].out+bytes, loads[to.Peer.Node].in+bytes
+		}
+	}
+	for n, load := range loads {
+		at, node, bytes := scenario.PortID{Node: scenario.NodeID(n)}, &p.Nodes[n], max(load.out, load.in)
+		if load.local > 0 {
+			l.NVLink.Raise(p.Servers.NVLink.Rate.TimeFor(load.local), at)
+		}
+		switch {
+		case bytes == 0:
+		case node.Host == nil:
+			even, all, slowest := p.Uplinks(at.Node)
+			l.Uplinks.Raise(even.TimeFor(bytes), slowest)
+			l.SlowUplinks.Raise(all.TimeFor(bytes), slowest)
+		default:
+			l.Line.Raise(fastest.TimeFor(bytes), at)
+			if l.NICs.Raise(node.Ports[0].Link.Rate.TimeFor(bytes), at); node.Host.NIC.Rx != nil {
+				l.NICs.Raise(node.Host.NIC.Rx.Rate.TimeFor(load.in), at)
+			}
+		}
+	}
+	return l
+}
+
+// Uplinks sums a switch's links to other switches: were all like the fastest, and as they are.
+func (p *Plan) Uplinks(sw scenario.NodeID) (even, all units.Rate, slowest scenario.PortID) {
+	var count, most, least units.Rate
+	for i, port := range p.Nodes[sw].Ports {
+		if rate := port.Link.Rate; p.Nodes[port.Peer.Node].Host == nil {
+			if count, all, most = count+1, all+rate, max(most, rate); count == 1 || rate < least {
+				least, slowest = rate, scenario.PortID{Node: sw, Port: i}
+			}
+		}
+	}
+	return count * most, all, slowest
+}
