@@ -145,7 +145,7 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	warn(stderr, r.Emulator.Warnings)
 	unsaved := saveChecks(cmd.Context(), r, files.folder, capture, junit, fingerprint)
-	return cmp.Or(errors.Join(runErr, unsaved), err, checkNICStatus(r))
+	return cmp.Or(errors.Join(runErr, unsaved), err, checksStatus(r.Verdict, r.Interrupted))
 }
 
 // saveChecks writes the files that were asked for. A nil one was not.
@@ -156,6 +156,11 @@ func saveChecks(ctx context.Context, r *niccheck.Report, folder *saved.Folder, c
 	if folder != nil {
 		err = errors.Join(err, folder.SaveChecks(r))
 	}
+	return errors.Join(err, saveBesideFolder(ctx, junit, r.WriteJUnit, fingerprint, r.Fingerprint))
+}
+
+// saveBesideFolder writes the files of --junit and --fingerprint. A nil one was not asked for.
+func saveBesideFolder(ctx context.Context, junit *saved.File, writeJUnit func(io.Writer) error, fingerprint *saved.File, yaml string) error {
 	save := func(file *saved.File, write func(io.Writer) error) error {
 		if file == nil {
 			return nil
@@ -164,8 +169,8 @@ func saveChecks(ctx context.Context, r *niccheck.Report, folder *saved.Folder, c
 		}
 		return file.Commit()
 	}
-	return errors.Join(err, save(junit, r.WriteJUnit), save(fingerprint, func(w io.Writer) error {
-		_, err := io.WriteString(w, r.Fingerprint)
+	return errors.Join(save(junit, writeJUnit), save(fingerprint, func(w io.Writer) error {
+		_, err := io.WriteString(w, yaml)
 		return err
 	}))
 }
@@ -203,11 +208,11 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 	return cmp.Or(err, checkBackend(f.backend))
 }
 
-func checkNICStatus(r *niccheck.Report) error {
-	if r.Interrupted {
+func checksStatus(verdict niccheck.Status, interrupted bool) error {
+	if interrupted {
 		return statusInterrupted
 	}
-	switch r.Verdict {
+	switch verdict {
 	case niccheck.Fail:
 		return statusFailed
 	case niccheck.Inconclusive:

@@ -23,8 +23,8 @@ func newDown() *cobra.Command {
 		Short: "Take down a lab of 'rocelab up', or every lab, and clear up after SIGKILL",
 		Long: `Down stops the lab of that name, or every lab, and removes the namespaces that it made,
 even after its process was killed. It also puts back the interfaces of a switch, mark, nic,
-check-nic or doctor that was killed; one that still runs is left alone. It can be repeated.
-A switch or mark that had --name goes by that name.
+check-nic, check-switch or doctor that was killed; one that still runs is left alone.
+It can be repeated. A switch or mark that had --name goes by that name.
 
 What a detached lab had to say, its result included, is printed on standard error.`,
 		Args: cobra.MaximumNArgs(1),

@@ -87,7 +87,7 @@ func (f *files) create(flag string) (*saved.File, error) {
 var openings = map[string][]string{
 	"pcap":        {"\n\r\r\n", "\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d"},
 	"junit":       {"<?xml", "<testsuite"},
-	"fingerprint": {"# A NIC as"},
+	"fingerprint": {"# A NIC as", "# A switch as"},
 }
 
 // replaceable keeps a slip such as 'run --pcap rack.yaml' from costing the user a scenario.

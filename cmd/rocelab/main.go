@@ -40,7 +40,7 @@ func main() {
 
 // isLive reports whether a verb may pass real frames, which wait for no reader of its output.
 func isLive(cmd *cobra.Command) bool {
-	return slices.Contains([]string{"switch", "mark", "nic", "up", "check-nic"}, cmd.Name())
+	return slices.Contains([]string{"switch", "mark", "nic", "up", "check-nic", "check-switch"}, cmd.Name())
 }
 
 func newRoot() *cobra.Command {
@@ -73,6 +73,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newDoctor())
 	root.AddCommand(newInspect())
 	root.AddCommand(newCheckNIC())
+	root.AddCommand(newCheckSwitch())
 	root.AddCommand(newVersion())
 	root.AddCommand(newManual())
 	return root

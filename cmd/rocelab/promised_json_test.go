@@ -25,6 +25,7 @@ import (
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/lab/sweep"
+	"rocelab/lab/switchcheck"
 	"rocelab/lab/tune"
 	"rocelab/lab/watch"
 )
@@ -41,6 +42,7 @@ var documents = map[string]reflect.Type{
 	"inspect-capture":   reflect.TypeFor[inspect.Capture](),
 	"inspect-counters":  reflect.TypeFor[inspect.Counters](),
 	"check-nic":         reflect.TypeFor[niccheck.Report](),
+	"check-switch":      reflect.TypeFor[switchcheck.Report](),
 	"switch,mark,nic":   reflect.TypeFor[watch.Snapshot](),
 	"switch,mark --out": reflect.TypeFor[watch.Record](),
 	"ctl":               reflect.TypeFor[watch.Answer](),
@@ -117,6 +119,7 @@ func TestVerbsPrintThePromisedKeys(t *testing.T) {
 	for _, c := range [][2]string{
 		{"run", "run --backend sim --pcap " + capture + " " + short}, {"inspect-capture", "inspect " + capture},
 		{"scenarios", "scenarios"}, {"scenarios-presets", "scenarios --chips --profiles"}, {"lint", "lint"}, {"version", "version"}, {"check-nic", "check-nic --self --backend sim --skip sender"},
+		{"check-switch", "check-switch --self --backend sim --skip ecn,watchdog --set switch.buffer=4MB --set switch.ecn.pmax=50%"},
 		{"sweep", "sweep --vary incast=2 --seeds 1 " + short}, {"tune", "tune --runs 1 " + short},
 	} {
 		var printed map[string]json.RawMessage

@@ -10,6 +10,7 @@ import (
 	"rocelab/lab/niccheck"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
+	"rocelab/lab/switchcheck"
 )
 
 // TestPromisedWords covers the values that scripts match or pass. Those that are Go constants are in the Go API.
@@ -29,6 +30,7 @@ func TestPromisedWords(t *testing.T) {
 		add("drop reason", why.String())
 	}
 	add("check-nic check", niccheck.IDs()...)
+	add("check-switch check", switchcheck.IDs()...)
 	add("clock", result.Virtual, result.Lockstep, result.Realtime)
 	const short = " --set duration=200us --set warmup=null"
 	for _, command := range []string{"run --backend sim" + short, "sweep --vary incast=2 --seeds 1" + short, "check-nic --self --backend sim --skip sender"} {

@@ -12,6 +12,7 @@ import (
 
 	"rocelab/lab/internal/files/outfile"
 	"rocelab/lab/niccheck"
+	"rocelab/lab/switchcheck"
 )
 
 // Kind is what a folder holds, named after the verb that writes it.
@@ -19,8 +20,9 @@ type Kind string
 
 // The kinds. A sweep's folder is written by sweep.Run, and read by sweep.Merge.
 const (
-	Run    Kind = "run"
-	Checks Kind = "check-nic"
+	Run          Kind = "run"
+	Checks       Kind = "check-nic"
+	SwitchChecks Kind = "check-switch"
 	// Device is that of switch and of mark.
 	Device Kind = "device"
 	Sweep  Kind = outfile.SweepKind
@@ -42,7 +44,7 @@ func KindOf(dir string) (Kind, error) {
 // Folder is a folder that is locked for writing. Other people's files in it are left alone.
 type Folder struct{ folder *outfile.Folder }
 
-// Reserve makes a folder for a Run, a Device or Checks if need be, and makes sure that
+// Reserve makes a folder for a Run, a Device, Checks or SwitchChecks if need be, and makes sure that
 // they can be written there. Call it before the work, and Close after.
 func Reserve(dir string, kind Kind) (*Folder, error) {
 	var names []string
@@ -51,10 +53,10 @@ func Reserve(dir string, kind Kind) (*Folder, error) {
 		names = []string{resultName, scenarioName, fabricName, portsName, flowsName, reportName}
 	case Device:
 		names = []string{resultName, scenarioName, fabricName, portsName, reportName}
-	case Checks:
+	case Checks, SwitchChecks:
 		names = []string{resultName, reportName, junitName, fingerprintName}
 	default:
-		return nil, fmt.Errorf("a folder cannot be reserved for %q; use %q, %q or %q", kind, Run, Device, Checks)
+		return nil, fmt.Errorf("a folder cannot be reserved for %q; use %q, %q, %q or %q", kind, Run, Device, Checks, SwitchChecks)
 	}
 	folder, err := outfile.OpenFolder(dir, string(kind), names...)
 	if err != nil {
@@ -65,12 +67,21 @@ func Reserve(dir string, kind Kind) (*Folder, error) {
 
 // SaveChecks writes what check-nic found, in place of any that the folder held.
 func (f *Folder) SaveChecks(r *niccheck.Report) error {
+	return f.saveChecks(outfile.JSON(resultName, r), r.WriteHTML, r.WriteJUnit, r.Fingerprint)
+}
+
+// SaveSwitchChecks does the same for check-switch.
+func (f *Folder) SaveSwitchChecks(r *switchcheck.Report) error {
+	return f.saveChecks(outfile.JSON(resultName, r), r.WriteHTML, r.WriteJUnit, r.Fingerprint)
+}
+
+func (f *Folder) saveChecks(result outfile.Entry, html, junit func(io.Writer) error, fingerprint string) error {
 	return f.folder.Write(
-		outfile.JSON(resultName, r),
-		outfile.Entry{Name: reportName, Write: r.WriteHTML},
-		outfile.Entry{Name: junitName, Write: r.WriteJUnit},
+		result,
+		outfile.Entry{Name: reportName, Write: html},
+		outfile.Entry{Name: junitName, Write: junit},
 		outfile.Entry{Name: fingerprintName, Write: func(w io.Writer) error {
-			_, err := io.WriteString(w, r.Fingerprint)
+			_, err := io.WriteString(w, fingerprint)
 			return err
 		}},
 	)

@@ -8,7 +8,7 @@ import (
 
 // Removal is what Down did for one lab, or after one verb that was killed.
 type Removal struct {
-	// Name is the lab's, that of --name, or the verb's: switch, mark, nic, check-nic or doctor.
+	// Name is the lab's, that of --name, or the verb's: switch, mark, nic, check-nic, check-switch or doctor.
 	Name string `json:"name"`
 	// Stopped is set if its process was still running, which then removed what it had made.
 	Stopped bool `json:"stopped"`

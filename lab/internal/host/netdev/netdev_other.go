@@ -43,6 +43,7 @@ func ExplainLoad(err error) error   { return errNotLinux }
 type Poller struct{}
 
 func NewPoller(...*Port) *Poller        { return nil }
+func PollerOf(...*Socket) *Poller       { return nil }
 func (*Poller) Wait(time.Duration) bool { return false }
 
 func OpenNamed(string) (*Namespace, Mark, error) { return nil, "", errNotLinux }

@@ -22,8 +22,11 @@ func (s *Socket) open() (err error) {
 	}
 	s.undo = append(s.undo, func() error { return unix.Close(s.fd) })
 	// In a user namespace only the system's limit is to be had, and what overflows is counted.
-	if unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketRoom) != nil {
-		_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_RCVBUF, socketRoom)
+	// Over a veth, a frame that was sent counts against the socket for as long as it waits in a qdisc beyond.
+	for forced, limited := range map[int]int{unix.SO_RCVBUFFORCE: unix.SO_RCVBUF, unix.SO_SNDBUFFORCE: unix.SO_SNDBUF} {
+		if unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, forced, socketRoom) != nil {
+			_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, limited, socketRoom)
+		}
 	}
 	all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
 	if err := errors.Join(
@@ -86,7 +89,16 @@ func (s *Socket) Receive() (frame []byte, at time.Time) {
 
 // Wait sleeps until a frame may be waiting or the timeout has passed.
 func (s *Socket) Wait(timeout time.Duration) {
-	(&Poller{fds: []unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLIN}}}).Wait(timeout)
+	PollerOf(s).Wait(timeout)
+}
+
+// PollerOf watches these sockets.
+func PollerOf(sockets ...*Socket) *Poller {
+	w := new(Poller)
+	for _, s := range sockets {
+		w.fds = append(w.fds, unix.PollFd{Fd: int32(s.fd), Events: unix.POLLIN})
+	}
+	return w
 }
 
 // overflowed counts the frames that found the socket full since the last call.

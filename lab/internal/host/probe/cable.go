@@ -52,7 +52,11 @@ type socketOfCable interface {
 
 // OpenInterface takes an interface, whose other traffic stays with the host's stack. Close puts it back.
 func OpenInterface(name string, force bool) (*Interface, error) {
-	loan, err := roster.Borrow("check-nic", name)
+	return openInterface("check-nic", name, force)
+}
+
+func openInterface(verb, name string, force bool) (*Interface, error) {
+	loan, err := roster.Borrow(verb, name)
 	if err != nil {
 		return nil, err
 	}

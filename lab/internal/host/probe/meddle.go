@@ -29,6 +29,10 @@ type Meddler func(now units.Time, from trace.Port, p *wire.Packet) Fate
 func (m *Model) Meddle(meddler Meddler) { m.meddler = meddler }
 
 func (p *modelPort) Receive(now units.Time, f *link.Frame) {
+	if p.model.listener != nil {
+		p.hear(now, f)
+		return
+	}
 	m, fate, id := p.model, Pass, Flow(&f.Packet)
 	if m.meddler != nil {
 		fate = m.meddler(now, trace.Port(p.Index()), &f.Packet)

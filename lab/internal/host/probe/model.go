@@ -22,6 +22,9 @@ type Model struct {
 	take     func(*Report)
 	waiting  []Report // injected since the last Run
 	failure  error
+	// listener is set where the model is a Tester, and done during a Wait.
+	listener Listener
+	done     func() bool
 	report   Report
 	scratch  [wire.MaxFrame]byte
 }

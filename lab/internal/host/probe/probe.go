@@ -2,6 +2,8 @@
 // them on request: it marks, it injects and it reports. Kernel does so in XDP on
 // real ports, and Model between agents in emulated time.
 //
+// A Tester has the same ports, but each is the end of a cable, and nothing is forwarded.
+//
 // A probe takes every CNP off the link, so that a receiver under test cannot
 // slow the sender, and a sender hears only the CNPs that were injected.
 //

@@ -31,11 +31,14 @@ func (e Estimate) Describe(format Format) string {
 }
 
 // Within passes only if all that e might be is within Tolerance of want, and fails only if none is.
-func (e Estimate) Within(want float64) Status {
+func (e Estimate) Within(want float64) Status { return e.Near(want, Tolerance*want) }
+
+// Near is Within for a tolerance in the number's own unit.
+func (e Estimate) Near(want, tolerance float64) Status {
 	switch miss := math.Abs(e.Value - want); {
-	case miss-e.Off > Tolerance*want:
+	case miss-e.Off > tolerance:
 		return Fail
-	case miss+e.Off <= Tolerance*want:
+	case miss+e.Off <= tolerance:
 		return Pass
 	}
 	return Inconclusive

@@ -94,6 +94,9 @@ func TestGuestMatrix(t *testing.T) {
 			if t.Log(release); !strings.HasPrefix(release, string(kernel)+".") {
 				t.Fatal("Debian's package holds another series of Linux")
 			}
+			if kernel == Linux61 {
+				t.Run("red", func(t *testing.T) { r.within(t).testRED() })
+			}
 			for _, s := range matrix {
 				if s.kernel == kernel {
 					t.Run(fmt.Sprintf("%s/%d", s.driver, s.mtu), func(t *testing.T) { s.test(r.within(t)) })

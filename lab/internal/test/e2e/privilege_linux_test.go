@@ -95,6 +95,13 @@ func TestEachVerbNeedsExactlyItsCapabilities(t *testing.T) {
 		"switch":                  {command: "switch --port p1 --port p2 --duration 80s", works: forwards(0)},
 		"mark":                    {command: "mark --port p1 --port p2 --set link.rate=1Gbps --duration 80s", works: forwards(0)},
 		"check-nic --port":        {command: "check-nic --port p1 --port p2 --wait 80s", works: forwards(130)},
+		"check-switch --port": {command: "check-switch --port p1 --port p2 --wait 80s", works: func(p *Process, _ [3]*Node) {
+			p.Await("rocelab: ready")
+			p.Signal(syscall.SIGINT)
+			if r := p.Wait(); r.Status != 130 {
+				p.t.Error(r)
+			}
+		}},
 		"nic": {command: "nic --port p3 --duration 80s", works: func(p *Process, hosts [3]*Node) {
 			p.Await("rocelab: ready")
 			hosts[2].Rocelab("nic", "--port", "eth0", "--iters", "1", "10.0.3.2").MustSucceed(p.t)

@@ -22,7 +22,7 @@ type names struct {
 }
 
 var (
-	helpVerb   = regexp.MustCompile(`(?m)^  ([a-z-]+)  `)
+	helpVerb   = regexp.MustCompile(`(?m)^  ([a-z-]+) `)
 	helpFlag   = regexp.MustCompile(`(?m)^ {2,6}(?:(-\w), )?(--[a-z0-9-]+)`)
 	makeTarget = regexp.MustCompile(`(?m)^([a-z][a-z -]*):`)
 

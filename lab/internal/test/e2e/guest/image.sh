@@ -6,7 +6,7 @@ set -eu
 mkdir debs packages root
 (cd debs && apt-get -qq download "$1" busybox-static perftest ibverbs-utils ibverbs-providers \
 	rdmacm-utils librdmacm1 libibverbs1 libibumad3 iproute2 libnl-3-200 libnl-route-3-200 libpci3 \
-	libmnl0 libbsd0 libmd0 libcap2 libgcc-s1 ethtool libbpf1 libelf1 zlib1g)
+	libmnl0 libbsd0 libmd0 libcap2 libgcc-s1 ethtool libbpf1 libelf1 zlib1g libxtables12)
 for deb in debs/*.deb; do
 	dpkg -x "$deb" packages
 done
@@ -16,7 +16,7 @@ mkdir -p root/bin root/sbin root/run root/var root/dev root/proc root/sys root/t
 cp packages/boot/vmlinuz-* vmlinuz
 cp packages/bin/busybox .
 cp busybox root/bin/
-cp packages/bin/ip packages/sbin/ethtool root/sbin/
+cp packages/bin/ip packages/sbin/ethtool packages/sbin/tc root/sbin/
 ln -s ../run root/var/run
 install -m 755 init root/init
 for tool in rdma rping ibv_devinfo ibv_rc_pingpong ib_write_bw ib_send_bw ib_read_bw ib_write_lat; do
@@ -51,7 +51,7 @@ add() {
 	cp "$1.ko" "root/modules/$n-$1.ko"
 }
 # rxe needs crc32_generic for the ICRC, and does not say so.
-for module in virtio_pci virtio_net veth e1000 crc32_generic rdma_rxe rdma_ucm; do
+for module in virtio_pci virtio_net veth e1000 crc32_generic rdma_rxe rdma_ucm bridge sch_tbf sch_red; do
 	add $module
 done
 

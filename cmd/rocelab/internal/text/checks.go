@@ -8,18 +8,28 @@ import (
 	"strings"
 
 	"rocelab/lab/niccheck"
+	"rocelab/lab/switchcheck"
 )
 
 // NICChecks writes the checks as a table, then the reasons, the measurements and the verdict.
 func NICChecks(w io.Writer, r *niccheck.Report) error {
+	return writeChecks(w, nicSubject(r), r.Checks, r.Measured.String(), string(r.Verdict)+": "+r.Summary)
+}
+
+// SwitchChecks writes a switch's checks as NICChecks does a NIC's.
+func SwitchChecks(w io.Writer, r *switchcheck.Report) error {
+	return writeChecks(w, r.Subject, r.Checks, r.Measured.String(), string(r.Verdict)+": "+r.Summary)
+}
+
+func writeChecks(w io.Writer, subject string, checks []niccheck.Check, measured, verdict string) error {
 	var b strings.Builder
-	b.WriteString(Wrap(nicSubject(r), "") + "\n\n")
+	b.WriteString(Wrap(subject, "") + "\n\n")
 
 	rows := [][]string{{"check", "status", "wanted", "got", "tolerance"}}
 	// Checks that were left open for one reason share its line.
 	var notes []string
 	ids := map[string][]string{}
-	for _, c := range r.Checks {
+	for _, c := range checks {
 		status := string(c.Status)
 		if c.Status == niccheck.Fail {
 			status = "FAIL"
@@ -43,13 +53,13 @@ func NICChecks(w io.Writer, r *niccheck.Report) error {
 		}
 		b.WriteString(hang(about+": "+note, "  ", "      ") + "\n")
 	}
-	if measured := r.Measured.String(); measured != "" {
+	if measured != "" {
 		b.WriteString("\nMeasured\n")
 		for line := range strings.Lines(measured) {
 			b.WriteString("  " + line)
 		}
 	}
-	b.WriteString("\n" + Wrap(string(r.Verdict)+": "+r.Summary, "") + "\n")
+	b.WriteString("\n" + Wrap(verdict, "") + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }
