@@ -131,7 +131,7 @@ func (s *suite) compareFigure(c *checks.Check, q quantity, got checks.Estimate, 
 	} else if strings.HasSuffix(q.key, "_bytes") {
 		least = 1.02 * s.footprint(s.mtu)
 	} else if strings.HasSuffix(q.key, "_ns") && w.poll > 0 {
-		least = tolerance + w.poll
+		least = tolerance + w.poll/2
 	}
 	if c.Tolerance = checks.AsShare(checks.Tolerance); least > tolerance {
 		tolerance, c.Tolerance = least, q.format(least)

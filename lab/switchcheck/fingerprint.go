@@ -161,7 +161,7 @@ func (p *printer) pfc(frame float64) (pool, text string) {
 	resume, resumes := p.get(resumeAt)
 	if p.DynamicAlpha != nil {
 		a := checks.Significant(*p.DynamicAlpha, 3)
-		pool = line("buffer", p.depth(pause.Value*(1+a)/a), "from alpha and the pause line")
+		pool = line("buffer", p.depth(pause.Value*(1+a)/a), "from alpha and the pause line") + line("partitions", "1", "that is all that one port can draw on")
 		text += p.number("dynamic_alpha", alpha, asNumber)
 	} else {
 		// The default pool must not be what pauses a few senders.

@@ -186,6 +186,8 @@ func (s *suite) findResumeLine() error {
 func (s *suite) findAlpha() error {
 	alone := s.buffer.pause
 	taken := alone.low * 3 / 4
+	// What the other port keeps in its own reserve takes nothing from the pool.
+	pooled := float64(taken) - float64(s.stated.port.PFC.PauseAt.Reserved)/s.footprint(s.mtu)
 	switch {
 	case alone.high == 0:
 		return obstacle(s.why[pauseAt.key])
@@ -193,7 +195,7 @@ func (s *suite) findAlpha() error {
 		return obstacle("it takes a second way in to see whether the pause line moves; give one more --port")
 	case s.leftOut("pfc.alpha"):
 		return nil
-	case taken < 16:
+	case pooled < 16:
 		return obstacle("the pause line is too few frames deep to see whether it moves")
 	}
 	other := burst{port: 1, payload: s.mtu, frames: taken}
@@ -207,7 +209,7 @@ func (s *suite) findAlpha() error {
 		return err
 	}
 	a, b := alone.estimate(), shared.estimate()
-	fall, off := (a.Value-b.Value)/float64(taken), (a.Off+b.Off+1)/float64(taken)
+	fall, off := (a.Value-b.Value)/pooled, (a.Off+b.Off+1)/pooled
 	switch {
 	case fall <= off:
 		s.measured.PauseLine = new(fixedLine)

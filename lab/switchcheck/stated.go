@@ -48,7 +48,24 @@ func statedIn(s *scenario.Scenario, r *rig) stated {
 }
 
 func (st *stated) given(key string) bool {
-	return st.settings.Origin(scenario.PortID{Node: -1}, key).Stated
+	return st.settings.Origin(anyPort, key).Stated || st.fromChip(key)
+}
+
+var anyPort = scenario.PortID{Node: -1}
+
+// fromChip reports whether a key's value is that of a chip which the user named. One that
+// came with an import vouches for no value, since the device's system may set its own.
+func (st *stated) fromChip(key string) bool {
+	s := st.settings
+	if s.Switch.Chip == "" || s.System(anyPort, "switch.chip") != "" {
+		return false
+	}
+	if key == "switch.pfc.headroom" && s.Switch.PFC.Headroom == nil {
+		// The chip's table goes by the link.
+		_, listed := s.Switch.ChipHeadroom(scenario.Link{Rate: st.rate, Delay: s.Link.Delay})
+		return listed && s.Origin(anyPort, "link.delay").Stated
+	}
+	return s.Origin(anyPort, key).Place == s.Switch.Chip+" default"
 }
 
 // says reports whether any of the keys is stated.

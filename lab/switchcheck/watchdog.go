@@ -24,7 +24,7 @@ func (s *suite) findWatchdog() error {
 	}
 	limit, calm := longestStorm, longestCalm
 	if w := s.stated.watchdog; w != nil {
-		limit, calm = max(limit, min(3*w.Detect, 60*units.Second)), max(calm, min(3*w.Restore, 60*units.Second))
+		limit, calm = max(limit, min(3*(w.Detect+w.Poll), 60*units.Second)), max(calm, min(3*(w.Restore+w.Poll), 60*units.Second))
 	}
 	s.measured.storm = limit
 	after, action, err := s.storm(limit)
@@ -59,7 +59,10 @@ func (s *suite) findWatchdog() error {
 	}
 	s.wait(2*high, nil) // so that the switch is left lossless
 	soonest, latest := slices.Min(times), slices.Max(times)
-	blur += (latest - soonest) / 2
+	// Three storms may not show the whole range, which a stated poll gives instead.
+	if w := s.stated.watchdog; w == nil || w.Poll == 0 {
+		blur += (latest - soonest) / 2
+	}
 	s.measured.set(detect, between(soonest, latest, blur))
 	s.measured.set(restore, between(low, high, blur))
 	return s.err
