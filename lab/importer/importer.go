@@ -133,6 +133,8 @@ func importFiles(files []file, o Options) (*Partial, error) {
 		in := &qos.Input{Files: ofSwitch, Port: strings.Join(o.ports, ""), Apply: o.apply, Speed: o.speed, Metres: o.metres, Chip: o.facts.Chip}
 		in.FindPlatform()
 		ports := system.Read(in)
+		in.FinishBalance(system.Title)
+		o.facts.Balance = in.Balance
 		if o.facts.Chip = in.Chip; in.Chip.V.Name != "" && system != &sonic.Format {
 			in.Warn(in.Chip.From, "the buffer settings that the files lack are those that SONiC gives a %s, and %s may differ; --chip off leaves them out", in.Chip.V, system.Title)
 		}

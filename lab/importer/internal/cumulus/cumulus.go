@@ -30,7 +30,7 @@ var (
 )
 
 func score(f *qos.File) int {
-	return f.Count(commandSigns) + f.Count(yamlSigns) + f.Count(showSigns) + f.Count(confSigns)
+	return f.Count(commandSigns) + f.Count(yamlSigns) + f.Count(showSigns) + f.Count(confSigns) + f.Count(routingSigns)
 }
 
 // features are the kinds of profile. Each has one named default-global, which
@@ -77,8 +77,10 @@ func read(in *qos.Input) []*qos.Port {
 		if f.Count(confSigns) > 0 {
 			c.conf(f)
 		}
+		c.routingConf(f)
 		c.commands(f)
 	}
+	c.balance()
 	for _, l := range c.lines {
 		c.sort(in.Statement(l))
 	}

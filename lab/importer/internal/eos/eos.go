@@ -42,7 +42,9 @@ type config struct {
 func read(in *qos.Input) []*qos.Port {
 	c := &config{in: in}
 	for _, f := range in.Files {
-		c.sort(f.Commands())
+		lines := f.Commands()
+		c.sort(lines)
+		balance(in, lines)
 	}
 	// Reading each profile once lists what is not understood in the unused ones.
 	for _, name := range c.profiles.Names {

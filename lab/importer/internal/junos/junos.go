@@ -25,7 +25,7 @@ const (
 var Format = qos.Format{Name: "junos", Title: system, Score: score, Read: read, Paste: paste}
 
 var signs = regexp.MustCompile(`^(set (groups \S+ )?)?(class-of-service[ {]|(drop-profiles|forwarding-classes|scheduler-maps|schedulers|classifiers|congestion-notification-profile) [^:]*$)|` +
-	`^## Last (commit|changed)|^(set system )?host-name \S+;?$`)
+	`^(set .* |inactive: )?ecmp-dlb |^## Last (commit|changed)|^(set system )?host-name \S+;?$`)
 
 func score(f *qos.File) int { return f.Count(signs) }
 
@@ -63,7 +63,9 @@ func read(in *qos.Input) []*qos.Port {
 	*c.classes.At("no-loss") = class{queue: 4, noLoss: qos.Default(system)}
 	*c.classes.At("network-control") = class{queue: 7}
 	*c.classes.At("mcast") = class{queue: 8}
-	for _, l := range f.statements() {
+	statements := f.statements()
+	balance(in, statements)
+	for _, l := range statements {
 		switch s := in.Statement(l); {
 		case s.Take("class-of-service"):
 			s.Text = strings.Join(s.Words, " ")

@@ -23,7 +23,7 @@ var stanzas = []string{"classifiers", "code-point-aliases", "drop-profiles", "fo
 	"scheduler-maps", "schedulers", "shared-buffer", "dedicated-buffer", "traffic-control-profiles", "rewrite-rules"}
 
 // wanted are the top-level blocks that are read. Policies and routes, which are most of a big file, are not kept.
-var wanted = []string{"class-of-service", "groups", "apply-groups", "system", "interfaces", "firewall"}
+var wanted = []string{"class-of-service", "groups", "apply-groups", "system", "interfaces", "firewall", "forwarding-options"}
 
 var otherCommands = []string{"commit", "show", "run", "exit", "quit", "up", "top", "insert", "annotate"}
 
@@ -65,7 +65,7 @@ func (f *flattener) file(file *qos.File) {
 			f.words = nil
 			path := complete(slices.Concat(edit, words[1:]))
 			f.command(strings.ToLower(words[0]), path, l.From)
-			afterQoS = slices.Contains(path, "class-of-service")
+			afterQoS = isRead(path)
 		case len(f.blocks) == 0 && words[0] == "edit" && len(edit) < maxDepth:
 			entered, edit = append(entered, edit), slices.Concat(edit, words[1:])
 		case len(f.blocks) == 0 && l.Text == "top":
@@ -133,11 +133,11 @@ func (f *flattener) brace(word string, edit []string, from qos.Source) {
 			path = slices.DeleteFunc(path, func(w string) bool { return w == "protect:" || w == "replace:" })
 			path = complete(path)
 			f.command("set", path, f.start)
-		} else if path = complete(slices.DeleteFunc(path, func(w string) bool { return w == "inactive:" })); slices.Contains(path, "class-of-service") {
+		} else if path = complete(slices.DeleteFunc(path, func(w string) bool { return w == "inactive:" })); isRead(path) {
 			f.in.Warn(f.start, "this statement is inactive, so it has no effect")
 			f.drop(path)
 		}
-		if slices.Contains(path, "class-of-service") {
+		if isRead(path) {
 			for _, heading := range f.headings {
 				f.in.Under(heading, f.start)
 			}
@@ -153,11 +153,19 @@ func (f *flattener) brace(word string, edit []string, from qos.Source) {
 	f.words = nil
 }
 
-// complete puts class-of-service before a path that was shown without it.
+// isRead reports whether a statement is one that must be used or named.
+func isRead(path []string) bool {
+	return slices.Contains(path, "class-of-service") || slices.Contains(path, "ecmp-dlb")
+}
+
+// complete puts class-of-service or forwarding-options before a path that was shown without it.
 func complete(path []string) []string {
 	if len(path) > 0 && (slices.Contains(stanzas, path[0]) ||
 		path[0] == "interfaces" && slices.ContainsFunc(path[:min(len(path), 5)], func(w string) bool { return slices.Contains(bindingWords, w) })) {
 		return slices.Concat([]string{"class-of-service"}, path)
+	}
+	if above := []string{"forwarding-options", "enhanced-hash-key", "ecmp-dlb"}; len(path) > 0 && slices.Contains(above, path[0]) {
+		return slices.Concat(above[:slices.Index(above, path[0])], path)
 	}
 	return path
 }
@@ -166,7 +174,7 @@ func (f *flattener) command(verb string, path []string, from qos.Source) {
 	if len(path) > 0 && !slices.Contains(wanted, path[0]) {
 		return
 	}
-	if slices.Contains(path, "class-of-service") {
+	if isRead(path) {
 		f.in.Claim(from)
 		if verb != "set" {
 			f.in.Keep(from)
@@ -184,7 +192,7 @@ func (f *flattener) command(verb string, path []string, from qos.Source) {
 		})
 	case "deactivate":
 		f.inactive = append(f.inactive, path)
-		if slices.Contains(path, "class-of-service") {
+		if isRead(path) {
 			f.in.Warn(from, "what this deactivates has no effect")
 		}
 	case "activate":
@@ -193,7 +201,7 @@ func (f *flattener) command(verb string, path []string, from qos.Source) {
 }
 
 func (f *flattener) drop(path []string) {
-	if slices.Contains(path, "class-of-service") {
+	if isRead(path) {
 		for _, word := range path {
 			f.dropped[word] = true
 		}
@@ -235,7 +243,7 @@ func (f *flattener) statements() []qos.Line {
 		for _, l := range *groups.Get(name) {
 			f.drop(l.Words)
 		}
-		if i := slices.IndexFunc(*groups.Get(name), func(l qos.Line) bool { return under(l.Words, []string{"class-of-service"}) }); i >= 0 {
+		if i := slices.IndexFunc(*groups.Get(name), func(l qos.Line) bool { return isRead(l.Words) }); i >= 0 {
 			f.in.Warn((*groups.Get(name))[i].From, "group %.60s is not applied at the top or under class-of-service, so it is left out", name)
 		}
 	}

@@ -19,6 +19,8 @@ import (
 type Facts struct {
 	Pool, QueueBuffer, Segment qos.Value[units.Bytes]
 	Chip                       qos.Value[qos.Chip]
+	// Balance comes from the files, and holds for every port.
+	Balance qos.Balance
 }
 
 // Result is one port as a part of a scenario.
@@ -57,6 +59,8 @@ func Switch(file string, p *qos.Port, facts Facts) Result {
 	m.pfc()
 	m.dropping()
 	m.ets(false)
+	put(m.Node, "balance", facts.Balance.Mode)
+	put(m.Node, "flowlet_gap", facts.Balance.Gap)
 	m.advise()
 	return m.Result
 }

@@ -24,7 +24,7 @@ var Format = qos.Format{Name: "nxos", Title: "Cisco NX-OS", Score: score, Read: 
 
 var (
 	signs = regexp.MustCompile(`^((policy|class)-map type (queuing|network-qos) |class type (queuing|network-qos) |system qos$|(set|match) qos-group |` +
-		`priority-flow-control (mode (auto|off|on send-tlv)|watch-dog)|pause (pfc-cos|no-drop|buffer-size)|service-policy type (queuing|network-qos) |boot nxos |!Command: show running-config|feature (lacp|lldp|bgp|vpc)$)`)
+		`priority-flow-control (mode (auto|off|on send-tlv)|watch-dog)|pause (pfc-cos|no-drop|buffer-size)|service-policy type (queuing|network-qos) |boot nxos |hardware profile dlb$|!Command: show running-config|feature (lacp|lldp|bgp|vpc)$)`)
 	vocabulary = regexp.MustCompile(`(?i)^(no |default )?(priority-flow-control|service-policy (type|input)|flowcontrol|link-level-flow-control|hardware qos|qos|untagged cos)( |$)`)
 	// inPolicy tells the lines of a policy or class from the rest where indentation cannot.
 	inPolicy = regexp.MustCompile(`(?i)^(no )?(class|match|set|pause|mtu|bandwidth|priority|random-detect|queue-limit|shape|police|afd|congestion-control|dpp)( |$)`)
@@ -52,6 +52,7 @@ func read(in *qos.Input) []*qos.Port {
 	for _, f := range in.Files {
 		c.sort(f.Commands())
 	}
+	balance(in)
 	return in.Build(c.ports.Names, c.port)
 }
 

@@ -24,6 +24,9 @@ type Input struct {
 	Metres Value[int]
 	// Chip is the one that the user gave, or else that of the platform that the files name.
 	Chip Value[Chip]
+	// Balance is unsaid where the files show none, or with otherBalance, one that the model lacks.
+	Balance      Balance
+	otherBalance bool
 
 	// Whole is set for a complete configuration, in which whatever is not
 	// written is at the system's default.
@@ -68,7 +71,7 @@ var secret = regexp.MustCompile(`(?i)passw|secret|key|community|token|auth|\$\w+
 
 // quote is a line's text, unless it looks like a credential that has strayed into a QoS block.
 func quote(text string) string {
-	if secret.MatchString(text) {
+	if secret.MatchString(strings.ReplaceAll(text, "enhanced-hash-key", "")) {
 		return "(not shown, as it may hold a secret)"
 	}
 	return fmt.Sprintf("%.160s", text)

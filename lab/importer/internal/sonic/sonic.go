@@ -22,7 +22,7 @@ const (
 var Format = qos.Format{Name: "sonic", Title: system, Score: score, Read: read, Paste: paste, Step: units.Byte}
 
 var (
-	signs     = regexp.MustCompile(`"(DEVICE_METADATA|PORT|PORT_QOS_MAP|WRED_PROFILE|QUEUE|SCHEDULER|DSCP_TO_TC_MAP|BUFFER_(POOL|PROFILE|PG|QUEUE)|CABLE_LENGTH|PFC_WD)"\s*:`)
+	signs     = regexp.MustCompile(`"(DEVICE_METADATA|PORT|PORT_QOS_MAP|WRED_PROFILE|QUEUE|SCHEDULER|DSCP_TO_TC_MAP|BUFFER_(POOL|PROFILE|PG|QUEUE)|CABLE_LENGTH|PFC_WD|ARS_(OBJECT|NEXTHOP_GROUP))"\s*:`)
 	lookupRow = regexp.MustCompile(`^\d+\s+\d+m(\s+\d+){3}\s+-?\d+(\s+\d+)?$`)
 	aboutQoS  = regexp.MustCompile(`QOS|BUFFER|PFC|WRED|SCHEDULER|_TO_(TC|FC|DSCP|DOT1P)_MAP|^TC_TO_|LOSSLESS`)
 )
@@ -90,6 +90,7 @@ func read(in *qos.Input) []*qos.Port {
 		in.Define(wred, name, c.db.Get(wred).Get(name).from)
 	}
 	c.bind()
+	c.balance()
 	return in.Build(c.ports.Names, c.port)
 }
 
