@@ -159,11 +159,27 @@ func TestAShortfallNamesItsPlantedCause(t *testing.T) {
 		{result.CausePauses, "", []string{"events=[{at: 100us, for: 2ms, pause_storm: {from: h3}}]"}},
 		{result.CauseThrottling, "h3", []string{"nic.dcqcn={min_rate: 10G}", "switches.leaf2.ports.h7.ecn={kmin: 0, kmax: 0}", "links=[{between: [leaf2, h7], rate: 99G}]"}},
 		{result.CauseRepeats, "", []string{"switch.balance=spray", "nic.reorder=false", "nic.timeout=100us", "nic.retry_limit=1000"}},
+		{result.CauseRepeats, "", []string{"switch.balance=spray", "nic={profile: connectx7, reorder: false, dcqcn: null}", "switch.ecn=off"}},
+		{result.CauseEarlierRounds, "", []string{"flows.job.every=500us", "flows.job.count=3"}},
+		{result.CauseLinkDown, "", []string{"topology.leaf_spine.spines=4", "switch.ecn=off", "events=[{at: 0s, link_down: [leaf1, spine1]}, {at: 0s, link_down: [leaf1, spine2]}]"}},
+		{result.CauseOtherTraffic, "h1", []string{"flows=[{name: job, collective: all-reduce, among: [h1, h5], size: 2MB, start: 20ms}, {from: h1, to: h6, size: 3MB, qps: 2, start: 20ms}]"}},
 		{result.CauseOtherTraffic, "", []string{"flows=[{name: job, collective: all-reduce, among: [h1, h5], size: 8MB}, {from: h1, to: h6, size: 30MB, qps: 4}]"}},
 	} {
 		g := runWith(t, load(t, crossing, append([]string{"switch.balance=adaptive"}, c.sets...)...), lab.Options{}).Groups[0]
 		if len(g.Shortfall) == 0 || g.Shortfall[0].Cause != c.cause || !strings.Contains(g.Shortfall[0].Where, c.where) || g.Shortfall[0].Share < 0.2 {
 			t.Errorf("want %s at %q first, got %q", c.cause, c.where, g.Why())
+		}
+	}
+}
+
+func TestAShortfallBlamesNoBystander(t *testing.T) {
+	for _, set := range []string{
+		"flows=[{name: job, collective: all-reduce, among: [h1, h5], size: 100KB}, {from: h1, to: h5, size: 10MB, start: 100us}]",
+		"links=[{between: [h1, leaf1], rate: 400G}]",
+	} {
+		g := runWith(t, load(t, crossing, "switch.balance=adaptive", "flows.job.size=100KB", set), lab.Options{}).Groups[0]
+		if g.Shortfall[0].Cause != result.CauseLatency || len(g.Shortfall) > 1 && g.Shortfall[1].Share > 0.02 || g.LineBusBW > 100*units.Gbps {
+			t.Errorf("with %s it loses, of %v, %s", set, g.LineBusBW, g.Why())
 		}
 	}
 }

@@ -103,6 +103,22 @@ func TestAnOpenFlowTakesLittleAndNoMoreThanIsForeseen(t *testing.T) {
 	}
 }
 
+func TestACollectivesEdgesAndItsSprayingAreForeseen(t *testing.T) {
+	const cluster = `
+		topology: {rail: {servers: 16, rails: 4, spines: 8, servers_per_leaf: 2}}
+		nic: {reorder: true}
+		flows: [{name: job, collective: all-to-all, among: h1..h64, size: 1MB}]`
+	within := func(what string, heap, foreseen int) {
+		if foreseen < heap || foreseen > heap*3/2 {
+			t.Errorf("%s: %d bytes, and %d were foreseen", what, heap, foreseen)
+		}
+	}
+	begun := load(t, cluster, "duration=1us", "flows.job.channels=8")
+	within("at the start", count(t, begun).heap, lab.Needs(begun))
+	hashed, sprayed := load(t, cluster, "duration=80us"), load(t, cluster, "duration=80us", "switch.balance=spray")
+	within("spraying", count(t, sprayed).heap-count(t, hashed).heap, lab.Needs(sprayed)-lab.Needs(hashed))
+}
+
 func TestRoundsOfUDPAreNotTakenForFlows(t *testing.T) {
 	const flows = "flows=[{from: h1, to: h2, op: udp, size: 64, every: 1us, count: 900000}]"
 	if need := lab.Needs(load(t, slowStar, flows)); need > 1e6 {

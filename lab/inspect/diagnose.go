@@ -221,6 +221,7 @@ func (d diagnosis) losses() {
 		}
 		if naks == 0 {
 			severity, cause = result.Warning, "Without a NAK, this is a timeout, reordering on the way, or a capture that shows frames twice."
+			fix += " If the switches pick a path for each packet and the NICs place them out of order, nothing is wrong."
 		}
 		add(severity, seen.Loss, fmt.Sprintf("Packets were lost or reordered in %v: %s and %s. %s", m, advice.Some(naks, "sequence NAK"), advice.Some(again, "retransmitted packet"), cause), fix, m.names...)
 	}
@@ -232,6 +233,6 @@ func (d diagnosis) losses() {
 		add(result.Warning, seen.ReceiverNotReady, fmt.Sprintf("%s said that no receive buffer was posted. The application is slow, not the network.", advice.Some(m.total, "RNR NAK")), "", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.NAKs == 0 && f.Retransmits == 0, f.Gaps) }); ok {
-		add(result.Note, seen.CaptureGaps, fmt.Sprintf("PSNs are skipped %s in %v, yet nothing is sent again. The capture probably missed those frames, so counts and rates are too low.", advice.Some(m.total, "time"), m), "", m.names...)
+		add(result.Note, seen.CaptureGaps, fmt.Sprintf("PSNs are skipped %s in %v, yet nothing is sent again. The capture probably missed those frames, or they took another path, so counts and rates are too low.", advice.Some(m.total, "time"), m), "", m.names...)
 	}
 }

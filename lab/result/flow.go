@@ -104,6 +104,7 @@ type Cause string
 
 // The causes.
 const (
+	CauseEarlierRounds    Cause = "earlier-rounds"
 	CauseNVLink           Cause = "nvlink"
 	CauseSlowRank         Cause = "slow-rank"
 	CauseOversubscription Cause = "oversubscription"

@@ -34,6 +34,8 @@ type Outcome struct {
 	QueueP99          units.Bytes       `json:"queue_p99_bytes"`
 	Goodput           units.Rate        `json:"goodput_bps"`
 	Fairness          *float64          `json:"fairness"`
+	// BusBW is that of the scenario's first collective, and nil unless a round of it finished on every seed.
+	BusBW *units.Rate `json:"busbw_bps,omitempty"`
 	// Pauses and TotalPauses count the NICs' as well as the switches'.
 	Pauses      float64 `json:"pause_frames"`
 	TotalPauses float64 `json:"total_pause_frames"`
@@ -46,12 +48,16 @@ type sample struct {
 	steady, total result.Window
 	doubts        []string
 	summary       string
+	busbw         *units.Rate
 }
 
 // sampleOf puts RoCE's own queue, and its worst use of a port, in place of the
 // bottleneck's figures: traffic that ignores marks can keep those high whatever the thresholds.
 func sampleOf(r *result.Result) sample {
-	s := sample{r.Verdict, r.Steady, r.Total, catalog.Questioning(r), r.Summary}
+	s := sample{r.Verdict, r.Steady, r.Total, catalog.Questioning(r), r.Summary, nil}
+	if i := slices.IndexFunc(r.Groups, func(g result.Group) bool { return g.Collective != "" }); i >= 0 {
+		s.busbw = r.Groups[i].BusBW
+	}
 	if q := r.RoCEQueue(r.Bottleneck); q != nil {
 		s.steady.QueueMean = q.QueueMean
 	}
@@ -116,6 +122,9 @@ func summarize(v *Settings, seeds []uint64, samples []sample, goal units.Probabi
 	o.Doubts = slices.Compact(o.Doubts)
 	if !slices.ContainsFunc(samples, func(s sample) bool { return s.steady.Fairness == nil }) {
 		o.Fairness = new(mean(func(s sample) float64 { return *s.steady.Fairness }))
+	}
+	if !slices.ContainsFunc(samples, func(s sample) bool { return s.busbw == nil }) {
+		o.BusBW = new(units.Rate(math.Round(mean(func(s sample) float64 { return float64(*s.busbw) }))))
 	}
 	return o
 }

@@ -56,7 +56,7 @@ type Test struct {
 // element is the size of a float.
 const element = 4
 
-// New runs the scenario's first collective as this one, beside its other flows. If it has none, one among all hosts replaces them.
+// New runs one round of the scenario's first collective as this one, beside its other flows. If it has none, one among all hosts replaces them.
 func New(layers []*scenario.Layer, name string, r Range) (*Test, error) {
 	if !slices.Contains(Names, name) {
 		return nil, fmt.Errorf("there is no collective named %q; use one of %v", name, Names)
@@ -73,7 +73,7 @@ func New(layers []*scenario.Layer, name string, r Range) (*Test, error) {
 	sets := []string{"expect=null"}
 	if i := slices.IndexFunc(s.Flows, func(f scenario.Flow) bool { return f.Collective != "" }); i >= 0 {
 		t.entry, t.Ranks = s.Flows[i].Name, len(s.Flows[i].Among)
-		if sets = append(sets, t.key("collective")+name); s.Flows[i].Collective != t.Collective {
+		if sets = append(sets, t.key("collective")+name, t.key("every")+"null", t.key("count")+"null", t.key("duration")+"null"); s.Flows[i].Collective != t.Collective {
 			sets = append(sets, t.key("algorithm")+"null", t.key("pxn")+"null")
 		}
 	} else {
@@ -145,9 +145,12 @@ func (t *Test) Run(ctx context.Context, o lab.Options, show func(Row) error) err
 		}
 		g := &r.Groups[slices.IndexFunc(r.Groups, func(g result.Group) bool { return g.Name == t.entry })]
 		row := Row{size, int64(size / element / t.parts()), g.Finish, g.AlgBW, g.BusBW, g.IdealBusBW, g.LineBusBW, g.Shortfall, r.Verdict, r.Summary}
-		if t.Rows = append(t.Rows, row); g.BusBW != nil {
+		if g.BusBW != nil {
 			sum += *g.BusBW
+		} else if g.Failed == 0 && s.Duration > 0 && r.Verdict != result.Deadlocked {
+			row.Summary = fmt.Sprintf("The scenario's duration of %v was over first. %s", s.Duration, r.Summary)
 		}
+		t.Rows = append(t.Rows, row)
 		if err := show(row); err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"rocelab/dataplane/units"
+	"rocelab/lab/result"
 	"rocelab/lab/tune"
 )
 
@@ -67,6 +69,11 @@ func beforeAndAfter(r *tune.Result) string {
 		setting("g", func(v tune.Settings) string { return fraction(v.DCQCN.G) })
 	}
 	add("verdict, worst seed", func(o *tune.Outcome) string { return string(o.Verdict) })
+	if r.After.BusBW != nil || r.Before != nil && r.Before.BusBW != nil {
+		add("busbw", func(o *tune.Outcome) string {
+			return or(o.BusBW, func(bw units.Rate) string { return fmt.Sprintf("%.2f GB/s", result.GBps(bw)) })
+		})
+	}
 	add("utilization", func(o *tune.Outcome) string { return Percent(o.Utilization) })
 	add("utilization, worst seed", func(o *tune.Outcome) string { return Percent(o.LowestUtilization) })
 	add("mean RoCE queue", func(o *tune.Outcome) string { return o.QueueMean.Approx() })

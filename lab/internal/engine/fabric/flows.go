@@ -55,7 +55,7 @@ func (f *Fabric) addFlows(r *result.Result, warm units.Time, last *snapshot) {
 		r.Groups = append(r.Groups, groups[i].result(f.Plan, &f.Plan.Flows[i], end-warm))
 	}
 	for _, j := range f.traffic.jobs {
-		j.measure(&r.Groups[j.Entry], last)
+		j.measure(&r.Groups[j.Entry], groups[j.Entry].rounds, last)
 	}
 	if unplanned.flows > 0 {
 		r.Groups = append(r.Groups, unplanned.result(f.Plan, &scenario.Flow{Name: Unplanned}, end-warm))

@@ -26,7 +26,7 @@ func (j *job) addCopies(g *group) {
 }
 
 // measure gives a collective's figures in nccl-tests' terms.
-func (j *job) measure(g *result.Group, end *snapshot) {
+func (j *job) measure(g *result.Group, rounds []groupRound, end *snapshot) {
 	p := j.traffic.fabric.Plan
 	flow, limits := &p.Flows[j.Entry], p.Limits(j.Job)
 	bus := func(t units.Time) units.Rate { return units.Rate(float64(flow.Size.Per(max(t, 1))) * j.Factor) }
@@ -40,20 +40,24 @@ func (j *job) measure(g *result.Group, end *snapshot) {
 	if flow.Collective != "" {
 		g.IdealFinish, g.Slowdown = new(result.NanosOf(limits.Ideal())), new(float64(finish)/float64(limits.Ideal()))
 	}
-	s := shortfall{plan: p, finish: finish, explained: limits.Line.Time}
+	s, t := shortfall{plan: p, whole: finish, explained: limits.Line.Time}, turnsOf(flow, rounds)
+	if s.finish = max(finish-t.waited/units.Time(len(t.spans)), limits.Ideal()); s.finish < finish {
+		s.parts = []result.Shortfall{{Cause: result.CauseEarlierRounds, Share: share(finish-s.finish, finish)}}
+	}
 	s.bound(result.CauseNVLink, limits.NVLink)
 	s.bound(result.CauseSlowRank, limits.NICs)
 	s.bound(result.CauseOversubscription, limits.Uplinks)
 	s.bound(result.CauseSlowLink, limits.SlowUplinks)
-	j.explainByPaths(&s, end)
+	j.explainByPaths(&s, &t, end)
 	g.Shortfall = s.result()
 }
 
 // shortfall shares out the time that a round takes beyond what the NICs need.
 type shortfall struct {
-	plan              *plan.Plan
-	finish, explained units.Time
-	parts             []result.Shortfall
+	plan *plan.Plan
+	// finish is the whole time, less the wait behind earlier rounds.
+	whole, finish, explained units.Time
+	parts                    []result.Shortfall
 }
 
 // bound charges a cause with what its limit adds to those before it.
@@ -67,7 +71,7 @@ func (s *shortfall) add(cause result.Cause, t units.Time, at scenario.PortID) {
 	}
 	s.explained += t
 	if i := slices.IndexFunc(s.parts, func(p result.Shortfall) bool { return p.Cause == cause }); i >= 0 {
-		s.parts[i].Share += share(t, s.finish)
+		s.parts[i].Share += share(t, s.whole)
 		return
 	}
 	where := s.plan.Port(at).Name
@@ -77,7 +81,7 @@ func (s *shortfall) add(cause result.Cause, t units.Time, at scenario.PortID) {
 	if cause == result.CauseLatency {
 		where = ""
 	}
-	s.parts = append(s.parts, result.Shortfall{Cause: cause, Share: share(t, s.finish), Where: where})
+	s.parts = append(s.parts, result.Shortfall{Cause: cause, Share: share(t, s.whole), Where: where})
 }
 
 func (s *shortfall) result() []result.Shortfall {
@@ -89,25 +93,21 @@ func (s *shortfall) result() []result.Shortfall {
 }
 
 // explainByPaths goes by what the ports on the job's paths carried, and shares what that leaves by how long each trouble was seen.
-func (j *job) explainByPaths(s *shortfall, end *snapshot) {
+func (j *job) explainByPaths(s *shortfall, rounds *turns, end *snapshot) {
 	f := j.traffic.fabric
 	p := f.Plan
 	loads, repeats := map[scenario.PortID]float64{}, map[scenario.NodeID]units.Time{}
 	var throttled, paused, repeated, down plan.Limit
-	begun := units.Time(1)
+	begun, marked := units.Time(1), uint64(0)
 	for i := range j.edges {
 		e := &j.edges[i]
 		if e.Local {
 			continue
 		}
 		x, from := e.transfer, scenario.PortID{Node: e.From}
-		bytes, t := float64(p.OnWire(x.Connection)), x.tally()
-		for lane := range x.Lanes {
-			for _, w := range x.waysTaken(lane) {
-				loads[w.Out] += bytes * x.partOf(lane) * w.Share
-			}
-		}
-		loads[from] += bytes
+		x.addLoad(loads, float64(p.OnWire(x.Connection)))
+		t := x.tally()
+		marked += t.marked
 		nic := &p.Nodes[e.From].Host.NIC
 		repeats[e.From] += p.Port(from).Link.Rate.TimeFor(units.Bytes(t.retransmits) * (x.MTU + roceOverhead))
 		repeated.Raise(repeats[e.From]+units.Time(t.timeouts)*cmp.Or(nic.AdaptiveTimeout, nic.Timeout), from)
@@ -117,13 +117,12 @@ func (j *job) explainByPaths(s *shortfall, end *snapshot) {
 		}
 	}
 	var own, shared plan.Limit
+	others := j.othersBeside(rounds, end.at)
 	for i, e := range f.ends {
 		if bytes, ok := loads[e.id]; ok {
-			t := p.Port(e.id).Link.Rate.TimeFor(units.Bytes(bytes))
-			if own.Raise(t, e.id); len(p.Flows) > 1 {
-				others := share(max(end.ends[i].Busy-begun*t, 0), end.at)
-				shared.Raise(t+units.Time(float64(others)*float64(s.finish)), e.id)
-			}
+			rate := p.Port(e.id).Link.Rate
+			own.Raise(rate.TimeFor(units.Bytes(bytes)), e.id)
+			shared.Raise(rate.TimeFor(units.Bytes(bytes+others[e.id])), e.id)
 			paused.Raise(slices.Max(end.ends[i].Paused[:]), e.id)
 		}
 	}
@@ -131,11 +130,17 @@ func (j *job) explainByPaths(s *shortfall, end *snapshot) {
 		s.bound(unevenCause(p, own.At), own)
 		s.bound(result.CauseOtherTraffic, shared)
 	}
-	seen := map[result.Cause]plan.Limit{result.CauseThrottling: throttled, result.CausePauses: paused, result.CauseRepeats: repeated, result.CauseLinkDown: down}
-	all := float64(throttled.Time+paused.Time+repeated.Time+down.Time) / float64(begun)
+	if marked == 0 && repeated.Time > 0 { // the NICs slowed down for what they took for losses
+		repeated.Time, throttled.Time = repeated.Time+throttled.Time, 0
+	}
+	seen := map[result.Cause]plan.Limit{result.CauseThrottling: throttled, result.CausePauses: paused, result.CauseRepeats: repeated}
+	all := float64(throttled.Time+paused.Time+repeated.Time) / float64(begun)
 	scale := min(float64(s.finish-s.explained)/max(all, 1), 1) / float64(begun)
 	for _, cause := range slices.Sorted(maps.Keys(seen)) {
 		s.add(cause, units.Time(float64(seen[cause].Time)*scale), seen[cause].At)
+	}
+	if down.Time > 0 {
+		s.add(result.CauseLinkDown, s.finish-s.explained, down.At)
 	}
 }
 
@@ -160,13 +165,4 @@ func isLike(p *plan.Plan, n scenario.NodeID, at scenario.PortID, other scenario.
 		far = p.Port(at).Peer.Node
 	}
 	return hasHosts(far) == hasHosts(other)
-}
-
-// partOf is the share of an edge's bytes that a lane carries.
-func (x *transfer) partOf(lane int) float64 {
-	if !x.TakesTurns() {
-		return float64(x.Share(lane)) / float64(x.Size)
-	}
-	steps := units.Bytes(x.Steps * max(x.begun, 1))
-	return float64((steps+units.Bytes(len(x.Lanes)-1-lane))/units.Bytes(len(x.Lanes))) / float64(steps)
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/engine/collective"
 	"rocelab/lab/scenario"
@@ -59,7 +61,7 @@ func (l *Limit) Raise(t units.Time, at scenario.PortID) {
 
 // Limits is what the bytes of one round take, with nothing idle and every switch's uplinks evenly loaded.
 type Limits struct {
-	// Line has every NIC as fast as the fastest, and NICs has each as it is.
+	// Line has no NIC slower than the median, and NICs has each as it is.
 	Line, NICs Limit
 	NVLink     Limit
 	// Uplinks has those of each switch as fast as its fastest, and SlowUplinks has them as they are.
@@ -73,19 +75,24 @@ func (l *Limits) Ideal() units.Time { return max(l.NICs.Time, l.NVLink.Time, l.S
 func (p *Plan) Limits(job *Job) (l Limits) {
 	// Each node's bytes outwards, inwards and over NVLink. A switch has what crosses its uplinks.
 	loads := make([]struct{ out, in, local units.Bytes }, len(p.Nodes))
-	c, fastest := p.Connections[job.First:], units.Rate(0)
+	c := p.Connections[job.First:]
 	for _, e := range job.Edges {
 		if e.Local {
 			loads[e.From].local += e.Bytes
 			continue
 		}
 		bytes, from, to := p.OnWire(&c[0]), &p.Nodes[e.From].Ports[0], &p.Nodes[e.To].Ports[0]
-		c, fastest = c[1:], max(fastest, from.Link.Rate, to.Link.Rate)
+		c = c[1:]
 		loads[e.From].out, loads[e.To].in = loads[e.From].out+bytes, loads[e.To].in+bytes
 		if from.Peer.Node != to.Peer.Node {
 			loads[from.Peer.Node].out, loads[to.Peer.Node].in = loads[from.Peer.Node].out+bytes, loads[to.Peer.Node].in+bytes
 		}
 	}
+	var rates []units.Rate
+	for _, host := range p.Flows[job.Entry].Among {
+		rates = append(rates, p.Nodes[host].Ports[0].Link.Rate)
+	}
+	slices.Sort(rates)
 	for n, load := range loads {
 		at, node, bytes := scenario.PortID{Node: scenario.NodeID(n)}, &p.Nodes[n], max(load.out, load.in)
 		if load.local > 0 {
@@ -98,7 +105,7 @@ func (p *Plan) Limits(job *Job) (l Limits) {
 			l.Uplinks.Raise(even.TimeFor(bytes), slowest)
 			l.SlowUplinks.Raise(all.TimeFor(bytes), slowest)
 		default:
-			l.Line.Raise(fastest.TimeFor(bytes), at)
+			l.Line.Raise(max(rates[len(rates)/2], node.Ports[0].Link.Rate).TimeFor(bytes), at)
 			if l.NICs.Raise(node.Ports[0].Link.Rate.TimeFor(bytes), at); node.Host.NIC.Rx != nil {
 				l.NICs.Raise(node.Host.NIC.Rx.Rate.TimeFor(load.in), at)
 			}

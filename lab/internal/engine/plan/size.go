@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"rocelab/dataplane"
+	"rocelab/dataplane/units"
 	"rocelab/lab/scenario"
 )
 
@@ -8,6 +10,8 @@ import (
 type Size struct {
 	// Rows counts the flows of its result, and Lanes the queue pairs that start together.
 	Ports, Connections, Rows, Lanes int
+	// Edges counts those of its collectives, and Ways the switches at which it may be recorded where a lane went.
+	Edges, Ways int
 }
 
 // SizeOf counts without making the plan, and gives nothing for a run that is over its limits.
@@ -17,15 +21,29 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 	for range p.Ports {
 		size.Ports++
 	}
+	wide := p.widestSpread()
 	for entry := range p.Flows {
 		f, lanes := &p.Flows[entry], 0
 		rows := p.rounds(f)
 		if f.Op == scenario.UDP {
 			rows = 1 // nothing tells its rounds apart
 		}
-		_, pairs := p.pairs(f, p.random("size"))
+		graph, pairs := p.pairs(f, p.random("size"))
+		if graph != nil {
+			size.Edges += len(graph.Edges)
+		}
 		for pair := range pairs {
 			size.Connections, size.Rows = size.Connections+1, size.Rows+rows
+			if wide > 0 {
+				ways, bytes := wide, pair.size
+				if pair.edge != nil {
+					bytes = pair.edge.Bytes
+				}
+				if bytes > 0 { // each packet takes one way
+					ways = int(min(units.Bytes(wide), (bytes/units.Bytes(pair.lanes(f))/p.Nodes[pair.from].Host.NIC.MTU+1)*units.Bytes(rows)))
+				}
+				size.Ways += pair.lanes(f) * (ways + 2)
+			}
 			if lanes += pair.lanes(f); lanes > MaxLanes || size.Rows > MaxRounds {
 				return Size{}
 			}
@@ -35,4 +53,23 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 		}
 	}
 	return size
+}
+
+// widestSpread is the most uplinks among which a switch with hosts picks as frames come, or zero if none does.
+func (p *Plan) widestSpread() (widest int) {
+	for n := range p.Nodes {
+		if node := &p.Nodes[n]; node.Host != nil || len(node.Ports) == 0 || dataplane.Balance(node.Ports[0].Switch.Balance) == dataplane.ECMP {
+			continue
+		}
+		uplinks := 0
+		for _, port := range p.Nodes[n].Ports {
+			if p.Nodes[port.Peer.Node].Host == nil {
+				uplinks++
+			}
+		}
+		if uplinks < len(p.Nodes[n].Ports) {
+			widest = max(widest, uplinks)
+		}
+	}
+	return widest
 }

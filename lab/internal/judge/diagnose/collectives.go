@@ -14,10 +14,11 @@ func (d *diagnosis) isNCCL(entry string) bool {
 }
 
 var collectiveFixes = map[result.Cause]string{
+	result.CauseEarlierRounds:    "a round takes longer than its every, so this busbw falls as the run goes on: lengthen every, or leave it out",
 	result.CauseNVLink:           "the fabric is not the limit; check topology.rail.nvlink",
 	result.CauseSlowRank:         "every rank waits for that one: mend it, or leave its server out",
 	result.CauseOversubscription: "add uplinks or spines, or place the job so that less of it leaves a leaf",
-	result.CauseSlowLink:         "mend that link or take it out; adaptive balancing would steer round it",
+	result.CauseSlowLink:         "mend that link or take it out; adaptive balancing steers round it only where it is a switch's own uplink",
 	result.CauseCollisions:       "try more qps, or switch.balance adaptive with nic.reorder",
 	result.CauseOtherTraffic:     "give the jobs priorities of their own and weigh them with switch.ets, or keep them apart",
 	result.CauseThrottling:       "try higher ECN thresholds with 'rocelab sweep'; some clusters run on PFC alone",
