@@ -84,3 +84,26 @@ func TestASavedScenarioListsADevicesDefaults(t *testing.T) {
 		}
 	}
 }
+
+func TestANICsFilesLeaveItAConnectX7(t *testing.T) {
+	const file = "testdata/cases/cc-params.txt"
+	for _, c := range []struct{ under, arg, want string }{
+		{"connectx7", file, "connectx7"}, {"connectx7", "h1=" + file, "connectx7"}, {"hpcc", file, "connectx"}, {"hpcc", "h1=" + file, "connectx"},
+	} {
+		under, err := scenario.Parse("under", []byte("{topology: {star: 2}, nic: {profile: "+c.under+"}}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		layers, _, err := Layers([]string{c.arg})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, err := scenario.ResolveOpen(append([]*scenario.Layer{under}, layers...)...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if nic := s.Nodes[0].Host.NIC; nic.Profile != c.want || (nic.AdaptiveTimeout > 0) != (c.want == "connectx7") {
+			t.Errorf("%+v gives %+v", c, nic)
+		}
+	}
+}

@@ -111,10 +111,32 @@ func (b *builder) stack(view func(*Layer) *value) *value {
 	source := newTable(b.top)
 	for _, l := range b.recipe.layers {
 		if root := view(l); root != nil {
+			if l.translated {
+				root = keepGeneration(source, root)
+			}
 			source = b.lay(source, root)
 		}
 	}
 	return source
+}
+
+// keepGeneration leaves a NIC a connectx7 under its own files, which show only that it is some ConnectX.
+func keepGeneration(base, over *value) *value {
+	keep := func(v, earlier *value) *value {
+		if earlier.says("connectx7") && v.get("nic", "profile").says("connectx") {
+			return v.with("nic", v.get("nic").with("profile", earlier))
+		}
+		return v
+	}
+	wide := base.get("nic", "profile")
+	if hosts := over.get("hosts"); hosts.is(table) {
+		kept := newTable(hosts.at)
+		for name, host := range hosts.entries {
+			kept.put(name, keep(host, cmp.Or(base.get("hosts", name, "nic", "profile"), wide)))
+		}
+		over = over.with("hosts", kept)
+	}
+	return keep(over, wide)
 }
 
 // gather merges the layers and lays out the fabric. Layers for some nodes
