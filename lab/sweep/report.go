@@ -30,14 +30,15 @@ func (r *Result) page(scenario string) page.Page {
 	if healthy == 0 {
 		p.Color = chart.Grey
 	}
-	verdicts := page.Section{Title: "Map of verdicts", Intro: "Each tile has the worst verdict among its seeds, starred where they disagree, over the mean steady queue and utilization."}
+	shown, titles := r.withBandwidths([]string{queueKey, utilizationKey}, []string{"mean steady queue", "utilization"})
+	verdicts := page.Section{Title: "Map of verdicts", Intro: "Each tile has the worst verdict among its seeds, starred where they disagree, over the " + titles[0] + " and " + titles[1] + "."}
 	charts := page.Section{Title: "Figures", Intro: "Means over the seeds, with 95% confidence intervals."}
 	for i, s := range r.planes() {
 		var heading page.Block
 		if s.held != "" {
 			heading = page.Heading(s.held)
 		}
-		verdicts.Blocks = append(verdicts.Blocks, heading, s.tiles())
+		verdicts.Blocks = append(verdicts.Blocks, heading, s.tiles(shown))
 		if i < mostChartedPlanes && len(s.rows)*len(s.rows[0]) <= mostChartedPoints {
 			charts.Blocks = append(charts.Blocks, heading, page.Columns(r.charts(s)...))
 		} else if i == mostChartedPlanes && len(charts.Blocks) > 0 {
@@ -50,14 +51,15 @@ func (r *Result) page(scenario string) page.Page {
 	return p
 }
 
-func (s plane) tiles() page.Block {
+// tiles has the first two of some metrics under each verdict.
+func (s plane) tiles(metrics []string) page.Block {
 	m := page.Map{Down: s.down.Key, Across: s.across.Key, Rows: s.down.Values, Columns: s.across.Values}
 	for _, row := range s.rows {
 		var tiles []page.Stat
 		for _, p := range row {
 			tile := page.Stat{Label: p.word(), Color: page.VerdictColor(p.Verdict), Note: chart.Shorten(p.Error, 160)}
 			if len(p.Runs) > 0 {
-				tile.Value, tile.Note = p.format(queueKey)+" · "+p.format(utilizationKey), p.votes()
+				tile.Value, tile.Note = p.format(metrics[0])+" · "+p.format(metrics[1]), p.votes()
 			}
 			tiles = append(tiles, tile)
 		}
@@ -76,9 +78,15 @@ func (p *Point) votes() string {
 
 // charts draws each metric that is not the same everywhere, with a line for each row.
 func (r *Result) charts(s plane) (blocks []page.Block) {
-	for _, key := range r.Metrics {
+	first, _ := r.withBandwidths(nil, nil)
+	rest := slices.DeleteFunc(slices.Clone(r.Metrics), func(key string) bool { return slices.Contains(first, key) })
+	for _, key := range slices.Concat(first, rest) {
 		unit, scale := unitOf(key)
-		c := chart.Chart{Title: key, Height: 200, X: chart.Axis{Names: s.across.Values, Label: s.across.Key}, Y: chart.Axis{Unit: unit}}
+		title := key
+		if slices.Contains(bandwidths, lastStep(key)) {
+			unit, scale, title = chart.Plain, result.GBps(1), strings.TrimSuffix(key, "_bps")+" in GB/s"
+		}
+		c := chart.Chart{Title: title, Height: 200, X: chart.Axis{Names: s.across.Values, Label: s.across.Key}, Y: chart.Axis{Unit: unit}}
 		if s.down.Key != "" {
 			c.Note = "by " + lastStep(s.down.Key)
 		}
