@@ -12,7 +12,7 @@ import (
 )
 
 // Counters is what changed between two dumps, or what one has counted since boot. The figures add up
-// all devices, and the verdict is that of the worst. A figure is nil where the dumps lack its counters, or where one of those was reset.
+// all NICs, and the verdict is that of the worst. A figure is nil where the dumps lack its counters, or where one of those was reset.
 type Counters struct {
 	Schema int `json:"schema"`
 	// Verdict is the first that applies of lossy, pfc-bound, unanswered, unknown, healthy and uncongested.
@@ -33,6 +33,10 @@ type Counters struct {
 	// Changes has every counter that was understood and is in both dumps, moved or not.
 	Changes  []Change         `json:"counters"`
 	Findings []result.Finding `json:"findings"`
+
+	// SwitchPorts has every port of the switches in the dumps, and PauseOrigins where their pauses begin, the gravest first.
+	SwitchPorts  []SwitchPort  `json:"switch_ports,omitempty"`
+	PauseOrigins []PauseOrigin `json:"pause_origins,omitempty"`
 }
 
 // The verdicts that only counters get.
@@ -48,7 +52,7 @@ type Change struct {
 	Meaning Meaning `json:"meaning"`
 	Before  uint64  `json:"before"`
 	After   uint64  `json:"after"`
-	// Rise is nil if it fell: it was reset, or wrapped.
+	// Rise is nil if it fell: it was reset, or wrapped. On a switch it is nil if any counter did.
 	Rise *uint64 `json:"rise"`
 }
 

@@ -9,8 +9,12 @@ import (
 )
 
 func parsed(text string) (*dump, error) {
-	d := &dump{name: "dump", values: map[counterID]uint64{}}
-	return d, d.readFile(strings.NewReader(text))
+	d := newDump("dump")
+	text, err := readText(d.name, strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return d, d.parse(1, text)
 }
 
 func compared(before, after string) (*Counters, error) {

@@ -39,16 +39,19 @@ type dump struct {
 	pending string
 }
 
-func readDump(in *input) (*dump, error) {
-	d := &dump{name: in.name, values: map[counterID]uint64{}}
+func newDump(name string) *dump { return &dump{name: name, values: map[counterID]uint64{}} }
+
+// readDump reads a NIC's counters from a folder, or from the text of a file.
+func readDump(in *input, text string) (*dump, error) {
+	d := newDump(in.name)
 	var err error
 	if in.isFolder {
 		err = d.readFolder(in.file)
 	} else {
-		err = d.readFile(in.data)
+		err = d.parse(1, text)
 	}
 	if err == nil && len(d.values) == 0 {
-		err = fmt.Errorf("%s: neither a pcap or pcapng capture, nor counters from 'ethtool -S', 'rdma statistic' or 'grep . hw_counters/*'", d.name)
+		err = fmt.Errorf("%s: neither a pcap or pcapng capture, nor counters from 'ethtool -S', 'rdma statistic' or 'grep . hw_counters/*', nor a switch's table of PFC or queue counters with its headings", d.name)
 	}
 	return d, err
 }
@@ -62,22 +65,22 @@ func (d *dump) atBoot() *dump {
 	return boot
 }
 
-func (d *dump) readFile(r io.Reader) error {
+func readText(name string, r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxDump+1))
 	if err != nil {
-		return fmt.Errorf("%s: %w", d.name, withoutPath(err))
+		return "", fmt.Errorf("%s: %w", name, withoutPath(err))
 	}
 	if len(data) > maxDump {
-		return fmt.Errorf("%s: not a pcap or pcapng capture, and at over 16 MiB too long for a dump of counters; 'editcap -F pcapng' converts other captures", d.name)
+		return "", fmt.Errorf("%s: not a pcap or pcapng capture, and at over 16 MiB too long for a dump of counters; 'editcap -F pcapng' converts other captures", name)
 	}
 	text, err := textfile.Decode(data)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: neither pcap, pcapng nor text; 'editcap -F pcapng' converts other captures", d.name)
+		return "", fmt.Errorf("%s: neither pcap, pcapng nor text; 'editcap -F pcapng' converts other captures", name)
 	case strings.Count(text, "\n") > maxDumpLines:
-		return fmt.Errorf("%s: not a capture, and at over %d lines too long for a dump of counters", d.name, maxDumpLines)
+		return "", fmt.Errorf("%s: not a capture, and at over %d lines too long for a dump of counters", name, maxDumpLines)
 	}
-	return d.parse(text)
+	return text, nil
 }
 
 // readFolder takes a copy of a hw_counters folder: a file a counter.
@@ -111,8 +114,8 @@ var (
 	grouped        = regexp.MustCompile(`^\d{1,3}(,\d{3})+$`)
 )
 
-func (d *dump) parse(text string) error {
-	for line, rest := 1, text; rest != ""; line++ {
+func (d *dump) parse(firstLine int, text string) error {
+	for line, rest := firstLine, text; rest != ""; line++ {
 		this, next, _ := strings.Cut(rest, "\n")
 		if trimmed := strings.TrimLeft(rest, " \t"); strings.HasPrefix(trimmed, "[") && strings.HasPrefix(strings.TrimLeft(trimmed[1:], " \t\n"), "{") {
 			n, err := d.parseJSON(rest)

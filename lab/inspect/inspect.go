@@ -1,5 +1,5 @@
 // Package inspect reads what is left after an incident, captures or dumps
-// of a NIC's counters, and says what they show.
+// of the counters of NICs and switches, and says what they show.
 package inspect
 
 import (
@@ -12,16 +12,19 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/scenario"
 )
 
 const schema = 1
 
 // Options are what the files themselves cannot tell.
 type Options struct {
-	// LinkRate turns a capture's pause quanta into time. Zero means that it is not known.
+	// LinkRate turns a capture's pause quanta into time, and bounds the time of a switch's pauses. Zero means that it is not known.
 	LinkRate units.Rate
 	// Interval is the time between two dumps of counters, or from boot to one. Zero means that it is not known.
 	Interval units.Time
+	// Cabling says what is cabled to the switches whose dumps have no LLDP neighbours. It may be nil.
+	Cabling *scenario.Scenario
 	// Stdin is read for the name "-". The default is os.Stdin.
 	Stdin io.Reader
 }
@@ -35,8 +38,8 @@ type Report struct {
 // maxFiles bounds memory, since each has a buffer of its own.
 const maxFiles = 128
 
-// Files reads captures, merged by time, or else one dump of counters or two, earlier
-// first. If ctx ends, a capture is reported as far as it was read.
+// Files reads captures, merged by time, or else dumps of counters, earlier first: one
+// or two of a host, or any number that include a switch's. If ctx ends, a capture is reported as far as it was read.
 func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 	if len(paths) > maxFiles {
 		return Report{}, fmt.Errorf("%d files are more than the %d that can be read at once; join them with 'mergecap -w - FILE... | rocelab inspect -'", len(paths), maxFiles)
@@ -63,13 +66,41 @@ func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 		if o.Interval != 0 {
 			return Report{}, errors.New("--interval is for dumps of counters; a capture has its own times")
 		}
+		if o.Cabling != nil {
+			return Report{}, errNoSwitch
+		}
 		c, err := readCaptures(ctx, captures, o)
 		return Report{Capture: c}, err
 	}
 
+	var s session
+	texts := make([]string, len(dumps))
+	for i, in := range dumps {
+		if in.isFolder {
+			continue
+		}
+		var err error
+		if texts[i], err = readText(in.name, in.data); err == nil {
+			err = s.read(i, in.name, texts[i])
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return Report{}, err
+		}
+	}
+	if len(s.switches) > 0 {
+		if i := slices.IndexFunc(dumps, func(in *input) bool { return in.isFolder }); i >= 0 {
+			return Report{}, fmt.Errorf("%s is a folder; beside a switch's counters, name the files in it", dumps[i].name)
+		}
+		if len(captures) > 0 {
+			return Report{}, mixed(captures[0], dumps[0])
+		}
+		c, err := s.explain(o)
+		return Report{Counters: c}, err
+	}
+
 	var parsed []*dump
-	for _, in := range dumps {
-		d, err := readDump(in)
+	for i, in := range dumps {
+		d, err := readDump(in, texts[i])
 		if err != nil {
 			return Report{}, err
 		}
@@ -77,15 +108,23 @@ func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 	}
 	switch {
 	case len(captures) > 0:
-		return Report{}, fmt.Errorf("%s is a capture and %s holds counters; inspect them one kind at a time", captures[0].name, dumps[0].name)
+		return Report{}, mixed(captures[0], dumps[0])
+	case o.Cabling != nil:
+		return Report{}, errNoSwitch
 	case len(dumps) != 1 && len(dumps) != 2:
 		return Report{}, fmt.Errorf("give one dump of counters or two, not %d, with all of a host's devices in each: rocelab inspect BEFORE AFTER", len(dumps))
 	case o.LinkRate != 0:
-		return Report{}, errors.New("--rate is for a capture; counters give pause times themselves")
+		return Report{}, errors.New("--rate is for a capture or a switch; a NIC's counters give pause times themselves")
 	}
 	if len(parsed) == 1 {
 		parsed = []*dump{nil, parsed[0]}
 	}
 	c, err := compare(parsed[0], parsed[1], o.Interval)
 	return Report{Counters: c}, err
+}
+
+var errNoSwitch = errors.New("--cabling is for the counters of switches, and these files have none")
+
+func mixed(capture, dump *input) error {
+	return fmt.Errorf("%s is a capture and %s holds counters; inspect them one kind at a time", capture.name, dump.name)
 }

@@ -9,7 +9,7 @@ import (
 // cnps-sent, cnps-handled, cnps-ignored, pauses-received, pauses-sent, paused-us,
 // pausing-us, pause-storms, out-of-sequence, naks-received, timeouts, duplicates,
 // retries-exceeded, discards, roce-discards, corrupt, link-downs, receiver-not-ready,
-// rdma-bytes-sent or bytes-sent.
+// rdma-bytes-sent or bytes-sent; and on a switch also marked, packets-sent and ingress-discards.
 type Meaning string
 
 const (
@@ -34,6 +34,10 @@ const (
 	notReady       Meaning = "receiver-not-ready"
 	rdmaBytes      Meaning = "rdma-bytes-sent"
 	priorityBytes  Meaning = "bytes-sent"
+
+	marked          Meaning = "marked"
+	packetsSent     Meaning = "packets-sent"
+	ingressDiscards Meaning = "ingress-discards"
 )
 
 // driverCounters has each driver's names, from its tables in Linux 6.12. Those of ionic's

@@ -52,25 +52,26 @@ func Capture(w io.Writer, c *inspect.Capture, all bool) error {
 // CounterDumps writes what changed between two dumps.
 func CounterDumps(w io.Writer, c *inspect.Counters, all bool) error {
 	p := &inspection{all: true}
-	figure := func(n *uint64) string {
-		if n == nil {
-			return "unknown"
-		}
-		return fmt.Sprint("+", *n)
+	switches := len(c.SwitchPorts) > 0
+	if switches {
+		p.all = all
+		p.WriteString(Wrap(fmt.Sprintf("%s: %s", c.Verdict, c.Summary), "") + "\n")
+		p.switchPorts(c)
+	} else {
+		fmt.Fprintf(p, "%s: %s\n\n", c.Verdict, c.Summary)
+		fmt.Fprintf(p, "marks   CE received %s, CNPs sent %s, CNPs handled %s\n", rise(c.CEPackets), rise(c.CNPsSent), rise(c.CNPsHandled))
+		fmt.Fprintf(p, "pauses  received %s, sent %s\n", rise(c.PausesReceived), rise(c.PausesSent))
 	}
-	fmt.Fprintf(p, "%s: %s\n\n", c.Verdict, c.Summary)
-	fmt.Fprintf(p, "marks   CE received %s, CNPs sent %s, CNPs handled %s\n", figure(c.CEPackets), figure(c.CNPsSent), figure(c.CNPsHandled))
-	fmt.Fprintf(p, "pauses  received %s, sent %s\n", figure(c.PausesReceived), figure(c.PausesSent))
 	heading := "device\tcounter\tbefore\tafter\trise"
 	if c.Interval != nil {
 		heading += "\ta second"
 	}
 	var rows []string
 	for _, n := range c.Changes {
-		if !all && n.Before == n.After {
+		if !all && (switches || n.Before == n.After) {
 			continue
 		}
-		row := fmt.Sprintf("%s\t%s\t%d\t%d\t%s", cmp.Or(n.Device, "-"), n.Name, n.Before, n.After, figure(n.Rise))
+		row := fmt.Sprintf("%s\t%s\t%d\t%d\t%s", cmp.Or(n.Device, "-"), n.Name, n.Before, n.After, rise(n.Rise))
 		if c.Interval != nil && n.Rise != nil {
 			row += fmt.Sprintf("\t%.1f", float64(*n.Rise)*1e9/float64(max(*c.Interval, 1)))
 		}
@@ -80,6 +81,45 @@ func CounterDumps(w io.Writer, c *inspect.Counters, all bool) error {
 	p.findings(c.Findings)
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+func rise(n *uint64) string {
+	if n == nil {
+		return "unknown"
+	}
+	return fmt.Sprint("+", *n)
+}
+
+// switchPorts lists the ports where something happened: first where pauses begin, then along their paths.
+func (p *inspection) switchPorts(c *inspect.Counters) {
+	place := map[string]int{}
+	for _, o := range c.PauseOrigins {
+		for _, name := range append([]string{o.Switch + ":" + o.Port}, o.Path...) {
+			place[name] = cmp.Or(place[name], len(place)+1)
+		}
+	}
+	rank := func(s inspect.SwitchPort) int { return cmp.Or(place[s.Switch+":"+s.Port], len(place)+1) }
+	ports := slices.Clone(c.SwitchPorts)
+	slices.SortStableFunc(ports, func(a, b inspect.SwitchPort) int { return cmp.Compare(rank(a), rank(b)) })
+	var rows []string
+	for _, s := range ports {
+		if s.Reading == "" && !p.all {
+			continue
+		}
+		row := s.Switch + ":" + s.Port + "\t" + cmp.Or(s.Peer, "?")
+		for _, n := range []*uint64{s.CEMarked, s.PausesReceived, s.PausesSent, s.Drops, s.Storms} {
+			if n == nil {
+				row += "\t?"
+			} else {
+				row += fmt.Sprint("\t", *n)
+			}
+		}
+		rows = append(rows, row+"\t"+s.Reading)
+	}
+	p.table("llrrrrrl", "port\tpeer\tmarks\tpauses in\tout\tdrops\tstorms\treading", rows)
+	if quiet := len(ports) - len(rows); quiet > 0 {
+		fmt.Fprintf(p, "\n  The dumps show no mark, pause or drop at %d of the %d ports; --all lists them.\n", quiet, len(ports))
+	}
 }
 
 func (p *inspection) table(align, heading string, rows []string) {

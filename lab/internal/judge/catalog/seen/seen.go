@@ -1,5 +1,5 @@
-// Package seen declares each finding of inspect: what can be seen in a capture or in a NIC's
-// counters. Some share a code with a finding of a run. docs/inspect.md describes them.
+// Package seen declares each finding of inspect: what can be seen in a capture or in the counters
+// of a NIC or a switch. Some share a code with a finding of a run. docs/inspect.md describes them.
 package seen
 
 import (
@@ -60,6 +60,14 @@ var (
 	PFCOff             = add("pfc-off", catalog.Warning, "DCBX advertises PFC on no priority")
 	DCBXMismatch       = add("dcbx-mismatch", catalog.Warning, "stations advertise PFC on different priorities")
 	ETSShares          = add("ets-shares", catalog.Warning, "the advertised ETS shares do not add up")
+
+	PauseSource     = add("pause-source", catalog.Warning, "pauses begin at a congested port of a switch")
+	PauseRing       = add("pause-ring", catalog.Warning, "pauses lead round a ring of switches")
+	Watchdog        = add("watchdog", catalog.Error, "a switch's PFC watchdog found a queue stuck")
+	NoCabling       = add("no-cabling", catalog.Warning, "pauses came in at ports whose peers are not known")
+	CablingAssumed  = add("cabling-assumed", catalog.Note, "ports were matched to a scenario's by their order")
+	CablingMismatch = add("cabling-mismatch", catalog.Warning, "the two ends of a link disagree about its pauses")
+	TableUnread     = add("table-unread", catalog.Warning, "a command's output was not understood")
 
 	Sampled       = add("sampled", catalog.Note, "the capture is check-nic's, and holds a sample")
 	Truncated     = add("truncated", catalog.Warning, "the capture file ends early")
