@@ -18,8 +18,9 @@ const (
 	roceQueue queue = -2
 	// firstGroup is where the ingress groups of Cumulus begin.
 	firstGroup queue = 100
-	priorities       = 8
 )
+
+const priorities = 8
 
 // moment is where a reading stands among the dumps, and what is known of clearing by then.
 type moment struct {

@@ -224,7 +224,7 @@ func (r *tableReader) cells(port string, q queue, heads, cells []string) {
 func (r *tableReader) nxosPFC(_ string, cells []string) bool {
 	port := portName(cells[0])
 	// The bitmap of priorities is there only where PFC is on.
-	cells = slices.DeleteFunc(cells, func(s string) bool { return s[0] == '(' })
+	cells = where(cells, func(s string) bool { return s[0] != '(' })
 	if port != "" && r.fits(cells, 5) {
 		r.count(port, wholePort, "RxPPP", totalIn, cells[3])
 		r.count(port, wholePort, "TxPPP", totalOut, cells[4])
