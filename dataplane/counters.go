@@ -20,6 +20,8 @@ type QueueCounters struct {
 	Watchdog            WatchdogCounters
 	// WatchdogHeldByResumes counts the frames of a storm of resumes that came when, but for earlier ones, the queue would have been restored.
 	WatchdogHeldByResumes uint64
+	// CNMSent counts the messages of its congestion point.
+	CNMSent uint64
 }
 
 // Queue reads the counters of one priority.
@@ -29,6 +31,9 @@ func (p *Port) Queue(prio wire.Priority) QueueCounters {
 		Depth: q.bytes, Sent: q.sent, Watchdog: p.watchdog.counters[prio],
 		IngressPeak: q.ingress.peak, HeadroomPeak: q.ingress.peakAbove,
 		SharedHeadroomDrops: p.crowdedOut[prio], WatchdogHeldByResumes: p.watchdog.heldByResumes[prio],
+	}
+	if p.points != nil {
+		c.CNMSent = p.points[prio].messages
 	}
 	if q.marks != nil {
 		c.Marked = q.marks.total

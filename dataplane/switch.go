@@ -38,6 +38,7 @@ type PortConfig struct {
 	PFC PFC
 	// Lossy limits the egress queues, for frames that came in without PFC.
 	Lossy Lossy
+	QCN   QCN
 }
 
 // Switch is a shared-buffer switch with eight queues on each port.
@@ -68,6 +69,7 @@ type Port struct {
 	queues    [wire.Priorities]queue
 	link.Port
 	watchdog watchdog
+	points   *[wire.Priorities]congestionPoint // nil until QCN sees a frame
 	// areaTaken is the part of depth.area that TakeDepths has handed out.
 	areaTaken float64
 	// crowdedOut counts the frames that found the shared headroom full.
@@ -155,12 +157,16 @@ func (d *device) Receive(now units.Time, f *link.Frame) {
 		in.Drop(f, link.Watchdog)
 		return
 	}
+	from := f.SrcMAC
 	switch out, why := s.forwarder.Forward(now, in.Index(), &f.Packet); {
 	case why != link.Kept:
 		in.Drop(f, why)
 	case out == Flood:
 		in.flood(now, f, prio)
 	default:
+		if s.ports[out].config.QCN.Priorities.Has(prio) {
+			s.ports[out].sample(now, in, f, prio, from)
+		}
 		s.ports[out].enqueue(now, in, f, prio)
 	}
 }

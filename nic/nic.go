@@ -1,5 +1,5 @@
 // Package nic is the agent: a RoCEv2 NIC with RC queue pairs, a pacer and a
-// DCQCN reaction point for each, a notification point, and PFC.
+// congestion controller for each, a notification point, and PFC.
 package nic
 
 import (
@@ -10,6 +10,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/nic/control"
 	"rocelab/nic/dcqcn"
 )
 
@@ -44,6 +45,12 @@ type Config struct {
 	// RecoveryWindow is the packets that selective repeat keeps track of, and so has in flight at most.
 	RecoveryWindow int
 
+	// Controller, if set, makes each queue pair's in place of DCQCN. It is told RoundTrip.
+	Controller control.New
+	RoundTrip  units.Time
+	// Feedback is that of a queue pair which states none. Zero is CNPs.
+	Feedback Feedback
+
 	// DCQCN, CNP and Rx are nil when off.
 	DCQCN  *dcqcn.Config
 	CNP    *CNPConfig
@@ -63,6 +70,7 @@ type Counters struct {
 	// NaksReceived is packet_seq_err, and Timeouts local_ack_timeout_err.
 	NaksReceived, Timeouts    uint64
 	OutOfSequence, Duplicates uint64
+	CNMHandled, CNMIgnored    uint64
 	// Reordered counts the packets that came early and were placed. They are not OutOfSequence.
 	Reordered uint64
 	// AdaptiveTimeouts is those of Timeouts that were adaptive (roce_adp_retrans).
@@ -103,6 +111,7 @@ type NIC struct {
 	faults   faultSet
 
 	fixed       map[wire.QPN]*QP // those of NewQPAt
+	steered     map[peerID]*QP   // those with a Controller
 	recentTerms [4]*terms
 }
 
@@ -186,6 +195,9 @@ func (n *NIC) process(now units.Time, f *link.Frame) {
 		why = n.processRoCE(now, f)
 	case wire.UDP:
 		why = n.processUDP(now, f)
+	case wire.CNM:
+		n.processCNM(now, f)
+		why = link.Kept
 	}
 	if why != link.Kept {
 		n.Drop(f, why)
@@ -202,7 +214,11 @@ func (n *NIC) processRoCE(now units.Time, f *link.Frame) link.Reason {
 	known := qp != nil && qp.terms != nil && qp.peerIP == f.SrcIP && qp.terms.template.SrcIP == f.DstIP
 	switch {
 	case f.Opcode == wire.CNP && known:
-		qp.sender().pacer.notify(now)
+		out := qp.sender()
+		if out.pacer.notify(now); out.pacer.own != nil {
+			out.requester.fitWindow()
+			out.pacer.wake(now)
+		}
 	case f.Opcode == wire.CNP:
 		n.counters.CNPIgnored++
 	case known:

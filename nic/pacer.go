@@ -6,6 +6,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/nic/control"
 	"rocelab/nic/dcqcn"
 )
 
@@ -17,7 +18,7 @@ type source interface {
 	next(now units.Time) *link.Frame
 }
 
-// pacer spaces one flow's frames at the lower of its cap and its DCQCN rate.
+// pacer spaces one flow's frames at the lower of its cap and its controller's rate.
 // Rates count every byte on the wire, so line rate means back to back. A flow
 // earns its next frame at the rate in force at each instant, so a gap that began
 // at a low rate shrinks as the rate recovers, and one that a cut falls in grows.
@@ -40,6 +41,7 @@ type pacer struct {
 	queued     bool
 	held       bool
 	onHeld     func(now units.Time, held bool)
+	own        *steering // nil under DCQCN
 	reaction   dcqcn.ReactionPoint
 }
 
@@ -67,9 +69,11 @@ func (p *pacer) init(n *NIC, s source, template *wire.Packet, limit units.Rate) 
 	}
 }
 
-// point is the reaction point in force, or nil.
-func (p *pacer) point() *dcqcn.ReactionPoint {
+// point is the controller in force, or nil.
+func (p *pacer) point() control.Controller {
 	switch {
+	case p.own != nil:
+		return p.own
 	case p.nic.config.DCQCN == nil:
 		return nil
 	case p.nic.faults.has(sharedRate):
@@ -93,7 +97,7 @@ func (p *pacer) notify(now units.Time) {
 
 // lost handles a NAK or a timeout.
 func (p *pacer) lost(now units.Time) {
-	if point := p.point(); point != nil && p.nic.reaction.LossCut > 0 {
+	if point := p.point(); point != nil && (p.own != nil || p.nic.reaction.LossCut > 0) {
 		p.earn(now)
 		point.OnLoss(now)
 		p.earn(now)
@@ -136,8 +140,11 @@ const longestGap = float64(units.Never / 4)
 func (p *pacer) plan(now units.Time) { p.due = max(min(p.ideal, p.nextChange()), now) }
 
 func (p *pacer) state(now units.Time) dcqcn.State {
-	if point := p.point(); point != nil {
+	if point, ok := p.point().(*dcqcn.ReactionPoint); ok {
 		return point.Peek(now)
+	} else if p.own != nil {
+		rate := min(p.own.Controller.Rate(now), p.nic.line)
+		return dcqcn.State{Rate: rate, Target: rate}
 	}
 	return dcqcn.State{Rate: p.nic.line, Target: p.nic.line}
 }

@@ -1,6 +1,7 @@
 package nic
 
 import (
+	"cmp"
 	"math"
 
 	"rocelab/dataplane/link"
@@ -45,6 +46,8 @@ type QPConfig struct {
 	Window int64
 	// Outstanding limits the messages begun and not acknowledged. Zero is no limit.
 	Outstanding int
+	// Feedback must suit the controller of the peer.
+	Feedback Feedback
 	// Signals says that what arrives at this end is no payload, and is not counted as delivered.
 	Signals bool
 	// Address and RKey name the peer's buffer, which every message reuses.
@@ -110,6 +113,7 @@ type terms struct {
 	window, perMessage int64 // in packets
 	outstanding        int64 // in messages
 	selective          bool
+	feedback           Feedback
 	tracked            int64 // the packets that selective repeat keeps track of
 }
 
@@ -164,13 +168,15 @@ func (qp *QP) SetWindow(now units.Time, packets int64) {
 	if qp.terms.selective {
 		qp.terms.window = min(packets, qp.terms.tracked)
 	}
-	qp.sender().pacer.wake(now)
+	qp.sender().requester.fitWindow()
+	qp.out.pacer.wake(now)
 }
 
 func (n *NIC) termsOf(c *QPConfig) *terms {
 	t := terms{
 		template: c.Path.Packet(n.Config().MAC), mtu: c.MTU, message: c.Message, op: c.Op, rate: c.Rate, address: c.Address,
 		window: maxWindow, perMessage: packetsIn(c.Message, c.MTU), outstanding: int64(c.Outstanding),
+		feedback:  cmp.Or(c.Feedback, n.config.Feedback, CNPs),
 		selective: n.config.Selective, tracked: min(max(int64(n.config.RecoveryWindow), 1), maxWindow),
 	}
 	t.template.DstIP, t.template.DstMAC, t.template.SrcPort = wire.Addr{}, wire.MAC{}, 0
@@ -199,6 +205,9 @@ func (qp *QP) sender() *sender {
 	if qp.out == nil {
 		qp.out = new(sender)
 		qp.out.pacer.init(qp.nic, qp, &qp.terms.template, qp.terms.rate)
+		if qp.nic.config.Controller != nil {
+			qp.steer()
+		}
 		qp.out.requester.init(qp)
 	}
 	return qp.out
@@ -217,7 +226,9 @@ func (qp *QP) peer() wire.Addr { return qp.peerIP }
 func (qp *QP) Close() {
 	if out := qp.out; out != nil {
 		out.requester.abandon()
-		out.reads = nil
+		if out.reads = nil; out.pacer.own != nil {
+			delete(qp.nic.steered, peerID{qp.peerIP, qp.remote})
+		}
 	}
 	if n := qp.nic; n.fixed[qp.number] == qp {
 		delete(n.fixed, qp.number)
@@ -244,7 +255,7 @@ func (qp *QP) Acknowledged() units.Bytes {
 	return units.Bytes(acked/t.perMessage)*t.message + units.Bytes(acked%t.perMessage)*t.mtu
 }
 
-// Reaction is the state of its reaction point: line rate, where DCQCN is off.
+// Reaction is the state of its reaction point: line rate where DCQCN is off, and only the rate of another controller.
 func (qp *QP) Reaction(now units.Time) dcqcn.State {
 	if qp.out == nil {
 		var idle pacer
@@ -299,7 +310,7 @@ func (qp *QP) watchForCE(now units.Time, p *wire.Packet) {
 	if p.Class.ECN() == wire.CE {
 		qp.marked++
 	}
-	if qp.nic.noteData(p) {
+	if qp.nic.noteData(p) && qp.terms.feedback&CNPs != 0 {
 		qp.nic.notifier.marked(now, &qp.subject)
 	}
 }

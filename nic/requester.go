@@ -24,6 +24,7 @@ type requester struct {
 	acked, next, highest, end int64
 	asked                     int64 // one more than the last packet that asked for an ACK
 	gate                      int64 // the first packet of the message that must wait for those outstanding
+	window                    int64 // the packets that may be in flight
 
 	board   *scoreboard // nil until the peer reports a packet after a gap
 	works   []work
@@ -46,6 +47,7 @@ type work struct {
 
 func (r *requester) init(qp *QP) {
 	r.qp, r.gate = qp, math.MaxInt64
+	r.fitWindow()
 	r.timer.Init(qp.nic.world.Clock, r.expire)
 }
 
@@ -125,7 +127,7 @@ func (r *requester) placeGate() {
 }
 
 func (r *requester) waiting() bool {
-	return r.next < min(r.end, r.gate) && r.next-r.acked < r.qp.terms.window || r.board.pending()
+	return r.next < min(r.end, r.gate) && r.next-r.acked < r.window || r.board.pending()
 }
 
 // nextRequest fills in a packet that was lost or else the one numbered next, and reports whether it was sent before.
@@ -156,6 +158,9 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 		if p.AckReq = repair || last || r.next == r.end || r.wantsAck(now, packet); p.AckReq {
 			r.lastAckReq, r.asked = now, number+1
 		}
+		if own := r.qp.out.pacer.own; own != nil && (p.AckReq || again) {
+			own.sent(now, number, again)
+		}
 		if repair {
 			r.asked = r.highest // the peer reports whatever follows a gap
 		}
@@ -175,7 +180,7 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 func (r *requester) wantsAck(now units.Time, packet int64) bool {
 	c := &r.qp.nic.config
 	return c.AckEvery <= 1 || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
-		r.next-r.acked >= r.qp.terms.window || now+r.qp.out.pacer.gap-r.lastAckReq > r.timeout()/4
+		r.next-r.acked >= r.window || now+r.qp.out.pacer.gap-r.lastAckReq > r.timeout()/4
 }
 
 // number is the packet that a PSN stands for.
@@ -195,6 +200,9 @@ func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 	case n < r.acked || isAck && reads:
 		return
 	case isAck:
+		if r.qp.out.pacer.own != nil {
+			r.tellAck(now, n+1, p.BECN)
+		}
 		r.advance(now, n+1)
 		return
 	}
@@ -203,7 +211,7 @@ func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 		r.fail(now)
 		return
 	}
-	if r.qp.out.pacer.lost(now); reports {
+	if r.lost(now); reports {
 		r.onReport(now, n, r.number(wire.PSN(p.AETH.MSN)))
 		return
 	}
@@ -261,6 +269,12 @@ func (r *requester) complete(now units.Time) {
 			done(now)
 		}
 	}
+}
+
+// lost handles a NAK or a timeout.
+func (r *requester) lost(now units.Time) {
+	r.qp.out.pacer.lost(now)
+	r.fitWindow()
 }
 
 // retry starts the timer again, unless the retries have run out.

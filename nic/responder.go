@@ -14,7 +14,9 @@ type responder struct {
 	messages  uint32 // the MSN
 	nakSent   bool   // one NAK goes for each gap
 	undecided bool   // the first PSN to come is the expected one
-	early     *early // nil until a packet is kept that came early
+	// echoes is set while the packets since the last ACK came marked, and unacknowledged while there are any.
+	echoes, unacknowledged bool
+	early                  *early // nil until a packet is kept that came early
 }
 
 // reads holds the READs still to be answered.
@@ -69,7 +71,11 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 	case !p.Opcode.IsData():
 		qp.reply(now, p.PSN, nakInvalidRequest) // atomics
 	default:
+		if qp.terms.feedback&Echo != 0 {
+			qp.echo(now, p.Class.ECN() == wire.CE)
+		}
 		repaired := r.nakSent
+		r.unacknowledged = true
 		r.accept(1, endsMessage(p.Opcode))
 		if p.AckReq && !r.early.any() {
 			qp.reply(now, p.PSN, wire.Ack)
@@ -95,7 +101,7 @@ func (qp *QP) onGap(now units.Time, psn wire.PSN, kept bool) {
 		f.AckReq, f.AETH.MSN = true, uint32(psn)
 	}
 	qp.nic.sendControl(now, f)
-	if c := qp.nic.config.CNP; c != nil && c.WithNAK && !r.nakSent {
+	if c := qp.nic.config.CNP; c != nil && c.WithNAK && !r.nakSent && qp.terms.feedback&CNPs != 0 {
 		qp.nic.notifier.marked(now, &qp.subject)
 	}
 	r.nakSent = true
@@ -121,7 +127,7 @@ func (qp *QP) answer(psn wire.PSN, syndrome wire.Syndrome) *link.Frame {
 	}
 	f := qp.frame()
 	f.Opcode, f.PSN, f.AETH = wire.Acknowledge, psn, wire.AETH{Syndrome: syndrome, MSN: qp.responder.messages}
-	f.Length = f.Size()
+	f.Length, f.BECN, qp.responder.unacknowledged = f.Size(), qp.responder.echoes, false
 	return f
 }
 

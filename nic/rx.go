@@ -31,7 +31,7 @@ func (b *rxBuffer) init(n *NIC) {
 
 func (b *rxBuffer) admit(now units.Time, f *link.Frame) {
 	n, c := b.nic, b.nic.config.Rx
-	if f.Kind == wire.RoCE && (f.Opcode == wire.CNP || f.Opcode == wire.Acknowledge && n.assist == nil) {
+	if f.Kind == wire.CNM || f.Kind == wire.RoCE && (f.Opcode == wire.CNP || f.Opcode == wire.Acknowledge && n.assist == nil) {
 		n.process(now, f) // these never cross the bus, unless the queue pairs are the host's
 		return
 	}

@@ -38,7 +38,7 @@ func (r *requester) expire(now units.Time) {
 	}
 	n.counters.Timeouts++
 	r.qp.out.timeouts++
-	r.qp.out.pacer.lost(now)
+	r.lost(now)
 	if r.board == nil || r.board.reported <= r.acked {
 		r.goBack(now, r.acked)
 	} else if r.retry(now) {

@@ -16,8 +16,8 @@ type Frame struct {
 	// later is the next in its FIFO, and behind the next on its link or in the pool.
 	later, behind *Frame
 	wire.Packet
+	// With these it is three lines of the cache exactly, of which a switch's queue needs the first.
 	bytes []byte
-	_     [16]byte // three lines of the cache exactly, of which a switch's queue needs the first
 }
 
 // Stored is the room that the frame takes in a buffer.

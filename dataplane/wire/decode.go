@@ -96,6 +96,9 @@ func (d *decoder) ethernet() error {
 		return d.ipv6()
 	case etherControl:
 		return d.control()
+	case etherCNM:
+		d.cnm()
+		return nil
 	}
 	d.payload(next, d.length)
 	return nil

@@ -13,6 +13,11 @@ func (p *Packet) Size() uint16 {
 		n += p.Payload
 	case PFC, GlobalPause:
 		return MinFrame
+	case CNM:
+		if n = ethernetLen + cnmLen + cnmQuote; p.Tagged {
+			n += tagLen
+		}
+		return n
 	default:
 		return p.Length
 	}
@@ -50,6 +55,11 @@ func (p *Packet) Encode(buf []byte) int {
 	if p.Kind == PFC || p.Kind == GlobalPause {
 		be.PutUint16(frame[at-2:], etherControl)
 		p.encodePause(frame[at:])
+		return len(frame)
+	}
+	if p.Kind == CNM {
+		be.PutUint16(frame[at-2:], etherCNM)
+		p.encodeCNM(frame[at:])
 		return len(frame)
 	}
 

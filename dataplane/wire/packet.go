@@ -47,6 +47,7 @@ type Packet struct {
 	// AETH and RETH are meaningful where the opcode carries them.
 	AETH AETH
 	RETH RETH
+	CNM  CNMHeader
 }
 
 // Kind is the innermost protocol recognised in a frame.
@@ -60,6 +61,7 @@ const (
 	RoCE                    // RoCEv2, CNPs included
 	PFC                     // 802.1Qbb
 	GlobalPause             // 802.3x
+	CNM                     // 802.1Qau, about a RoCEv2 frame
 )
 
 // MAC is an Ethernet address.

@@ -13,7 +13,7 @@ func GBps(r units.Rate) float64 { return float64(r) / 8e9 }
 var causeWords = map[Cause]string{
 	CauseNVLink: "the links inside the server of %s", CauseSlowRank: "a slow rank, %s", CauseOversubscription: "oversubscription of the uplinks of %s",
 	CauseSlowLink: "a slow link, %s", CauseCollisions: "hash collisions at %s", CauseOtherTraffic: "other traffic at %s",
-	CauseThrottling: "throttling by DCQCN, most at %s", CausePauses: "pauses, most at %s", CauseRepeats: "timeouts and packets sent again, most by %s",
+	CauseThrottling: "throttling, most at %s", CausePauses: "pauses, most at %s", CauseRepeats: "timeouts and packets sent again, most by %s",
 	CauseLinkDown: "a link that went down on the path of %s", CauseLatency: "latency%s",
 	CauseEarlierRounds: "waiting behind its own earlier rounds%s",
 }

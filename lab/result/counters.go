@@ -20,6 +20,8 @@ type NICCounters struct {
 	ICRCErrors       uint64 `json:"rx_icrc_encapsulated" metric:"rx_icrc_encapsulated_total" doc:"Packets received with a wrong ICRC."`
 	AdaptiveTimeouts uint64 `json:"roce_adp_retrans,omitzero" metric:"roce_adp_retrans_total" doc:"The timeouts that were adaptive."`
 	Reordered        uint64 `json:"reordered,omitzero" metric:"reordered_total" doc:"Packets that came early, and were placed."`
+	CNMHandled       uint64 `json:"cnm_handled,omitzero" metric:"cnm_handled_total" doc:"QCN messages given to a controller."`
+	CNMIgnored       uint64 `json:"cnm_ignored,omitzero" metric:"cnm_ignored_total" doc:"QCN messages received and ignored."`
 	// Timeouts is nil for an assist, since the timers are its host's.
 	Timeouts *uint64 `json:"local_ack_timeout_err" metric:"local_ack_timeout_err_total" doc:"Retransmission timeouts."`
 
@@ -38,6 +40,7 @@ type PortCounters struct{}
 // QueueCounters is for what one priority of a switch port counts, beyond the fields of Queue.
 // Each takes the value of its namesake in dataplane.QueueCounters.
 type QueueCounters struct {
+	CNMSent               uint64 `json:"cnm_sent,omitzero" metric:"cnm_sent_total" doc:"QCN messages sent about this queue."`
 	SharedHeadroomDrops   uint64 `json:"shared_headroom_drops,omitzero" metric:"shared_headroom_drops_total" doc:"Frames received and dropped because the headroom that all ports share was full."`
 	WatchdogHeldByResumes uint64 `json:"watchdog_held_by_resumes,omitzero" metric:"watchdog_held_by_resumes_total" doc:"Resume frames that kept the watchdog from restoring the queue."`
 }

@@ -110,7 +110,7 @@ func (d *devices) port(node *value, port []*value) portSettings {
 	v := fillSwitch(statedForPort(d.source, overrides))
 	ecn, lossy := v.get("ecn"), v.get("lossy")
 	s := &Switch{QoS: d.qos(v, link.QoS{})}
-	bind(switchKey, v, s)
+	bind(switchKey, v.without("qcn"), s)
 	if v.get("pfc").isOff() {
 		// The rest keep their defaults, so that no user of them divides by zero.
 		bind(switchKey.child("pfc"), fillSwitch(nil).get("pfc"), &s.PFC)
@@ -121,6 +121,7 @@ func (d *devices) port(node *value, port []*value) portSettings {
 		cnps = s.QoS.PCP[d.cnp.get("pcp").n]
 	}
 	s.ECN.Curves, s.ECN.AtEnqueue, s.ECN.DropNotECT = d.curves(ecn, ^cnps.Set()), ecn.get("at").says("enqueue"), ecn.get("not_ect").says("drop")
+	s.QCN = d.qcn(v.get("qcn"), cnps)
 	s.Lossy.WRED = d.wred(lossy.get("wred"), s.PFC.Priorities)
 	if s.Chip == "off" {
 		s.Chip = ""

@@ -260,8 +260,8 @@ func fixedDifference(before, after []Node) string {
 			return "mtu"
 		case is.NIC.DataDSCP != was.NIC.DataDSCP:
 			return "data_dscp, which a flow takes as the run begins: start another flow with its own dscp"
-		case is.NIC.Recovery != was.NIC.Recovery || is.NIC.RecoveryWindow != was.NIC.RecoveryWindow || is.NIC.Window != was.NIC.Window:
-			return "recovery, recovery_window or window, which a queue pair keeps from its start"
+		case is.NIC.FixedDifference(&was.NIC) != "":
+			return is.NIC.FixedDifference(&was.NIC) + ", which a queue pair keeps from its start"
 		case is.NIC.Profile != was.NIC.Profile:
 			return "profile"
 		case is.Netns != was.Netns || is.Interface != was.Interface || is.Assist != was.Assist:

@@ -13,6 +13,11 @@ func (d *devices) host(own *value, facing *Switch) *Host {
 	bind(hostKey, own.without("nic"), h)
 	bind(nicKey, v, &h.NIC)
 	h.NIC.QoS, h.NIC.Lossless = d.qos(v, facing.QoS), priorities(v.get("pfc", "priorities"), facing.PFC.Priorities)
+	if h.NIC.Controller != "dcqcn" {
+		if h.NIC.DCQCN = nil; h.Assist {
+			d.add(placeOf(v.get("controller")), "an assist runs only DCQCN, since the ACKs are its host's: set controller to dcqcn there")
+		}
+	}
 	if rp := h.NIC.DCQCN; rp != nil {
 		rp.Algorithm = algorithms[h.NIC.Profile]
 	}

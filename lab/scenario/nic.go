@@ -6,6 +6,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/nic/control"
 	"rocelab/nic/dcqcn"
 )
 
@@ -62,7 +63,7 @@ var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
 	).orOff().into("CNP"),
 	field("faults", someOf("no-cnp", "ignore-cnp", "cnp-wrong-qp", "cnp-wrong-dscp", "cnp-bad-icrc", "extra-cnps",
 		"no-recovery", "shared-rate", "ignore-pfc", "pause-all"), "[]", "Ways in which the NIC misbehaves.").into("Faults"),
-})...)
+}, controllerFields)...)
 
 var (
 	hostKey = object("", "", "", nicKey,
@@ -104,7 +105,12 @@ type NIC struct {
 	// Lossless and Response hold pfc.priorities and pfc.response.
 	Lossless wire.PrioritySet
 	Response units.Time
-	// Rx, DCQCN and CNP are nil when off.
+	// Controller is dcqcn, dctcp, timely, qcn or a registered name. Only its own settings apply.
+	Controller string
+	DCTCP      control.DCTCP
+	TIMELY     control.TIMELY
+	QCN        control.QCN
+	// Rx, DCQCN and CNP are nil when off, and DCQCN under another controller.
 	Rx     *Rx
 	DCQCN  *dcqcn.Config
 	CNP    *CNP

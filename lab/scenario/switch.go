@@ -68,6 +68,7 @@ var portFields = append(qosFields(false),
 		field("dynamic_alpha", aboveZero(ratio(1024)), "1", "The limit on each queue as a multiple of the free pool.").oneOf("limit").into("DynamicAlpha"),
 		object("wred", "off", "Random early drop.", curvesFields("", "", "")...).orOff(),
 	).into("Lossy"),
+	qcnKey,
 )
 
 var switchKey = object("switch", "{}", "Every switch.", append([]*key{
@@ -120,6 +121,7 @@ type Switch struct {
 	ECN            ECN
 	PFC            PFC
 	Lossy          Lossy
+	QCN            QCN
 }
 
 // FixedDifference names a key in which two settings differ, and that cannot change while a switch runs. It is empty if there is none.

@@ -81,8 +81,8 @@ func (l *Lab) checkReload(s *scenario.Scenario) error {
 			if key := node.Ports[0].Switch.FixedDifference(old.Nodes[n].Ports[0].Switch); key != "" {
 				return fmt.Errorf("the %s of %s stays as it is", key, node.Name)
 			}
-		case was.NIC.Recovery != is.NIC.Recovery || was.NIC.RecoveryWindow != is.NIC.RecoveryWindow || was.NIC.Window != is.NIC.Window:
-			return fmt.Errorf("the recovery, recovery_window and window of %s stay as they are", node.Name)
+		case is.NIC.FixedDifference(&was.NIC) != "":
+			return fmt.Errorf("the %s of %s cannot change while the lab is up", is.NIC.FixedDifference(&was.NIC), node.Name)
 		case was.Netns != is.Netns || was.Interface != is.Interface || was.Assist != is.Assist || was.NIC.MTU != is.NIC.MTU || was.NIC.Profile != is.NIC.Profile:
 			return fmt.Errorf("the netns, interface, assist, mtu and profile of %s stay as they are", node.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"rocelab/dataplane/units"
+	"rocelab/nic/control"
 )
 
 // Algorithm picks one of the state machines that go by the name DCQCN.
@@ -48,8 +49,9 @@ type Config struct {
 	LossCut units.Probability
 }
 
-// ReactionPoint is the state of one flow. A copy is independent of the original.
+// ReactionPoint is the control.Controller of one flow. A copy is independent of the original.
 type ReactionPoint struct {
+	control.Base
 	config *Config
 	line   float64
 	// current and target are the paper's RC and RT, in bits a second.
@@ -90,7 +92,7 @@ func (r *ReactionPoint) OnCNP(now units.Time) {
 func (r *ReactionPoint) OnLoss(now units.Time) {
 	r.advance(now)
 	c := r.config
-	if now < r.nextLoss {
+	if c.LossCut == 0 || now < r.nextLoss {
 		return
 	}
 	if !r.limiting {

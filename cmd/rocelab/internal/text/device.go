@@ -101,7 +101,9 @@ func NICSettings(s *watch.Snapshot, c *scenario.NIC, class wire.TrafficClass, o 
 	if c.DCQCN != nil {
 		dcqcn = "DCQCN as in the profile " + c.Profile
 	}
-	if c.CNP != nil {
+	if c.Controller != "dcqcn" {
+		dcqcn, cnps = "the controller "+c.Controller, "marks echoed in ACKs"
+	} else if c.CNP != nil {
 		cnps = fmt.Sprintf("CNPs on DSCP %d, %s apart or more for each %s", c.CNP.DSCP, c.CNP.Interval.Approx(), c.CNP.Scope)
 	}
 	lines := []string{

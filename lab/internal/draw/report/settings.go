@@ -91,7 +91,10 @@ func (r run) nicSettings() page.Block {
 	add := func(key string, values ...string) {
 		t.Rows = append(t.Rows, page.Cells(key, strings.Join(values, ", ")))
 	}
-	if d := n.DCQCN; d == nil {
+	if d := n.DCQCN; n.Controller != "dcqcn" {
+		add("nic.controller", n.Controller)
+		return t.HTML()
+	} else if d == nil {
 		add("nic.dcqcn", "off")
 	} else {
 		add("nic.dcqcn.rate_timer, alpha_timer", chart.Seconds.Format(d.RateTimer.Seconds()), chart.Seconds.Format(d.AlphaTimer.Seconds()))
@@ -105,4 +108,14 @@ func (r run) nicSettings() page.Block {
 		add("nic.cnp.interval, scope", chart.Seconds.Format(n.CNP.Interval.Seconds()), n.CNP.Scope)
 	}
 	return t.HTML()
+}
+
+// controller is DCQCN unless some host runs another.
+func (r run) controller() string {
+	for _, n := range r.Scenario.Nodes {
+		if n.Host != nil && n.Host.NIC.Controller != "dcqcn" {
+			return "the controller"
+		}
+	}
+	return "DCQCN"
 }

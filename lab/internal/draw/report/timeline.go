@@ -223,7 +223,7 @@ func busyPanel(p *result.PortSeries) panel {
 }
 
 func (r run) ratePanel(w window) chart.Chart {
-	c := r.flowChart("Rate allowed by DCQCN", chart.BitRate, func(f *result.FlowSeries) chart.Series { return readings(w, f.Rate, f) })
+	c := r.flowChart("Rate allowed by "+r.controller(), chart.BitRate, func(f *result.FlowSeries) chart.Series { return readings(w, f.Rate, f) })
 	c.Empty = "no flow that is drawn was sending"
 	return c
 }

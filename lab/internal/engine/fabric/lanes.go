@@ -80,6 +80,7 @@ func (x *transfer) openQPs(i int) {
 	sender, receiver := config(false, l.receiver), config(true, l.sender)
 	sender.Rate, sender.Offset = x.pace(i, x.firstPayload(i, min(x.MTU, x.Flow.Message))+roceOverhead)
 	sender.OnHeld = l.noteHeld
+	sender.Feedback, receiver.Feedback = plan.FeedbackFor(&f.Plan.Nodes[x.To].Host.NIC), plan.FeedbackFor(&f.Plan.Nodes[x.From].Host.NIC)
 	if len(x.lanes) > seriesLanes {
 		receiver.OnData = func(_ units.Time, payload units.Bytes) { x.arrived += payload }
 	}

@@ -20,6 +20,8 @@ type Plan struct {
 	*scenario.Scenario
 	// Largest is the longest frame that the fabric carries, with FCS.
 	Largest units.Bytes
+	// RoundTrip is the longest of any flow when nothing queues: a packet's payload out, and the cables back.
+	RoundTrip units.Time
 	// Routed is false where a single switch bridges.
 	Routed bool
 	// Routers holds each switch's routes with every link up, and nil for a host.

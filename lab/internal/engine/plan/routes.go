@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane"
+	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/scenario"
 )
@@ -155,6 +156,12 @@ func (p *Plan) trace() error {
 				return fmt.Errorf("flow %q: %s cannot reach %s in 63 hops or fewer; add a link between their switches",
 					c.Flow.Name, p.Nodes[c.From].Name, p.Nodes[c.To].Name)
 			}
+			var trip units.Time
+			for _, id := range path {
+				l := p.Port(id).Link
+				trip += 2*l.Delay + l.Rate.TimeFor(c.MTU)
+			}
+			p.RoundTrip = max(p.RoundTrip, trip)
 			c.Lanes[lane].Spread = balanced && p.spreads(c, lane)
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math/bits"
 
 	"rocelab/dataplane"
@@ -9,6 +10,7 @@ import (
 	"rocelab/lab/internal/engine/fields"
 	"rocelab/lab/scenario"
 	"rocelab/nic"
+	"rocelab/nic/control"
 )
 
 // Attachment is what a port's settings depend on, besides its own keys.
@@ -18,6 +20,8 @@ type Attachment struct {
 	PeerResponse units.Time
 	// Largest is the longest frame on the link, with FCS.
 	Largest units.Bytes
+	// RoundTrip is the longest of any flow, or zero if there is none to go by.
+	RoundTrip units.Time
 }
 
 // Headroom is what one lossless priority needs on this link.
@@ -29,7 +33,7 @@ func (a Attachment) Headroom(cell units.Bytes) units.Bytes {
 // the scenario, or of one of its changes.
 func (p *Plan) Attachment(nodes []scenario.Node, id scenario.PortID) Attachment {
 	port := &nodes[id.Node].Ports[id.Port]
-	a := Attachment{Link: port.Link, Largest: p.Largest}
+	a := Attachment{Link: port.Link, Largest: p.Largest, RoundTrip: p.RoundTrip}
 	if peer := &nodes[port.Peer.Node]; p.IsReal(port.Peer.Node) && !peer.Host.Assist {
 		a.PeerResponse = p.Live.Reaction
 	} else if peer.Host != nil {
@@ -43,12 +47,13 @@ func (p *Plan) Attachment(nodes []scenario.Node, id scenario.PortID) Attachment 
 // A setting reaches the model's field of the same name. Those named here are worked out below instead.
 var (
 	switchConfig   = fields.Copier[dataplane.Config, scenario.Switch]("Forwarder")
-	portConfig     = fields.Copier[dataplane.PortConfig, scenario.Switch]("ECN", "PFC", "Lossy")
+	portConfig     = fields.Copier[dataplane.PortConfig, scenario.Switch]("ECN", "PFC", "QCN", "Lossy")
 	ecnConfig      = fields.Copier[dataplane.ECN, scenario.ECN]("Curves")
 	pfcConfig      = fields.Copier[dataplane.PFC, scenario.PFC]("PauseAt", "ResumeAt", "ResumeGap", "Headroom", "Relay", "Watchdog")
 	watchdogConfig = fields.Copier[dataplane.Watchdog, scenario.Watchdog]("Action")
 	lossyConfig    = fields.Copier[dataplane.Lossy, scenario.Lossy]("Limit", "WRED")
-	nicConfig      = fields.Copier[nic.Config, scenario.NIC]("Faults", "Rx", "CNP", "Selective")
+	qcnConfig      = fields.Copier[dataplane.QCN, scenario.QCN]()
+	nicConfig      = fields.Copier[nic.Config, scenario.NIC]("Faults", "Rx", "CNP", "Selective", "Controller", "RoundTrip", "Feedback")
 	rxConfig       = fields.Copier[nic.RxConfig, scenario.Rx]("ResumeAt", "Headroom")
 	cnpConfig      = fields.Copier[nic.CNPConfig, scenario.CNP]("Scope")
 )
@@ -96,6 +101,7 @@ func SwitchPort(s *scenario.Switch, a Attachment) dataplane.PortConfig {
 		return dataplane.Curve{On: true, Kmin: CurveDepth(s, c.Kmin, a.Link.Rate), Kmax: CurveDepth(s, c.Kmax, a.Link.Rate), Pmax: c.Pmax}
 	}
 	c := portConfig(s)
+	c.QCN = qcnConfig(&s.QCN)
 	c.ECN, c.PFC, c.Lossy = ecnConfig(&s.ECN), pfcConfig(&s.PFC), lossyConfig(&s.Lossy)
 	c.Lossy.Limit, c.PFC.PauseAt = limit(s.Lossy.Limit, s.Lossy.DynamicAlpha), limit(s.PFC.PauseAt, s.PFC.DynamicAlpha)
 	c.PFC.ResumeGap, c.PFC.Headroom, c.PFC.Relay = 2*link.Cells(a.Largest, s.Cell), a.Headroom(s.Cell), s.PFC.Forward
@@ -124,10 +130,33 @@ var watchdogActions = map[string]dataplane.WatchdogAction{
 
 var scopes = map[string]nic.Scope{"qp": nic.PerQP, "peer": nic.PerPeer, "port": nic.PerPort}
 
+// FeedbackFor is how a sender's controller must be answered. One of the user's own gets all there is.
+func FeedbackFor(sender *scenario.NIC) nic.Feedback {
+	switch sender.Controller {
+	case "dcqcn":
+		return nic.CNPs
+	case "dctcp", "timely", "qcn":
+		return nic.Echo
+	}
+	return nic.CNPs | nic.Echo
+}
+
 // NIC turns a host's keys into an agent's settings.
 func NIC(s *scenario.NIC, a Attachment) nic.Config {
 	c := nicConfig(s)
-	c.Selective = s.Recovery == "selective"
+	c.Selective, c.Feedback = s.Recovery == "selective", FeedbackFor(s)
+	// With no flow to go by, the peer is taken to be behind one switch.
+	c.RoundTrip = cmp.Or(a.RoundTrip, 2*(2*a.Link.Delay+a.Link.Rate.TimeFor(s.MTU)))
+	switch s.Controller {
+	case "dctcp":
+		c.Controller = s.DCTCP.New
+	case "timely":
+		c.Controller = s.TIMELY.New
+	case "qcn":
+		c.Controller = s.QCN.New
+	default:
+		c.Controller = control.Registered(s.Controller)
+	}
 	for _, fault := range s.Faults {
 		c.Faults = append(c.Faults, nic.Fault(fault))
 	}

@@ -54,8 +54,9 @@ var (
 	PeakElsewhere     = Run.Add("peak-elsewhere", Note, Nothing, "another port's queue peaked higher")
 	UnfinishedFlows   = Run.Add("unfinished-flows", Warning, Unfinished, "completion times leave out the slow flows")
 
-	GoBackCollapse = Run.Add("go-back-n-collapse", Warning, Nothing, "real NICs lose less to go-back-N than these")
-	DatedProfile   = Run.Add("dated-profile", Note, Nothing, "the NICs are older than their links")
+	GoBackCollapse  = Run.Add("go-back-n-collapse", Warning, Nothing, "real NICs lose less to go-back-N than these")
+	OtherController = Run.Add("other-controller", Note, Nothing, "the causes of throttling are worked out only for DCQCN")
+	DatedProfile    = Run.Add("dated-profile", Note, Nothing, "the NICs are older than their links")
 )
 
 // Each reason to drop is a finding, whose clause is why its frames were lost.

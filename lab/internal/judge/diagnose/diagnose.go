@@ -69,9 +69,10 @@ func (d *diagnosis) order() {
 type diagnosis struct {
 	// Survey is under the settings in force at the end of the run.
 	*survey.Survey
-	r      *result.Result
-	lint   []result.Finding
-	noRoCE bool
+	r           *result.Result
+	lint        []result.Finding
+	noRoCE      bool
+	controllers []string
 	// ends holds every port that has counters, in the fabric's order.
 	ends []*end
 	// stormers are real hosts, which have no counters and so are not among those.
@@ -109,6 +110,7 @@ func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 	if d.Survey = traffic.Under(p.Nodes); !d.noRoCE {
 		d.lint = rules.Check(d.Survey)
 	}
+	d.controllers = d.Controllers()
 	if len(p.Changes) > 0 {
 		d.Survey = d.Under(usage.FinalNodes(p.Scenario, r.Duration))
 	}

@@ -184,6 +184,9 @@ func (d *diagnosis) whySlow(f *result.Flow) string {
 			return "its path loses frames at " + e.name
 		}
 	}
+	if len(path) > 0 && path[0].nic != nil && !d.RunsDCQCN(path[0].id.Node) && f.Op != scenario.UDP {
+		return "its controller, " + d.NIC(path[0].id.Node).Controller + ", holds it back, or its frames wait behind those of others"
+	}
 	if f.CEPackets > 0 && len(path) > 0 && path[0].nic != nil && path[0].nic.CNPHandled > 0 {
 		return "DCQCN cut its rate after " + advice.Some(f.CEPackets, "mark") + ", and it has been slow to recover"
 	}

@@ -21,6 +21,8 @@ func (d *diagnosis) tuning(e *end, fix string) string {
 	switch {
 	case q == nil || advice.Flags(fix) == nil:
 		return fix
+	case !q.AnySender(d.RunsDCQCN):
+		return ""
 	case d.squeezed(e):
 		first = "give RoCE a share of " + e.name
 	case slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return e.PauseStorm != nil || e.LinkDown != nil || e.Loss != nil }):
@@ -90,6 +92,11 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 	} else if q == nil {
 		return "traffic arrives that a link_down event sent this way", ""
 	}
+	if f, ok := d.linted(e.name, catalog.QCNRouted, catalog.QCNOff); ok {
+		return catalog.Of(f.Code).Says, f.Fix
+	} else if !q.AnySender(d.HearsMarks) {
+		return d.controller() + " lets the queue reach the pause line", ""
+	}
 	if why, fix := d.unanswered(q); why != "" && q.Curve.On && e.port.CEMarked > 0 {
 		return why, fix
 	}
@@ -127,6 +134,9 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 		return "other priorities take nearly all of the link", "give RoCE a share of it with ets"
 	}
 	why = fmt.Sprintf("%s can bring %s to a port of %s, and the queue outruns the marks", advice.Some(q.FanIn, "port"), q.Offered.Approx(), q.Rate.Approx())
+	if !q.AnySender(d.RunsDCQCN) {
+		return why, d.absorb(e, q)
+	}
 	if cnp := d.NIC(q.RoCE.To).CNP; slowCNPs(q, cnp) {
 		return why + ", whose CNPs leave " + cnp.Delay.Approx() + " late", d.promptCNPs(q)
 	}
@@ -176,6 +186,8 @@ func (d *diagnosis) openLoop(from, to scenario.NodeID) (why, fix string) {
 		return why + advice.List(f.Where), f.Fix
 	}
 	switch {
+	case !d.RunsDCQCN(from):
+		return "", ""
 	case d.NIC(from).DCQCN == nil:
 		return blame(from, catalog.DCQCNOff, "DCQCN is off on ")
 	case d.NIC(to).CNP == nil:

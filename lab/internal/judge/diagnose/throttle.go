@@ -38,7 +38,7 @@ func (d *diagnosis) throttling() {
 		return
 	}
 	bottleneck := d.byName[d.r.Bottleneck]
-	if d.throttledBriefly() {
+	if d.throttledBriefly() || d.otherController(bottleneck) {
 		return
 	}
 	marker := most(d.pick(func(e *end) bool { return e.roce() != nil }), func(e *end) uint64 { return e.port.Steady.CEMarked })
@@ -103,8 +103,8 @@ func (d *diagnosis) throttledBriefly() bool {
 	if leastPart*held >= d.window() {
 		return false
 	}
-	d.add(result.Note, catalog.ThrottledBriefly, []string{d.r.Bottleneck}, "", "DCQCN held back flows that cross %s for only %s, which is %s of the steady window. The verdict rests on that time alone.",
-		d.r.Bottleneck, when(held), percent(held, d.window()))
+	d.add(result.Note, catalog.ThrottledBriefly, []string{d.r.Bottleneck}, "", "%s held back flows that cross %s for only %s, which is %s of the steady window. The verdict rests on that time alone.",
+		d.controller(), d.r.Bottleneck, when(held), percent(held, d.window()))
 	d.doubtAs(catalog.ThrottledBriefly, "that is only "+percent(held, d.window())+" of the time")
 	return true
 }
@@ -217,7 +217,7 @@ func (d *diagnosis) hiddenThrottling() {
 		return
 	}
 	idle := slices.DeleteFunc(usage.Limiting(d.r), func(u usage.Use) bool {
-		return u.Utilization >= leastUtilization || d.byName[u.Port.Name].roce() == nil
+		return u.Utilization >= leastUtilization || d.byName[u.Port.Name].roce() == nil || !d.byName[u.Port.Name].roce().AnySender(d.RunsDCQCN)
 	})
 	if len(idle) == 0 {
 		return

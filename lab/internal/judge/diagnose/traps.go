@@ -99,7 +99,7 @@ func (d *diagnosis) overAtOnce() bool {
 	switch wait := q.Rate.TimeFor(e.roceMean()); {
 	case d.lasted() < loops*q.Loop:
 		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
-			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for DCQCN to have acted.", when(d.r.Duration), q.Loop.Approx())
+			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for %s to have acted.", when(d.r.Duration), q.Loop.Approx(), d.controller())
 	case d.r.Verdict == result.Healthy && q.Curve.On && !d.squeezed(e) && !d.deaf(e) && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
 		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
 			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which DCQCN has not had time to work off.", when(d.r.Duration), e.name, wait.Approx())
@@ -261,7 +261,7 @@ func (d *diagnosis) longUnmarkedQueue() {
 	}
 	long := d.pick(func(e *end) bool {
 		q := e.roce()
-		return q != nil && e.priority(int(q.Priority)).CEMarked == 0 && d.leastRoCEPeak(e) > q.Rate.BytesIn(loops*q.Loop)
+		return q != nil && q.AnySender(d.HearsMarks) && e.priority(int(q.Priority)).CEMarked == 0 && d.leastRoCEPeak(e) > q.Rate.BytesIn(loops*q.Loop)
 	})
 	if len(long) == 0 {
 		return

@@ -28,7 +28,7 @@ func (d *diagnosis) verdict() result.Verdict {
 		return result.PFCBound
 	case s.ThrottledUtilization != nil && *s.ThrottledUtilization < leastUtilization:
 		return result.OverThrottled
-	case r.Total.CEPackets > 0:
+	case r.Total.CEPackets > 0 || d.steered():
 		return result.Healthy
 	}
 	return result.Uncongested
@@ -124,9 +124,9 @@ func (d *diagnosis) evidence() string {
 	case result.OverThrottled:
 		busy := min(math.Round(1000*float64(*s.ThrottledUtilization)), 1000*leastUtilization-1) / 10
 		if whole := 100 * float64(s.Utilization); math.Abs(whole-busy) > 0.05 {
-			return fmt.Sprintf("In the %s for which DCQCN holds senders back, %s is only %.1f%% busy (it is %.1f%% over the whole steady window)", when(s.Throttled), r.Bottleneck, busy, whole)
+			return fmt.Sprintf("In the %s for which %s holds senders back, %s is only %.1f%% busy (it is %.1f%% over the whole steady window)", when(s.Throttled), d.controller(), r.Bottleneck, busy, whole)
 		}
-		return fmt.Sprintf("While DCQCN holds senders back, %s is only %.1f%% busy", r.Bottleneck, busy)
+		return fmt.Sprintf("While %s holds senders back, %s is only %.1f%% busy", d.controller(), r.Bottleneck, busy)
 	case result.Healthy:
 		load := fmt.Sprintf("%s has a mean queue of %s at %.1f%% utilization", r.Bottleneck, s.QueueMean.Approx(), 100*float64(s.Utilization))
 		if e := d.byName[r.Bottleneck]; e != nil && e.roce() != nil && usage.Shared(e.roceMean(), s.QueueMean) {
@@ -136,6 +136,9 @@ func (d *diagnosis) evidence() string {
 		marks := advice.Some(s.CEPackets, "mark")
 		if s.CEPackets == 0 {
 			marks = "marks only during warm-up"
+		}
+		if !d.onlyDCQCN() {
+			marks = d.signals(marks)
 		}
 		if r.Bottleneck == "" {
 			load = "The data arrives"

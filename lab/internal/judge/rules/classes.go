@@ -23,7 +23,7 @@ func (c *checker) cnps() {
 	for i := range c.Turns {
 		t := &c.Turns[i]
 		np := c.NIC(t.To).CNP
-		if np == nil || !t.Class.RoCE {
+		if np == nil || !t.Class.RoCE || !slices.ContainsFunc(t.Senders, c.RunsDCQCN) {
 			continue
 		}
 		class := survey.Class{DSCP: np.DSCP, PCP: np.PCP, Tagged: t.Class.Tagged}
@@ -149,12 +149,14 @@ func (c *checker) starved(q *survey.Queue, port []*survey.Queue) {
 
 // hosts finds the NICs that leave the loop open.
 func (c *checker) hosts() {
-	const sends, receives = 1, 2
+	const sends, receives, answers = 1, 2, 4
 	roles := make([]uint8, len(c.Nodes))
 	for i := range c.Turns {
 		if t := &c.Turns[i]; t.Class.RoCE {
 			roles[t.From] |= sends
-			roles[t.To] |= receives
+			if roles[t.To] |= receives; slices.ContainsFunc(t.Senders, c.RunsDCQCN) {
+				roles[t.To] |= answers
+			}
 		}
 	}
 	for n, role := range roles {
@@ -163,12 +165,12 @@ func (c *checker) hosts() {
 			continue
 		}
 		id, nic := scenario.PortID{Node: scenario.NodeID(n)}, c.NIC(scenario.NodeID(n))
-		if role&sends != 0 && nic.DCQCN == nil {
+		if role&sends != 0 && nic.DCQCN == nil && c.RunsDCQCN(id.Node) {
 			c.report(warning(catalog.DCQCNOff, "dcqcn"), id, 0, func(at where) (string, string) {
 				return fmt.Sprintf("DCQCN is off on %s, so no mark slows what is sent from there.", at), c.set(at.ports, advice.To("dcqcn", "on"))
 			})
 		}
-		if role&receives != 0 && nic.CNP == nil {
+		if role&answers != 0 && nic.CNP == nil {
 			c.report(warning(catalog.DCQCNOff, "cnp"), id, 0, func(at where) (string, string) {
 				return fmt.Sprintf("CNPs are off on %s, so no mark that arrives there is answered.", at), c.set(at.ports, advice.To("cnp", "on"))
 			})

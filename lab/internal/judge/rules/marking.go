@@ -23,7 +23,7 @@ func (c *checker) marking(q *survey.Queue) {
 		c.aboveBuffer(q, limit)
 	case q.Pauser != nil && q.Curve.Kmax >= q.Line():
 		c.abovePause(q)
-	case q.Offered > q.Rate:
+	case q.Offered > q.Rate && q.AnySender(c.RunsDCQCN):
 		if c.tooLow(q); !floored {
 			c.tooManyFlows(q)
 		}
@@ -263,7 +263,7 @@ func (c *checker) floor(q *survey.Queue) bool {
 
 // notECT finds RoCE that no switch can mark.
 func (c *checker) notECT(t *survey.Turn) {
-	if t.Class.ECT || c.Switch(c.Port(t.In).Peer) != nil {
+	if t.Class.ECT || !c.HearsMarks(t.From) || c.Switch(c.Port(t.In).Peer) != nil {
 		return
 	}
 	c.report(warning(catalog.NotECT, t.Flow.Name), c.Port(t.In).Peer, 0, func(at where) (string, string) {

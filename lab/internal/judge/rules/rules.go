@@ -79,7 +79,7 @@ func (w where) worstOf(name string) string {
 func (c *checker) check(s *survey.Survey, when string) {
 	c.Survey, c.open = s, nil
 	for _, q := range s.Queues {
-		if q.RoCE != nil {
+		if c.qcn(q); q.AnySender(s.HearsMarks) {
 			c.marking(q)
 		}
 	}
@@ -96,6 +96,7 @@ func (c *checker) check(s *survey.Survey, when string) {
 	c.hosts()
 	c.windows()
 	c.order()
+	c.unsteered()
 	c.cycle()
 	for _, f := range c.open {
 		at := where{f.ports, advice.Names(s.Scenario, f.ports)}

@@ -34,6 +34,8 @@ type Turn struct {
 	// Flow, From and To are those of its first lane. Flow is nil in an open survey.
 	Flow     *scenario.Flow
 	From, To scenario.NodeID
+	// Senders has one of its senders for each controller among them.
+	Senders []scenario.NodeID
 	// Offered is the most that it can bring, which the rate of In bounds.
 	Offered units.Rate
 	// Lanes counts its queue pairs, and Held the endless ones for which Out is the tightest port.
@@ -59,6 +61,9 @@ func Trace(p *plan.Plan) *Traffic {
 	t := &Traffic{Plan: p, Open: len(p.Flows) == 0 || p.Live != nil}
 	if t.Open {
 		t.traceOpen()
+		for i := range t.Turns {
+			t.Turns[i].Senders = []scenario.NodeID{t.Turns[i].From}
+		}
 	} else {
 		t.traceLanes()
 	}
@@ -108,6 +113,9 @@ func (t *Traffic) traceLanes() {
 					t.Turns = append(t.Turns, Turn{In: in, Out: out, Class: class, Flow: c.Flow, From: c.From, To: c.To, Ports: 1})
 				}
 				turn := &t.Turns[n]
+				if own := t.Nodes[c.From].Host.NIC.Controller; !slices.ContainsFunc(turn.Senders, func(h scenario.NodeID) bool { return t.Nodes[h].Host.NIC.Controller == own }) {
+					turn.Senders = append(turn.Senders, c.From)
+				}
 				turn.Offered, turn.Loop = min(turn.Offered+units.Rate(w.Share*float64(t.Offer(c))), t.Port(in).Link.Rate), max(turn.Loop, loop)
 				// Where its ways meet again, it is still one queue pair.
 				if out != counted {

@@ -1,0 +1,53 @@
+package diagnose
+
+import (
+	"slices"
+
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
+	"rocelab/lab/result"
+)
+
+func (d *diagnosis) onlyDCQCN() bool {
+	return !slices.ContainsFunc(d.controllers, func(name string) bool { return name != "DCQCN" })
+}
+
+// controller names what slows the senders, as the subject of a sentence.
+func (d *diagnosis) controller() string {
+	switch {
+	case d.onlyDCQCN():
+		return "DCQCN"
+	case len(d.controllers) == 1:
+		return d.controllers[0]
+	}
+	return "congestion control"
+}
+
+// steered reports whether a controller that needs no mark has slowed a sender.
+func (d *diagnosis) steered() bool { return !d.onlyDCQCN() && d.r.Total.Throttled > 0 }
+
+// signals words what the controllers went by, given the words for the marks.
+func (d *diagnosis) signals(marks string) string {
+	var messages uint64
+	for i := range d.r.NICs {
+		messages += d.r.NICs[i].CNMHandled
+	}
+	text := advice.Join(d.controllers)
+	if slices.ContainsFunc(d.controllers, func(name string) bool { return name != "QCN" && name != "TIMELY" }) && d.r.Total.CEPackets > 0 {
+		text += ", " + marks
+	}
+	if messages > 0 {
+		text += ", " + advice.Some(messages, "CNM") + " in the whole run"
+	}
+	return text
+}
+
+// otherController reports an idle port none of whose senders runs DCQCN.
+func (d *diagnosis) otherController(e *end) bool {
+	if e.roce() == nil || e.roce().AnySender(d.RunsDCQCN) {
+		return false
+	}
+	d.add(result.Note, catalog.OtherController, []string{e.name}, "vary its settings with 'rocelab sweep'",
+		"%s idles under %s. The causes of that are worked out only for DCQCN, and 'rocelab tune' does not apply.", e.name, advice.Join(d.controllers))
+	return true
+}
