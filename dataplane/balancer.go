@@ -67,7 +67,7 @@ func (b *Balancer) Used(p *wire.Packet) []PortUse { return b.uses[flowOf(p)] }
 func (b *Balancer) Forward(now units.Time, in int, p *wire.Packet) (int, link.Reason) {
 	out, ok := b.router.Route(p)
 	if !ok {
-		return 0, link.NoRoute
+		return 0, whyNotRouted(p)
 	}
 	switch group := b.router.Choices(p); {
 	case len(group) < 2:

@@ -74,9 +74,16 @@ type FlowKey struct {
 func (r *Router) Forward(_ units.Time, _ int, p *wire.Packet) (int, link.Reason) {
 	out, ok := r.Route(p)
 	if !ok {
-		return 0, link.NoRoute
+		return 0, whyNotRouted(p)
 	}
 	return r.send(out, p)
+}
+
+func whyNotRouted(p *wire.Packet) link.Reason {
+	if p.Kind == wire.CNM {
+		return link.CNMAtRouter
+	}
+	return link.NoRoute
 }
 
 func (r *Router) send(out int, p *wire.Packet) (int, link.Reason) {

@@ -119,7 +119,8 @@ func (d dice) newer() []string {
 		"nic.adaptive_timeout=" + d.of("off", "30us"), "flows.flow1.outstanding=" + d.of("off", "1", "5"), "hosts.h3.nic.recovery=" + d.of("go-back-n", "selective"),
 		"switch.chip=" + chip, "switch.partitions=" + d.of("1", "2", "3"), "switch.pfc.reserved=" + d.of("0", "700B", "19456B"),
 		"switch.shared_headroom=" + d.of("off", "100MB"), "switch.threshold_cells=" + d.of("off", "64"), "switch.pfc.headroom=" + headroom,
-		"switch.balance=" + d.of("ecmp", "flowlet", "spray", "adaptive"), "switch.flowlet_gap=3us", "nic.reorder=" + d.of("true", "false"),
+		"switch.balance=" + d.of("ecmp", "flowlet", "spray", "adaptive"), "switch.flowlet_gap=3us", "nic.controller=" + d.of("dcqcn", "dcqcn", "dctcp", "timely", "qcn"), "hosts.h1.nic.controller=" + d.of("dcqcn", "dctcp", "qcn"),
+		"nic.reorder=" + d.of("true", "false"),
 	}
 }
 
@@ -203,6 +204,11 @@ func checkLedger(t *testing.T, r *result.Result) {
 	for _, p := range r.Ports {
 		links[p.Name] = p.Link
 		node, _, _ := strings.Cut(p.Name, ":")
+		for _, q := range p.Priorities {
+			if q.Queue != nil {
+				balance[node] += int64(q.CNMSent)
+			}
+		}
 		// A frame that an event loses on the link has been sent.
 		balance[node] += int64(p.RxFrames+p.PauseFrames+p.ResumeFrames+p.DropReasons["injected"]) - int64(p.TxFrames+p.Drops+p.PauseFramesReceived+p.ResumeFramesReceived)
 	}

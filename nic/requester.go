@@ -176,10 +176,11 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 }
 
 // wantsAck also asks where the window would close, or where the flow is so
-// slow that the timer would expire before the next regular ACK.
+// slow that the timer would expire before the next regular ACK. A controller
+// that lives on ACKs gets one in every round trip.
 func (r *requester) wantsAck(now units.Time, packet int64) bool {
 	c := &r.qp.nic.config
-	return c.AckEvery <= 1 || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
+	return c.AckEvery <= 1 || r.qp.out.pacer.own != nil && r.asked <= r.acked || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
 		r.next-r.acked >= r.window || now+r.qp.out.pacer.gap-r.lastAckReq > r.timeout()/4
 }
 

@@ -34,6 +34,7 @@ Switches: SONiC, Junos, NVIDIA Cumulus, Aruba AOS-CX, Cisco NX-OS, Arista EOS.
 NICs: the output of mlnx_qos, mlxconfig or mstconfig; niccli or bnxtqos; nicctl;
 dcb pfc, ets and app; and grep -r . of /sys/class/net/IF/ecn or of
 /sys/kernel/debug/mlx5/PCI/cc_params.
+It also reads a topology file of the HPCC authors' ns-3, by itself.
 
 --with and lint take the same files directly, with these flags after commas:
   rocelab run --incast 16 --with leaf1.cfg,port=Ethernet1,segment=208`,

@@ -21,6 +21,7 @@ const (
 	BadICRC
 	UnknownQP
 	NotForUs
+	CNMAtRouter
 	reasons
 )
 
@@ -41,6 +42,7 @@ var reasonWords = [reasons]struct{ name, meaning string }{
 	BadICRC:      {"bad_icrc", "their ICRC was wrong"},
 	UnknownQP:    {"unknown_qp", "the NIC has no such queue pair"},
 	NotForUs:     {"not_for_us", "they were for another address or protocol"},
+	CNMAtRouter:  {"cnm_at_router", "they were QCN's messages, which are not IP and so end at a router"},
 }
 
 // String is the reason's name in results and metrics.

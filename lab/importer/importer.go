@@ -5,6 +5,7 @@ package importer
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ const (
 	maxWarnings = 200
 )
 
-const systemsRead = "rocelab reads SONiC, Junos, Cumulus, AOS-CX, NX-OS and EOS, and the output of " +
+const systemsRead = "rocelab reads ns-3's topologies, SONiC, Junos, Cumulus, AOS-CX, NX-OS and EOS, and the output of " +
 	"mlnx_qos, mlxconfig, niccli, bnxtqos, nicctl, dcb, and grep -r of a NIC's ecn or cc_params folder"
 
 var switches = []*qos.Format{&sonic.Format, &junos.Format, &cumulus.Format, &aoscx.Format, &nxos.Format, &eos.Format}
@@ -39,6 +40,8 @@ type file struct {
 	*qos.File
 	system *qos.Format
 	hasNIC bool
+	// topology is set where it is one of ns-3, and nothing else.
+	topology *topology
 }
 
 func (f file) recognized() bool { return f.system != nil || f.hasNIC }
@@ -50,6 +53,10 @@ func recognize(name string, data []byte) (file, error) {
 	text, err := textfile.Decode(data)
 	if err != nil {
 		return file{}, fmt.Errorf("%s: %w", qos.Printable(name), err)
+	}
+	if topologyStart.MatchString(text) {
+		t, err := readTopology(name, text)
+		return file{File: qos.NewFile(name, ""), topology: t}, err
 	}
 	if isLongScenario(text) {
 		return file{File: qos.NewFile(name, "")}, nil
@@ -85,12 +92,29 @@ func Import(paths []string, o Options) (*Partial, error) {
 		if err != nil {
 			return nil, err
 		}
+		if f.topology != nil {
+			return importTopology(f.topology, len(paths) == 1 && reflect.DeepEqual(o, Options{}))
+		}
 		if !f.recognized() {
 			return nil, fmt.Errorf("%s: no QoS settings of a known system are in it; %s", f.Name, systemsRead)
 		}
 		files = append(files, f)
 	}
 	return importFiles(files, o)
+}
+
+func importTopology(t *topology, alone bool) (*Partial, error) {
+	if !alone {
+		return nil, fmt.Errorf("%s is a topology of ns-3: import it by itself, and with no option", t.file)
+	}
+	layers, err := t.layers()
+	if err == nil {
+		_, err = scenario.ResolveOpen(layers...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Partial{topology: t, warnings: t.warnings}, nil
 }
 
 func importFiles(files []file, o Options) (*Partial, error) {

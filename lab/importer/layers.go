@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -103,6 +104,16 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 		}
 		if a.forNodes && a.nodes == "" {
 			return nil, nil, fmt.Errorf("%s: name the nodes before the =, or leave it out", arg)
+		}
+		if t := f.topology; t != nil && a.options == nil && !a.forNodes {
+			more, err := t.layers()
+			if err = cmp.Or(err, flush()); err != nil {
+				return nil, nil, err
+			}
+			layers, warnings = append(layers, more...), append(warnings, t.warnings...)
+			continue
+		} else if t != nil {
+			return nil, nil, fmt.Errorf("%s is a topology of ns-3, which takes no nodes and no option", t.file)
 		}
 		if f.recognized() {
 			d := pending.At(a.nodes)

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,8 @@ type Partial struct {
 	ledger             qos.Ledger
 	// left lists the QoS lines that are in no value and in no other warning.
 	left []string
+	// topology, if set, is all that it holds.
+	topology *topology
 }
 
 // Warnings says what was not understood, has no effect, or had to be changed
@@ -53,6 +56,9 @@ func (p *Partial) listLeft(files []file) {
 
 // YAML is the partial scenario, with each value's source in a comment.
 func (p *Partial) YAML() []byte {
+	if p.topology != nil {
+		return p.topology.yaml()
+	}
 	var b strings.Builder
 	for _, heading := range p.headings {
 		fmt.Fprintf(&b, "# %s\n", heading)
@@ -108,7 +114,12 @@ func (p *Partial) unsaid() []string {
 }
 
 // MarshalJSON is the same scenario as YAML gives, without the comments.
-func (p *Partial) MarshalJSON() ([]byte, error) { return p.root.MarshalJSON() }
+func (p *Partial) MarshalJSON() ([]byte, error) {
+	if p.topology != nil {
+		return json.Marshal(p.topology)
+	}
+	return p.root.MarshalJSON()
+}
 
 // layers is the partial scenario for all nodes, or for some. Its values have
 // the devices' lines as their origins.

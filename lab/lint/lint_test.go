@@ -211,6 +211,13 @@ var ruleCases = []struct {
 	{code: "window-too-small", severity: result.Warning, where: "h1", trips: []string{"link.length=10km", "flows.data.outstanding=2"}, spares: []string{"flows.data.outstanding=128"}},
 	{code: "reorder-off", severity: result.Error, where: "h5", trips: []string{"topology={leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 4}}", "switch.balance=spray"}, spares: []string{"switch.balance=spray"},
 		harm: func(r *result.Result) bool { return r.Total.Retransmits > 0 }},
+	{code: "qcn-routed", severity: result.Error, where: "leaf2:h5", both: []string{"nic.controller=qcn"}, trips: []string{"topology={leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 4, uplink: {rate: 400G}}}"},
+		harm: func(r *result.Result) bool { return r.Steady.QueueMean > units.MB }},
+	{code: "qcn-off", severity: result.Error, where: "s1:h5", both: []string{"nic.controller=qcn"}, trips: []string{"switch.qcn=off"},
+		harm: func(r *result.Result) bool { return r.Steady.QueueMean > units.MB }},
+	{code: "read-unsteered", severity: result.Warning, where: "h1", both: []string{"flows.data.op=read"}, trips: []string{"nic.controller=timely"}, spares: []string{"nic.controller=qcn"}},
+	{code: "ecn-off", severity: result.Error, where: "s1:h5", both: []string{"switch.ecn=off"}, trips: []string{"nic.controller=dctcp", "nic.dctcp.window=1MB"}, spares: []string{"nic.controller=timely"},
+		harm: func(r *result.Result) bool { return r.Steady.QueueMean > units.MB }},
 	{code: "nic-fault", severity: result.Warning, where: "h2", trips: []string{"hosts.h2.nic.faults=[no-recovery]"}},
 	{code: "pfc-cycle", severity: result.Warning, where: "s2:s3", base: "deadlock", spares: []string{"flows.ring.via=null"}},
 }

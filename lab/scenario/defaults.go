@@ -129,7 +129,7 @@ func fillList(v *value, f func(*value, int) *value) *value {
 // endless reports whether only the scenario's duration stops this flow.
 func endless(flow *value) bool {
 	if flow.get("size") == nil {
-		return flow.get("duration") == nil
+		return flow.get("duration") == nil && flow.get("list") == nil
 	}
 	return flow.get("every") != nil && flow.get("count") == nil
 }

@@ -35,7 +35,8 @@ var (
 		field("via", someNames, "", "Switches that the path must cross, in order."),
 		field("stand_in", aSwitchWord, "", "Stands for what programs on real hosts will send: run plays it, and up leaves it to them.").into("StandIn"),
 		field("load", aPart, "", "For poisson: the share of each sender's link that is offered.").into("Load"),
-		&key{name: "sizes", shape: isSizes, doc: "For poisson: a file of sizes and cumulative shares, or a list of such pairs."},
+		&key{name: "sizes", shape: isRows, rows: (*reader).distribution, doc: "For poisson: a file of sizes and cumulative shares, or a list of such pairs."},
+		&key{name: "list", shape: isRows, rows: (*reader).transfers, doc: "Single flows: ns-3's flow file, htsim's connection matrix, or rows of from, to, size and start."},
 	)
 	flowsKey = listOf("flows", mostFlows, flowKey, "The traffic.")
 )
@@ -50,6 +51,8 @@ const (
 	AllToAll      Pattern = "all-to-all"
 	RingAllReduce Pattern = "ring-allreduce"
 	Poisson       Pattern = "poisson"
+	// Listed is that of an entry with a list.
+	Listed Pattern = "list"
 )
 
 // Collective is one of NCCL's operations.
@@ -122,6 +125,8 @@ type Flow struct {
 	// Load and Sizes belong to Poisson. Load is a share of each sender's link.
 	Load  units.Probability
 	Sizes []SizePoint
+	// Transfers belongs to Listed.
+	Transfers []Transfer
 }
 
 // SizePoint is a point of a cumulative distribution of flow sizes.

@@ -1,6 +1,10 @@
 package scenario
 
-import "slices"
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+)
 
 // shape is how a key's value is laid out.
 type shape uint8
@@ -10,7 +14,7 @@ const (
 	isObject       // fixed keys
 	isDict         // keys that the user chooses: nodes, ports or numbers
 	isList
-	isSizes
+	isRows // a file, or its rows written out
 	isExpect
 )
 
@@ -25,6 +29,8 @@ type key struct {
 	each *key
 	// index expands one of a dict's keys, which may be a range.
 	index func(string) ([]string, error)
+	// rows reads those of a key that has them.
+	rows func(*reader, *yaml.Node) *value
 	// longest bounds a list.
 	longest int
 

@@ -18,6 +18,7 @@ const (
 	mostQPs      = 1_000_000
 	mostEvents   = 10_000
 	mostSizes    = 10_000 // points of one distribution
+	mostListed   = 50_000 // flows of one list
 	mostAssumed  = 10_000
 	// mostChanged bounds the ports times the instants at which set events begin or end.
 	mostChanged = 1_000_000

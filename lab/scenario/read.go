@@ -16,9 +16,10 @@ type reader struct {
 	// origins replaces the place of each line of a translated file.
 	origins []Origin
 	system  string
-	// dir is where sizes files are found. It is empty where none may be read.
+	// dir is where files of sizes and flows are found. It is empty where none may be read.
 	dir   string
 	sizes map[string]*value
+	files map[string]string
 	// names counts what ranges and sizes files have stood for so far.
 	names int
 }
@@ -56,13 +57,13 @@ func (r *reader) read(k *key, e entry) *value {
 	switch {
 	case r.full() || r.names > mostNames:
 		return nil
-	case e.rest != "" && (k.shape == isLeaf || k.shape == isSizes):
+	case e.rest != "" && (k.shape == isLeaf || k.shape == isRows):
 		r.add(r.place(e.key), "%s has no keys under it, such as %q", e.name, e.rest)
 		return nil
 	case e.rest != "":
 	case isNull(n):
 		return &value{form: null, at: at}
-	case isEmpty(n) && (k.shape == isLeaf || k.shape == isSizes || k.canOff):
+	case isEmpty(n) && (k.shape == isLeaf || k.shape == isRows || k.canOff):
 		r.add(r.place(e.key), "%s has no value: give it one, or write null for its default", e.name)
 		return nil
 	case isEmpty(n) && k.name == "":
@@ -84,8 +85,8 @@ func (r *reader) read(k *key, e entry) *value {
 		return r.dict(k, e)
 	case isList:
 		return r.list(k, e)
-	case isSizes:
-		return r.distribution(n)
+	case isRows:
+		return k.rows(r, n)
 	case isExpect:
 		return r.expect(e)
 	}

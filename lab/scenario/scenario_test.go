@@ -12,6 +12,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/nic/control"
 	"rocelab/nic/dcqcn"
 )
 
@@ -32,8 +33,9 @@ func TestDefaults(t *testing.T) {
 	})
 	equal(t, "kmax at 40G", curves[3].Kmax.Resolve(40*units.Gbps, 0), 200*units.KB)
 	const us = units.Microsecond
+	s.NIC.DCTCP, s.NIC.TIMELY, s.NIC.QCN = control.DCTCP{}, control.TIMELY{}, control.QCN{}
 	equal(t, "nic", s.Nodes[0].Host.NIC, NIC{
-		Profile: "paper", MTU: 1024, AckEvery: 16, Timeout: 67000 * us, RetryLimit: 7, Recovery: "go-back-n", RecoveryWindow: 512, DataDSCP: 26, QoS: qos, Lossless: 1 << 3,
+		Profile: "paper", MTU: 1024, AckEvery: 16, Timeout: 67000 * us, RetryLimit: 7, Controller: "dcqcn", Recovery: "go-back-n", RecoveryWindow: 512, DataDSCP: 26, QoS: qos, Lossless: 1 << 3,
 		DCQCN: &dcqcn.Config{
 			Algorithm: dcqcn.Paper, RateTimer: 55 * us, AlphaTimer: 55 * us, ByteCounter: 10e6, G: 1.0 / 256, InitialAlpha: 1,
 			FastRecoverySteps: 5, AI: 40e6, HAI: 200e6, MinRate: 100e6, ClampTarget: true, ClampAfterIncrease: true, CutScale: 0.5, MaxCut: 0.5, FirstRate: 1,

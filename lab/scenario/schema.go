@@ -96,8 +96,8 @@ func (w schemaWriter) body(k *key, path string) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "object", AdditionalProperties: &jsonschema.Schema{AnyOf: []*jsonschema.Schema{w.key(k.each, path+"entry"), other}}}
 	case isList:
 		return arrayOf(w.key(k.each, path+"entry"))
-	case isSizes:
-		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, arrayOf(arrayOf(scalarSchema()))}}
+	case isRows:
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "object"}, arrayOf(arrayOf(scalarSchema()))}}
 	}
 	return leafSchema(k.leaf)
 }

@@ -1,15 +1,16 @@
 package scenario
 
 import (
-	"os"
-	"path/filepath"
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/files/textfile"
 )
 
 // sizeRow is one point of a distribution, as written.
@@ -22,20 +23,24 @@ type sizeRow struct {
 // a list of pairs, so that a saved scenario stands alone.
 func (r *reader) distribution(n *yaml.Node) *value {
 	at := r.place(n)
-	if n.Kind == yaml.ScalarNode {
-		name := textOf(n)
+	if n.Kind != yaml.SequenceNode {
+		f, ok := r.dataFile("sizes", n)
+		if !ok {
+			return nil
+		}
+		name := f.path + " " + f.unit
 		if _, done := r.sizes[name]; !done {
 			if r.sizes == nil {
 				r.sizes = map[string]*value{}
 			}
-			r.sizes[name] = r.sizesFile(name, at)
+			r.sizes[name] = r.sizesFile(f, at)
 		}
 		r.spend(len(r.sizes[name].or().items), at)
 		return r.sizes[name]
 	}
 	var rows []sizeRow
 	for _, pair := range n.Content {
-		if pair = follow(pair); n.Kind != yaml.SequenceNode || pair.Kind != yaml.SequenceNode || len(pair.Content) != 2 {
+		if pair = follow(pair); pair.Kind != yaml.SequenceNode || len(pair.Content) != 2 {
 			r.add(r.place(pair), "sizes must be a file's name, or pairs such as [[1KB, 0%%], [1MB, 100%%]]")
 			return nil
 		}
@@ -44,53 +49,46 @@ func (r *reader) distribution(n *yaml.Node) *value {
 	return r.points(rows, at)
 }
 
-func (r *reader) sizesFile(path string, at place) *value {
-	if r.dir == "" {
-		r.add(at, "sizes must be a list of pairs here, not the name of a file")
-		return nil
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.dir, path)
-	}
-	// A scenario comes from anywhere, and must not make us wait on a pipe or a terminal.
-	if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-		r.add(at, "sizes: %s is not an ordinary file", path)
-		return nil
-	}
-	data, err := textfile.Read(path, largestFile)
+// sizesFile also takes the two public layouts whose sizes may count packets: Homa's, which
+// opens with its mean, and that of ns-2, with a column of ones in the middle.
+func (r *reader) sizesFile(f dataFile, at place) *value {
+	unit, err := aSize.parse(cmp.Or(f.unit, "1"))
 	if err != nil {
-		r.add(at, "sizes: %v", err)
-		return nil
-	}
-	return r.sizesText(path, data, at)
-}
-
-func (r *reader) sizesText(path string, data []byte, at place) *value {
-	text, err := textfile.Decode(data)
-	if err != nil {
-		r.add(at, "sizes: %s: %v", path, err)
+		r.add(at, "unit: %v", err)
 		return nil
 	}
 	var rows []sizeRow
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		line, _, _ = strings.Cut(line, "#")
+	inDoubt := false
+	for at, line := range f.lines {
 		cells := cellsOf(line)
+		if len(cells) == 3 && cells[1] == "1" {
+			cells, inDoubt = slices.Delete(cells, 1, 2), true
+		}
 		switch {
 		case len(cells) == 0, len(rows) > mostSizes:
 		case len(rows) == 0 && unicode.IsLetter([]rune(cells[0])[0]):
 			// A heading may say that the column is not in bytes.
-			if unit := unitInHeading(line); unit != "" {
-				r.add(place{source: path, line: number, column: 1}, "the heading speaks of %s, but sizes are read as bytes: convert them, or write the unit after each", unit)
+			if unit := unitInHeading(line); unit != "" && f.unit == "" {
+				r.add(at, "the heading speaks of %s, but sizes are read as bytes: write the unit after each, or state it, as in sizes: {file: FILE, unit: 1KB}", unit)
 				return nil
 			}
+		case len(cells) == 1 && len(rows) == 0 && !inDoubt:
+			inDoubt = true
 		case len(cells) != 2:
-			r.add(place{source: path, line: number, column: 1}, "a line must hold two columns, a size in bytes and its cumulative share, but this has %d", len(cells))
+			r.add(at, "a line must hold two columns, a size in bytes and its cumulative share, but this has %d", len(cells))
 			return nil
 		default:
+			if n, err := strconv.ParseFloat(cells[0], 64); err == nil && f.unit != "" {
+				cells[0] = printNumber(math.Round(n * float64(unit.n)))
+			} else if err == nil && inDoubt {
+				r.add(at, "files of this layout often count packets: state the unit, as in sizes: {file: FILE, unit: 1460B}, or 1B for bytes")
+				return nil
+			} else if f.unit != "" {
+				r.add(at, "%.20q is not a bare number, so unit cannot apply to it", cells[0])
+				return nil
+			}
 			// A share never has thousands, so a comma in it is a decimal one.
-			rows = append(rows, sizeRow{place{source: path, line: number, column: 1}, cells[0], strings.Replace(cells[1], ",", ".", 1)})
+			rows = append(rows, sizeRow{at, cells[0], strings.Replace(cells[1], ",", ".", 1)})
 		}
 	}
 	return r.points(rows, at)

@@ -25,6 +25,9 @@ func (b *builder) flows(entries *value) {
 		for _, pair := range v.get("sizes").or().items {
 			f.Sizes = append(f.Sizes, SizePoint{pair.items[0].bytes(), pair.items[1].share()})
 		}
+		if rows := v.get("list"); rows != nil {
+			b.listed(&f, rows)
+		}
 		if b.checkFlowKeys(&f, v); f.Collective == "" {
 			f.Algorithm, f.PXN = "", false
 		}
@@ -49,6 +52,8 @@ func (f *Flow) pairs() int {
 	switch f.Pattern {
 	case Pairs:
 		return len(f.From) * len(f.To)
+	case Listed:
+		return len(f.Transfers)
 	case AllToAll:
 		return len(f.Among) * (len(f.Among) - 1)
 	}
@@ -74,7 +79,9 @@ func (b *builder) checkFlowKeys(f *Flow, v *value) {
 		}
 	}
 	b.checkCollective(f, v)
-	if f.Collective != "" {
+	if f.Pattern == Listed {
+		refuse("does not go with a list, whose flows have their own hosts, sizes and starts", "from", "to", "among", "pattern", "collective", "size", "duration", "every")
+	} else if f.Collective != "" {
 		refuse("does not go with a collective: list its hosts in among", "from", "to", "pattern")
 		refuse("does not go with a collective, whose messages and window are NCCL's", "rate")
 		b.need(v, "a collective", "among", "size")

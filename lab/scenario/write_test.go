@@ -141,13 +141,26 @@ func survives(t *testing.T, layers ...*Layer) {
 	}
 }
 
+func FuzzFlowList(f *testing.F) {
+	for _, seed := range []string{"2\n0 1 3 100 1000 2.5\n1 0 3 100 7 2", "Nodes 2\nConnections 1\n0->1 id 1 start 0 size 9"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		r := &reader{}
+		rows, ok := r.listFile(dataFile{path: "list", text: text})
+		if ok == r.any() || slices.ContainsFunc(rows, func(row listRow) bool { return len(row.cells) != len(transferColumns) }) {
+			t.Fatalf("got %v with the error %v", rows, r.err())
+		}
+	})
+}
+
 func FuzzSizes(f *testing.F) {
 	for _, seed := range []string{"0 0\n1e4 15.5\n3000000 100\n", "size;cdf\n1KB;0,5\n2KB;1", `"1,000",100%`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := &reader{}
-		v := r.sizesText("sizes", data, place{})
+		v := r.sizesFile(dataFile{path: "sizes", text: string(data), unit: strings.Repeat("3", len(data)%2)}, place{})
 		if (v == nil) != r.any() {
 			t.Fatalf("got %v with the error %v", v, r.err())
 		}

@@ -38,7 +38,7 @@ func chooseMetrics(asked []string, samples ...*scenario.Scenario) ([]string, err
 		}
 	}
 	for _, f := range samples[0].Flows {
-		if (f.Size > 0 || f.Pattern == scenario.Poisson) && entries < mostEntries {
+		if (f.Size > 0 || f.Pattern == scenario.Poisson || f.Pattern == scenario.Listed) && entries < mostEntries {
 			entries++
 			for _, key := range []string{"flows", "finished", "fct_p50_ns", "fct_p99_ns", "slowdown_p99"} {
 				add("groups." + f.Name + "." + key)

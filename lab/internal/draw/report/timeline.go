@@ -51,6 +51,9 @@ func (r run) timeline() page.Section {
 	}
 	if len(s.Flows) > 0 {
 		panels, more = append(panels, r.ratePanel, r.goodputPanel), []panel{r.alphaPanel}
+		if r.controller() != "DCQCN" {
+			more = nil
+		}
 	}
 	if len(s.Ports) > 0 {
 		panels = append(panels, busyPanel(&s.Ports[0]))

@@ -225,7 +225,8 @@ func (g *group) result(p *plan.Plan, entry *scenario.Flow, steady units.Time) re
 			sum, whole = sum+float64(round.longest), whole+1
 		}
 	}
-	if whole > 0 && entry.Pattern != scenario.Poisson {
+	together := !slices.ContainsFunc(entry.Transfers, func(t scenario.Transfer) bool { return t.Start != entry.Transfers[0].Start })
+	if whole > 0 && entry.Pattern != scenario.Poisson && together {
 		r.Finish = new(result.Nanos(math.Round(sum / whole)))
 		if ideal := p.IdealFinish(p.Connections[g.first:][:len(g.alone)], g.alone); ideal > 0 {
 			r.IdealFinish = new(result.NanosOf(ideal))

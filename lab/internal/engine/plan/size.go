@@ -48,7 +48,7 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 				return Size{}
 			}
 		}
-		if f.Pattern != scenario.Poisson {
+		if f.Pattern != scenario.Poisson && f.Pattern != scenario.Listed {
 			size.Lanes = max(size.Lanes, lanes)
 		}
 	}

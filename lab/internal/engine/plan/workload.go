@@ -201,6 +201,13 @@ func (p *Plan) patternPairs(f *scenario.Flow, random *rand.Rand) iter.Seq[pair] 
 		case scenario.Poisson:
 			p.arrivals(f, random, yield)
 			return
+		case scenario.Listed:
+			for _, t := range f.Transfers {
+				if !yield(pair{t.From, t.To, f.Start + t.Start, t.Size, nil}) {
+					break
+				}
+			}
+			return
 		case scenario.AllToAll:
 			from, to = f.Among, f.Among
 		case scenario.Permutation:

@@ -50,7 +50,7 @@ func (d *diagnosis) claims() (claims []claim) {
 	lanes, counted, judged := map[string]units.Rate{}, map[crossing]bool{}, map[pair]bool{}
 	freed := map[pair]result.Nanos{}
 	repeats := func(entry *scenario.Flow) bool {
-		return entry == nil || entry.Every > 0 || entry.Pattern == scenario.Poisson
+		return entry == nil || entry.Every > 0 || entry.Pattern == scenario.Poisson || entry.Pattern == scenario.Listed
 	}
 	for i := range d.r.Flows {
 		f := &d.r.Flows[i]

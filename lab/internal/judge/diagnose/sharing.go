@@ -61,7 +61,7 @@ func (d *diagnosis) sharing() {
 		d.add(result.Warning, catalog.PFCUnfair, where, "end the pauses that begin at "+port.name,
 			"%s. PFC shares a port among its ingress ports and not among flows, and the first is one of %s that come in on %s.", gap, advice.Count(beside(slow)), d.entry(slow, port).name)
 	case d.r.Verdict == result.PFCBound:
-	case len(markers(slow)) > len(markers(fast)):
+	case len(markers(slow)) > len(markers(fast)) && d.onlyDCQCN():
 		d.add(result.Note, catalog.MarkedAtSeveralHops, append(where, markers(slow)...)[1:], "",
 			"%s. The first collects the marks of %s, and DCQCN gives a flow less for each congested hop that it crosses.", gap, advice.List(markers(slow)))
 	case d.r.Steady.Fairness != nil && *d.r.Steady.Fairness < 0.9:
@@ -141,7 +141,7 @@ func (d *diagnosis) collisions() {
 		crosses[f.Name] = crosses[f.Name] || slices.Contains(f.Path, c.hot.name)
 	}
 	for _, entry := range d.Flows {
-		if set := advice.To("flows."+advice.Step(entry.Name)+".qps", 8); crosses[entry.Name] && entry.Op != scenario.UDP && entry.QPs < 8 && entry.Pattern != scenario.Poisson && !slices.Contains(spread, set) {
+		if set := advice.To("flows."+advice.Step(entry.Name)+".qps", 8); crosses[entry.Name] && entry.Op != scenario.UDP && entry.QPs < 8 && entry.Pattern != scenario.Poisson && entry.Pattern != scenario.Listed && !slices.Contains(spread, set) {
 			spread = append(spread, set)
 		}
 	}

@@ -102,7 +102,7 @@ func (d *diagnosis) overAtOnce() bool {
 			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for %s to have acted.", when(d.r.Duration), q.Loop.Approx(), d.controller())
 	case d.r.Verdict == result.Healthy && q.Curve.On && !d.squeezed(e) && !d.deaf(e) && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
 		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
-			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which DCQCN has not had time to work off.", when(d.r.Duration), e.name, wait.Approx())
+			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which %s has not had time to work off.", when(d.r.Duration), e.name, wait.Approx(), d.controller())
 	default:
 		return false
 	}
@@ -146,7 +146,7 @@ func (d *diagnosis) leastWindow(q *survey.Queue) yardstick {
 }
 
 func isEndless(f scenario.Flow) bool {
-	return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson
+	return f.Size == 0 && f.Duration == 0 && f.Pattern != scenario.Poisson && f.Pattern != scenario.Listed
 }
 
 // queueGrowing finds a queue that was longer in each eighth of the steady window than in the one before.

@@ -36,7 +36,7 @@ func (b *table) near(what, source, format string, ours, outside, share float64) 
 }
 
 func TestFigures(t *testing.T) {
-	publish(t, "figures", "Experiment | Outside | Ours | Accepted", fluidGrid, ns3, unfairness, victim, convergence, stability, webSearch, ceilings, balancing)
+	publish(t, "figures", "Experiment | Outside | Ours | Accepted", fluidGrid, ns3, controllers, unfairness, victim, convergence, stability, webSearch, ceilings, balancing)
 }
 
 // publish measures the parts of a table side by side, and holds the manual to it, between two comments with its name.
@@ -120,6 +120,20 @@ func ns3(b *table) {
 		b.near("Mean queue"+what, "ns-3", "%.0f KB", kb(s.QueueMean), c.mean, c.near)
 		b.near("p99 queue"+what, "ns-3", "%.0f KB", kb(s.QueueP99), c.p99, c.near)
 		b.near("CE share"+what, "ns-3", "%.3f%%", 100*float64(s.CEPackets)/float64(s.DataPackets), c.ce, c.near)
+	}
+}
+
+// controllers are ns-3's star incasts, from 20 to 60 ms.
+func controllers(b *table) {
+	for _, c := range []struct {
+		name       string
+		senders    int
+		busy, mean float64
+	}{{"timely", 4, 87.4, 298}, {"timely", 8, 84.2, 365}, {"dctcp", 4, 100, 165}, {"dctcp", 8, 100, 298}} {
+		s := run(b.t, incast(c.senders), "duration: 60ms\nwarmup: 20ms\nswitch: {buffer: 32MiB, ecn: {kmin: 300KB, kmax: 300KB}}\nnic: {ack_every: 1, controller: "+c.name+"}").Steady
+		what := fmt.Sprintf(", `%s`, %d:1 at 100G", c.name, c.senders)
+		b.add("Utilization"+what, fmt.Sprintf("ns-3: %.1f%%", c.busy), "%.1f%%", 100*float64(s.Utilization), c.busy-4, min(c.busy+4, 100))
+		b.near("Mean queue"+what, "ns-3", "%.0f KB", kb(s.QueueMean), c.mean, 0.15)
 	}
 }
 

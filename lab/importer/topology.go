@@ -1,0 +1,122 @@
+package importer
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rocelab/dataplane/units"
+	"rocelab/lab/importer/internal/qos"
+	"rocelab/lab/scenario"
+)
+
+// An ns-3 topology opens with its counts of nodes, switches and links, and then the switches' numbers.
+var topologyStart = regexp.MustCompile(`^\s*\d+[ \t]+\d+[ \t]+\d+\s+(\d+\s+)*\d+[ \t]+\d+[ \t]+[\d.]+[A-Za-z]`)
+
+// topology is the fabric of such a file. Node n is the host h(n+1), or the switch s(n+1).
+type topology struct {
+	Links []topologyLink `json:"links"`
+	// Switches names them all, since one with a single link would be taken for a host.
+	Switches map[string]struct{} `json:"switches"`
+
+	file     string
+	warnings []string
+}
+
+type topologyLink struct {
+	Between [2]string `json:"between"`
+	Rate    string    `json:"rate"`
+	Delay   string    `json:"delay"`
+	Count   int       `json:"count"`
+}
+
+// word is one of a file, which like ns-3 we read whatever its lines.
+type word struct {
+	text string
+	line int
+}
+
+func readTopology(name, text string) (*topology, error) {
+	var words []word
+	for i, line := range strings.Split(text, "\n") {
+		for _, w := range strings.Fields(line) {
+			words = append(words, word{w, i + 1})
+		}
+	}
+	t := &topology{Switches: map[string]struct{}{}, file: qos.Printable(name)}
+	var err error
+	number := func(w word, below int) int {
+		n, bad := strconv.Atoi(w.text)
+		if err == nil && (bad != nil || n < 0 || n >= below) {
+			err = fmt.Errorf("%s:%d: %.20q is not a number from 0 to %d", t.file, w.line, w.text, below-1)
+		}
+		return n
+	}
+	const columns, most = 5, 1_000_000
+	nodes, switches, links := number(words[0], most), number(words[1], most), number(words[2], most)
+	if want := 3 + switches + columns*links; err != nil {
+		return nil, err
+	} else if len(words) < want {
+		return nil, fmt.Errorf("%s: it promises %d switches and %d links, each with five columns, but ends before those: is it cut short?", t.file, switches, links)
+	} else if len(words) > want {
+		t.warnings = append(t.warnings, fmt.Sprintf("%s:%d: what follows the %d links of the first line is left out, as ns-3 leaves it", t.file, words[want].line, links))
+	}
+	for _, w := range words[3:][:switches] {
+		t.Switches[fmt.Sprint("s", number(w, nodes)+1)] = struct{}{}
+	}
+	nameOf := func(w word) string {
+		n := strconv.Itoa(number(w, nodes) + 1)
+		if _, ok := t.Switches["s"+n]; ok {
+			return "s" + n
+		}
+		return "h" + n
+	}
+	places, lossy := map[[2]string]int{}, false
+	for row := range slices.Chunk(words[3+switches:][:columns*links], columns) {
+		l := topologyLink{Between: [2]string{nameOf(row[0]), nameOf(row[1])}, Count: 1}
+		slices.Sort(l.Between[:])
+		rate, badRate := units.ParseRate(row[2].text)
+		delay, badDelay := units.ParseTime(row[3].text)
+		loss, badLoss := strconv.ParseFloat(row[4].text, 64)
+		l.Rate, l.Delay = rate.String(), delay.String()
+		switch i, again := places[l.Between]; {
+		case err != nil:
+			return nil, err
+		case badRate != nil || badDelay != nil || badLoss != nil:
+			return nil, fmt.Errorf("%s:%d: a link is two nodes, a rate, a delay and an error rate, as in 0 32 100Gbps 0.001ms 0", t.file, row[0].line)
+		case again && (t.Links[i].Rate != l.Rate || t.Links[i].Delay != l.Delay):
+			return nil, fmt.Errorf("%s:%d: links side by side must be alike, and this differs from an earlier one", t.file, row[0].line)
+		case again:
+			t.Links[i].Count++
+		default:
+			places[l.Between], t.Links = len(t.Links), append(t.Links, l)
+		}
+		if loss != 0 && !lossy {
+			lossy, t.warnings = true, append(t.warnings, fmt.Sprintf("%s:%d: error rates are left out; give the link a loss event", t.file, row[0].line))
+		}
+	}
+	return t, err
+}
+
+func (t *topology) yaml() []byte {
+	text := fmt.Appendf(nil, "# The topology of ns-3, from %s\nlinks:\n", t.file)
+	var switches []string
+	for _, l := range t.Links {
+		text = fmt.Appendf(text, "  - {between: [%s, %s], rate: %s, delay: %s", l.Between[0], l.Between[1], l.Rate, l.Delay)
+		if l.Count > 1 {
+			text = fmt.Appendf(text, ", count: %d", l.Count)
+		}
+		text = append(text, "}\n"...)
+		switches = append(switches, slices.DeleteFunc(l.Between[:], func(name string) bool { return name[0] != 's' })...)
+	}
+	slices.Sort(switches)
+	return fmt.Appendf(text, "switches: {%s: {}}\n", strings.Join(slices.Compact(switches), ": {}, "))
+}
+
+// layers puts the fabric in the place of any that is there.
+func (t *topology) layers() ([]*scenario.Layer, error) {
+	layer, err := scenario.Parse(t.file, append(t.yaml(), "topology: null\n"...))
+	return []*scenario.Layer{layer}, err
+}

@@ -1,0 +1,60 @@
+package control_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"rocelab/dataplane/units"
+	"rocelab/lab"
+	"rocelab/lab/scenario"
+	"rocelab/nic/control"
+)
+
+// aimd adds to its rate in each round trip, or takes a tenth off it after a mark.
+type aimd struct {
+	control.Base
+	line, rate units.Rate
+	round      control.Round
+	marked     bool
+}
+
+func (c *aimd) OnAck(_ units.Time, ack control.Ack) {
+	if c.marked = c.marked || ack.Marked; !c.round.Ends(ack) {
+		return
+	}
+	if c.marked {
+		c.rate -= c.rate / 10
+	} else {
+		c.rate = min(c.rate+c.line/1000, c.line)
+	}
+	c.marked = false
+}
+
+func (c *aimd) Rate(units.Time) units.Rate { return c.rate }
+
+func init() {
+	control.Register("aimd", func(p control.Path) control.Controller { return &aimd{line: p.Line, rate: p.Line} })
+}
+
+// The frames go over AF_XDP where the host allows that, and otherwise stay in memory, with the same result.
+func Example() {
+	incast, _ := scenario.Builtin("incast")
+	ours, _ := scenario.Parse("ours", []byte("{nic.controller: aimd, duration: 6ms, warmup: 3ms}"))
+	s, err := scenario.Resolve(incast, ours)
+	if err != nil {
+		log.Fatal(err)
+	}
+	backend := lab.XDP
+	if lab.CheckXDP() != nil {
+		backend = lab.Sim
+	}
+	for _, backend := range []lab.Backend{lab.Sim, backend} {
+		r, err := lab.Run(context.Background(), s, lab.Options{Backend: backend})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(r.Verdict, r.Steady.QueueMean.Approx())
+	}
+	// Output:
+}
