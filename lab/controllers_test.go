@@ -2,7 +2,9 @@ package lab_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -70,7 +72,7 @@ func TestAWildControllerCannotHangARunOrOutrunItsLink(t *testing.T) {
 	}
 }
 
-// The figures are ns-3's, whose hash gave the flows other paths.
+// Each flow is pinned to the spine that ns-3 hashed it to, since one collision of two large flows moves the tail by more than the bound.
 func TestWebSearchFromNS3sOwnFiles(t *testing.T) {
 	shared(t, "../peers/web30.yaml")
 	const peers = sharedScenarios + "../peers/"
@@ -90,6 +92,24 @@ func TestWebSearchFromNS3sOwnFiles(t *testing.T) {
 				t.Fatal(err)
 			}
 			s, err := scenario.Resolve(append(layers, rest)...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			outcomes, err := os.ReadFile(peers + "web30.ns3-fct.csv")
+			if err != nil {
+				t.Fatal(err)
+			}
+			pinned := "flows:\n"
+			for i, row := range strings.Fields(string(outcomes))[1:] {
+				f, via := s.Flows[0].Transfers[i], ""
+				if spine, err := strconv.Atoi(strings.Split(row, ",")[4]); err == nil {
+					via = fmt.Sprint(", via: s", 36+spine)
+				}
+				pinned += fmt.Sprintf("- {from: %s, to: %s, size: %v, start: %v%s}\n", s.Nodes[f.From].Name, s.Nodes[f.To].Name, f.Size, f.Start, via)
+			}
+			if rest, err = scenario.Parse("pinned", []byte(pinned)); err == nil {
+				s, err = s.With(rest)
+			}
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -212,7 +212,7 @@ var ruleCases = []struct {
 	{code: "reorder-off", severity: result.Error, where: "h5", trips: []string{"topology={leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 4}}", "switch.balance=spray"}, spares: []string{"switch.balance=spray"},
 		harm: func(r *result.Result) bool { return r.Total.Retransmits > 0 }},
 	{code: "qcn-routed", severity: result.Error, where: "leaf2:h5", both: []string{"nic.controller=qcn"}, trips: []string{"topology={leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 4, uplink: {rate: 400G}}}"},
-		harm: func(r *result.Result) bool { return r.Steady.QueueMean > units.MB }},
+		harm: func(r *result.Result) bool { return r.Verdict == result.PFCBound }},
 	{code: "qcn-off", severity: result.Error, where: "s1:h5", both: []string{"nic.controller=qcn"}, trips: []string{"switch.qcn=off"},
 		harm: func(r *result.Result) bool { return r.Steady.QueueMean > units.MB }},
 	{code: "read-unsteered", severity: result.Warning, where: "h1", both: []string{"flows.data.op=read"}, trips: []string{"nic.controller=timely"}, spares: []string{"nic.controller=qcn"}},

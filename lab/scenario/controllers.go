@@ -57,7 +57,7 @@ var qcnKey = object("qcn", "auto", "QCN's congestion points; auto is on if any N
 	field("set_point", buffered("KB", 1_000), "26000B", "The depth that it holds.").into("SetPoint"),
 	field("weight", whole(0, 1024), "2", "What the queue's growth counts for, beside its excess.").into("Weight"),
 	field("sample", aSize, "150KB", "The bytes between two looks at a queue that is not congested.").into("Sample"),
-).orOff().orAuto().leftOutAtDefault()
+).orOff().orAuto().into("QCN").leftOutAtDefault()
 
 // QCN holds the keys under switch.qcn. It is off where Priorities is empty.
 type QCN struct {

@@ -33,8 +33,9 @@ func TestDefaults(t *testing.T) {
 	})
 	equal(t, "kmax at 40G", curves[3].Kmax.Resolve(40*units.Gbps, 0), 200*units.KB)
 	const us = units.Microsecond
-	s.NIC.DCTCP, s.NIC.TIMELY, s.NIC.QCN = control.DCTCP{}, control.TIMELY{}, control.QCN{}
 	equal(t, "nic", s.Nodes[0].Host.NIC, NIC{
+		DCTCP: control.DCTCP{G: 0.0625, AI: 615e6}, TIMELY: control.TIMELY{Low: 50 * us, High: 500 * us, MinRTT: 20 * us, Alpha: 0.875, Beta: 0.8},
+		QCN:     control.QCN{Timer: 15000 * us, ByteCounter: 150e3, Threshold: 5, AI: 5e6, HAI: 50e6, MinRate: 10e6, Gd: 1.0 / 128, MaxCut: 0.5},
 		Profile: "paper", MTU: 1024, AckEvery: 16, Timeout: 67000 * us, RetryLimit: 7, Controller: "dcqcn", Recovery: "go-back-n", RecoveryWindow: 512, DataDSCP: 26, QoS: qos, Lossless: 1 << 3,
 		DCQCN: &dcqcn.Config{
 			Algorithm: dcqcn.Paper, RateTimer: 55 * us, AlphaTimer: 55 * us, ByteCounter: 10e6, G: 1.0 / 256, InitialAlpha: 1,
@@ -346,7 +347,7 @@ func TestSizesFile(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"0 0\n10 50\n20 97": "sizes.txt:3:1: the last cumulative share must be 100 or 1", "9 0\n5 1": "sizes must rise", "1 60\n2 40\n3 100": "must be cumulative",
-		"6 1 0\n9 1 1": "two columns", "": "from 1 to", "0 1": "empty", "1 -5\n2 100": "not a share", "size (KB) cdf\n1 1": "speaks of KB", "1 5\nx 7\n3 100": "sizes.txt:2:1",
+		"6 1 0\n9 1 1": "state the unit", "6 2 0\n9 2 1": "two columns", "": "from 1 to", "0 1": "empty", "1 -5\n2 100": "not a share", "size (KB) cdf\n1 1": "speaks of KB", "1 5\nx 7\n3 100": "sizes.txt:2:1",
 	} {
 		_, err := read(text)
 		says(t, err, want)

@@ -180,7 +180,7 @@ func (b *builder) checkPaths(f *Flow, v *value) {
 		b.add(v.get("to").at, "%s would send to itself: take it out of from", b.names[f.To[0]])
 	case len(f.From) == 1 && slices.Contains(f.To, f.From[0]):
 		b.add(v.get("to").at, "%s would send to itself: take it out of to", b.names[f.From[0]])
-	case len(f.Among) == 1:
+	case len(f.Among) == 1 && f.Pattern != Listed:
 		b.add(v.get("among").at, "among needs at least two hosts")
 	}
 	hosts := slices.Concat(f.From, f.To, f.Among)

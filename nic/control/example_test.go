@@ -11,7 +11,7 @@ import (
 	"rocelab/nic/control"
 )
 
-// aimd adds to its rate in each round trip, or takes a tenth off it after a mark.
+// aimd adds to its rate in each round trip, or halves it after a mark.
 type aimd struct {
 	control.Base
 	line, rate units.Rate
@@ -24,32 +24,30 @@ func (c *aimd) OnAck(_ units.Time, ack control.Ack) {
 		return
 	}
 	if c.marked {
-		c.rate -= c.rate / 10
+		c.rate /= 2
 	} else {
-		c.rate = min(c.rate+c.line/1000, c.line)
+		c.rate = min(c.rate+c.line/500, c.line)
 	}
 	c.marked = false
 }
 
 func (c *aimd) Rate(units.Time) units.Rate { return c.rate }
+func (c *aimd) Window() units.Bytes        { return 200 * units.KB }
 
 func init() {
 	control.Register("aimd", func(p control.Path) control.Controller { return &aimd{line: p.Line, rate: p.Line} })
 }
 
-// The frames go over AF_XDP where the host allows that, and otherwise stay in memory, with the same result.
+// The second run goes over AF_XDP where the host allows that, and gives the same result.
 func Example() {
 	incast, _ := scenario.Builtin("incast")
 	ours, _ := scenario.Parse("ours", []byte("{nic.controller: aimd, duration: 6ms, warmup: 3ms}"))
-	s, err := scenario.Resolve(incast, ours)
-	if err != nil {
-		log.Fatal(err)
-	}
-	backend := lab.XDP
+	s, _ := scenario.Resolve(incast, ours)
+	backends := []lab.Backend{lab.Sim, lab.XDP}
 	if lab.CheckXDP() != nil {
-		backend = lab.Sim
+		backends[1] = lab.Sim
 	}
-	for _, backend := range []lab.Backend{lab.Sim, backend} {
+	for _, backend := range backends {
 		r, err := lab.Run(context.Background(), s, lab.Options{Backend: backend})
 		if err != nil {
 			log.Fatal(err)
@@ -57,4 +55,6 @@ func Example() {
 		fmt.Println(r.Verdict, r.Steady.QueueMean.Approx())
 	}
 	// Output:
+	// healthy 41.1 KB
+	// healthy 41.1 KB
 }
