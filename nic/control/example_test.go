@@ -24,11 +24,10 @@ func (c *aimd) OnAck(_ units.Time, ack control.Ack) {
 		return
 	}
 	if c.marked {
-		c.rate /= 2
+		c.rate, c.marked = c.rate/2, false
 	} else {
 		c.rate = min(c.rate+c.line/500, c.line)
 	}
-	c.marked = false
 }
 
 func (c *aimd) Rate(units.Time) units.Rate { return c.rate }
