@@ -61,6 +61,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newCollective())
 	root.AddCommand(newSweep())
 	root.AddCommand(newTune())
+	root.AddCommand(newCompare())
+	root.AddCommand(newUplinks())
 	root.AddCommand(newReport())
 	root.AddCommand(newLint())
 	root.AddCommand(newImport())

@@ -18,6 +18,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"rocelab/cmd/rocelab/internal/nccltests"
+	"rocelab/lab/compare"
 	"rocelab/lab/doctor"
 	"rocelab/lab/inspect"
 	"rocelab/lab/lint"
@@ -39,6 +40,8 @@ var documents = map[string]reflect.Type{
 	"lint":              reflect.TypeFor[lint.Report](),
 	"sweep":             reflect.TypeFor[sweep.Result](),
 	"tune":              reflect.TypeFor[tune.Result](),
+	"compare":           reflect.TypeFor[compare.Result](),
+	"uplinks":           reflect.TypeFor[compare.Sizing](),
 	"inspect-capture":   reflect.TypeFor[inspect.Capture](),
 	"inspect-counters":  reflect.TypeFor[inspect.Counters](),
 	"check-nic":         reflect.TypeFor[niccheck.Report](),

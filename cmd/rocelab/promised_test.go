@@ -15,8 +15,8 @@ import (
 
 var promise = flag.Bool("promise", false, "add new names to testdata/promised")
 
-// compare gives the promises that no longer hold, and the names that are not promised yet.
-func compare(promised, present []string) (broken, added []string) {
+// against gives the promises that no longer hold, and the names that are not promised yet.
+func against(promised, present []string) (broken, added []string) {
 	lacking := func(from, in []string) []string {
 		in = slices.Sorted(slices.Values(in))
 		return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(from))), func(line string) bool {
@@ -41,7 +41,7 @@ func promised(t *testing.T, name string) (path string, lines []string) {
 func keep(t *testing.T, name string, present []string) {
 	t.Helper()
 	path, lines := promised(t, name)
-	broken, added := compare(lines, present)
+	broken, added := against(lines, present)
 	if len(broken) > 0 {
 		t.Errorf("users' programs rely on these lines of %s, which no longer hold; put them back:\n%s", path, strings.Join(broken, "\n"))
 	}
@@ -58,7 +58,7 @@ func keep(t *testing.T, name string, present []string) {
 }
 
 func TestCompareSeesARenameAsABreak(t *testing.T) {
-	broken, added := compare([]string{"kept", "old"}, []string{"new", "kept", "new"})
+	broken, added := against([]string{"kept", "old"}, []string{"new", "kept", "new"})
 	if !slices.Equal(broken, []string{"old"}) || !slices.Equal(added, []string{"new"}) {
 		t.Errorf("broken %q, added %q", broken, added)
 	}

@@ -38,7 +38,7 @@ func newSweep() *cobra.Command {
 	}
 	f.register(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.vary, "vary", nil, "an axis of the grid: `KEY=A,B,C`, for any scenario key, or incast for the number of senders; repeatable")
+	flags.StringArrayVar(&f.vary, "vary", nil, "an axis of the grid: `KEY=A,B,C`, for any scenario key, incast for the number of senders, or with for files; repeatable")
 	flags.IntVar(&f.options.Seeds, "seeds", 3, "run each point on `N` seeds, counting up from --seed")
 	flags.StringArrayVar(&f.options.Metrics, "metric", nil, "also keep this `KEY` of a run's result, as ports.s1:h5.ce_marked; repeatable")
 	flags.IntVar(&f.options.Jobs, "jobs", 0, "do `N` runs at once (default: one for each core)")

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 
+	"rocelab/lab/compare"
 	"rocelab/lab/internal/files/outfile"
 	"rocelab/lab/niccheck"
 	"rocelab/lab/switchcheck"
@@ -23,6 +24,7 @@ const (
 	Run          Kind = "run"
 	Checks       Kind = "check-nic"
 	SwitchChecks Kind = "check-switch"
+	Comparison   Kind = "compare"
 	// Device is that of switch and of mark.
 	Device Kind = "device"
 	Sweep  Kind = outfile.SweepKind
@@ -44,7 +46,7 @@ func KindOf(dir string) (Kind, error) {
 // Folder is a folder that is locked for writing. Other people's files in it are left alone.
 type Folder struct{ folder *outfile.Folder }
 
-// Reserve makes a folder for a Run, a Device, Checks or SwitchChecks if need be, and makes sure that
+// Reserve makes a folder for any kind but a Sweep if need be, and makes sure that
 // they can be written there. Call it before the work, and Close after.
 func Reserve(dir string, kind Kind) (*Folder, error) {
 	var names []string
@@ -55,14 +57,21 @@ func Reserve(dir string, kind Kind) (*Folder, error) {
 		names = []string{resultName, scenarioName, fabricName, portsName, reportName}
 	case Checks, SwitchChecks:
 		names = []string{resultName, reportName, junitName, fingerprintName}
+	case Comparison:
+		names = []string{resultName, reportName}
 	default:
-		return nil, fmt.Errorf("a folder cannot be reserved for %q; use %q, %q, %q or %q", kind, Run, Device, Checks, SwitchChecks)
+		return nil, fmt.Errorf("a folder cannot be reserved for %q; use %q, %q, %q, %q or %q", kind, Run, Device, Checks, SwitchChecks, Comparison)
 	}
 	folder, err := outfile.OpenFolder(dir, string(kind), names...)
 	if err != nil {
 		return nil, err
 	}
 	return &Folder{folder}, nil
+}
+
+// SaveComparison writes what compare found, in place of any that the folder held.
+func (f *Folder) SaveComparison(r *compare.Result) error {
+	return f.folder.Write(outfile.JSON(resultName, r), outfile.Entry{Name: reportName, Write: r.WriteHTML})
 }
 
 // SaveChecks writes what check-nic found, in place of any that the folder held.

@@ -8,16 +8,17 @@ import (
 	"strconv"
 	"strings"
 
+	"rocelab/lab/importer"
 	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/scenario"
 )
 
-// incastKey stands for --incast, since fan-in is no single key of a scenario.
-const incastKey = "incast"
+// These stand for --incast and --with, since a fan-in or a file is no single key of a scenario.
+const incastKey, withKey = "incast", "with"
 
 // Axis is one key and the values that it takes.
 type Axis struct {
-	// Key is a dotted scenario key, or "incast" for the number of senders.
+	// Key is a dotted scenario key, "incast" for the number of senders, or "with" for files.
 	Key    string   `json:"key"`
 	Values []string `json:"values"`
 }
@@ -61,36 +62,47 @@ func split(list string) (values []string) {
 	return append(values, list[start:])
 }
 
-// layers has one for each value. A value that no scenario could take is an error.
-func (a Axis) layers() ([]*scenario.Layer, error) {
+// layers has those of each value, and the warnings of reading any files. A value that no scenario could take is an error.
+func (a Axis) layers() (layers [][]*scenario.Layer, warnings []string, err error) {
 	switch first, _, _ := strings.Cut(strings.ToLower(a.Key), "."); {
 	case first == "seed":
-		return nil, errors.New("--vary seed: every point runs on several seeds already; use --seeds N, and --seed for the first")
+		return nil, nil, errors.New("--vary seed: every point runs on several seeds already; use --seeds N, and --seed for the first")
 	case first == "expect":
-		return nil, errors.New("--vary expect: a sweep ignores expect")
+		return nil, nil, errors.New("--vary expect: a sweep ignores expect")
 	case len(a.Values) == 0:
-		return nil, fmt.Errorf("--vary %.100q has no values", a.Key)
+		return nil, nil, fmt.Errorf("--vary %.100q has no values", a.Key)
 	}
-	var layers []*scenario.Layer
 	for i, value := range a.Values {
 		if slices.Contains(a.Values[:i], value) {
-			return nil, fmt.Errorf("--vary %.100q lists %.40q twice", a.Key, value)
+			return nil, nil, fmt.Errorf("--vary %.100q lists %.40q twice", a.Key, value)
 		}
-		if a.Key == incastKey {
-			n, err := strconv.Atoi(value)
-			if err != nil || n < 1 {
-				return nil, fmt.Errorf("--vary incast: %.40q is not a number of senders, 1 or more", value)
-			}
-			layers = append(layers, scenario.Incast(n))
-			continue
-		}
-		layer, err := scenario.Set(a.Key + "=" + value)
+		more, said, err := a.read(value)
 		if err != nil {
-			return nil, errors.New(a.reword(err.Error()))
+			return nil, nil, err
 		}
-		layers = append(layers, layer)
+		layers, warnings = append(layers, more), append(warnings, said...)
 	}
-	return layers, nil
+	return layers, warnings, nil
+}
+
+func (a Axis) read(value string) (layers []*scenario.Layer, warnings []string, err error) {
+	switch {
+	case a.Key == incastKey:
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 1 {
+			return nil, nil, fmt.Errorf("--vary incast: %.40q is not a number of senders, 1 or more", value)
+		}
+		return []*scenario.Layer{scenario.Incast(n)}, nil, nil
+	case a.Key == withKey && value == "none":
+		return nil, nil, nil
+	case a.Key == withKey:
+		return importer.Layers([]string{strings.Trim(value, `"'`)})
+	}
+	layer, err := scenario.Set(a.Key + "=" + value)
+	if err != nil {
+		return nil, nil, errors.New(a.reword(err.Error()))
+	}
+	return []*scenario.Layer{layer}, nil, nil
 }
 
 // reword makes a message name the flag that the user typed.

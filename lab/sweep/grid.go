@@ -91,7 +91,9 @@ func (d *definition) differs(other *definition) string {
 type grid struct {
 	definition
 	base []*scenario.Layer
-	axes [][]*scenario.Layer
+	axes [][][]*scenario.Layer
+	// warnings are those of reading an axis's files.
+	warnings []string
 }
 
 func newGrid(ctx context.Context, base []*scenario.Layer, o Options) (*grid, error) {
@@ -107,11 +109,11 @@ func newGrid(ctx context.Context, base []*scenario.Layer, o Options) (*grid, err
 		if slices.ContainsFunc(g.Vary[:i], func(b Axis) bool { return strings.HasPrefix(strings.ToLower(b.Key)+".", strings.ToLower(a.Key)+".") }) {
 			return nil, fmt.Errorf("--vary %.100q would undo an earlier --vary; give each key once, and the wider key first", a.Key)
 		}
-		layers, err := a.layers()
+		layers, warnings, err := a.layers()
 		if err != nil {
 			return nil, err
 		}
-		g.axes = append(g.axes, layers)
+		g.axes, g.warnings = append(g.axes, layers), append(g.warnings, warnings...)
 	}
 	first, last, err := g.survey(ctx)
 	if err != nil {
@@ -164,9 +166,9 @@ func (g *grid) scenario(point int, more ...string) (*scenario.Scenario, error) {
 	for i, choice := range g.choices(point) {
 		if g.Vary[i].Key == incastKey {
 			// As with --incast, the flags then apply to its fabric and its flows.
-			layers = slices.Insert(layers, min(1, len(layers)), g.axes[i][choice])
+			layers = slices.Insert(layers, min(1, len(layers)), g.axes[i][choice]...)
 		} else {
-			layers = append(layers, g.axes[i][choice])
+			layers = append(layers, g.axes[i][choice]...)
 		}
 	}
 	for _, assignment := range append(more, "expect=null") {

@@ -104,7 +104,11 @@ func Run(ctx context.Context, layers []*scenario.Layer, o Options) (*Result, err
 	if err := workers.Wait(); err != nil {
 		return nil, err
 	}
-	return s.finish()
+	r, err := s.finish()
+	if r != nil {
+		r.Warnings = append(r.Warnings, g.warnings...)
+	}
+	return r, err
 }
 
 // run returns nil if it was interrupted, since part of a run is no measurement.

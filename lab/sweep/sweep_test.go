@@ -224,8 +224,8 @@ func FuzzAxis(f *testing.F) {
 	f.Add(`switch.ecn=off,{kmin: 5KB, kmax: "1,5"}`)
 	f.Add("incast=2,4")
 	f.Fuzz(func(t *testing.T, arg string) {
-		if a, err := ParseAxis(arg); err == nil {
-			if layers, err := a.layers(); err == nil && len(layers) != len(a.Values) {
+		if a, err := ParseAxis(arg); err == nil && a.Key != withKey {
+			if layers, _, err := a.layers(); err == nil && len(layers) != len(a.Values) {
 				t.Errorf("%d layers for %q", len(layers), a.Values)
 			}
 		}

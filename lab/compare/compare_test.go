@@ -1,0 +1,119 @@
+package compare_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"rocelab/lab/compare"
+	"rocelab/lab/scenario"
+)
+
+func layers(t testing.TB, texts ...string) (all []*scenario.Layer) {
+	t.Helper()
+	for _, text := range texts {
+		layer, err := scenario.Parse("test.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, layer)
+	}
+	return all
+}
+
+func between(t testing.TB, base, old, new string) *compare.Result {
+	t.Helper()
+	r, err := compare.Run(context.Background(), compare.Config{Name: "old", Layers: layers(t, base, old)}, compare.Config{Name: "new", Layers: layers(t, base, new)}, compare.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+const (
+	rack = "{duration: 12ms, topology: {star: 3}, link: {rate: 10Gbps}, switch: {buffer: 2MB}, flows: [{from: h1..h2, to: h3}]}"
+	job  = "{duration: 20ms, topology: {star: 3}, link: {rate: 10Gbps}, flows: [{from: h1..h2, to: h3, size: 1MB}]}"
+	good = "{switch.ecn: {kmin: 20KB, kmax: 200KB, pmax: 5%}}"
+)
+
+func TestRuns(t *testing.T) {
+	for name, c := range map[string]struct {
+		base, old, new string
+		want           compare.Outcome
+		says           string
+	}{
+		"itself":                {rack, good, good, compare.Same, "the same in every setting"},
+		"marks all at once":     {rack, good, "{switch.ecn: {kmin: 0, kmax: 1KB, pmax: 100%}}", compare.Worse, "steady goodput"},
+		"ECN off":               {rack, good, "{switch.ecn: off}", compare.Worse, "to pfc-bound)"},
+		"a slower job":          {job, "{switch.ecn: off}", "{switch.ecn: {kmin: 0, kmax: 1KB, pmax: 100%}}", compare.Worse, "job's time"},
+		"a job left unfinished": {job, "{switch.ecn: off}", "{switch.ecn: off, link.rate: 100Mbps}", compare.Worse, "unfinished flows"},
+		"nothing congested":     {"{duration: 1ms, topology: {star: 2}, flows: [{from: h1, to: h2}]}", good, "{switch.ecn.pmax: 50%}", compare.Unclear, "not put to the test"},
+	} {
+		if r := between(t, c.base, c.old, c.new); r.Outcome != c.want || !strings.Contains(r.Summary, c.says) {
+			t.Errorf("%s: %s: %s", name, r.Outcome, r.Summary)
+		}
+	}
+}
+
+func TestTheReportKeepsTextAsText(t *testing.T) {
+	r := between(t, job, "{switch.ecn.kmin: 6KB}", "{switch.ecn.kmin: 7KB}")
+	if want := []compare.Change{{Key: "switch.ecn.kmin", Old: "6KB", New: "7KB"}}; !slices.Equal(r.Changes, want) {
+		t.Errorf("the changes are %v", r.Changes)
+	}
+	r.New.Name = "<script>.cfg"
+	var page strings.Builder
+	if err := r.WriteHTML(&page); err != nil || strings.Contains(page.String(), "<script") || !strings.Contains(page.String(), "&lt;script&gt;.cfg") {
+		t.Errorf("%v: %.300s", err, &page)
+	}
+}
+
+func TestAnInterruptionGivesNoOutcome(t *testing.T) {
+	ctx, stop := context.WithCancel(context.Background())
+	side := compare.Config{Layers: layers(t, rack)}
+	r, err := compare.Run(ctx, side, side, compare.Options{Budget: compare.Budget{OnProgress: func(int) { stop() }}})
+	if r != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, %v", r, err)
+	}
+}
+
+// Four hosts send across, over uplinks of twice their rate. Two carry it all, and one takes twice as long.
+const pod = `
+topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 4, uplink: {rate: 20Gbps, count: 2}}}
+link: {rate: 10Gbps}
+switch: {balance: spray, ecn: off}
+nic: {reorder: true}
+flows: [{name: a, from: h1, to: h5, size: 1MB}, {name: b, from: h2, to: h6, size: 1MB}, {name: c, from: h3, to: h7, size: 1MB}, {name: d, from: h4, to: h8, size: 1MB}]
+`
+
+func TestUplinksFollowTheArithmetic(t *testing.T) {
+	r, err := compare.Uplinks(context.Background(), layers(t, pod), compare.UplinkOptions{Price: 100, PresentOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(r.Options) != 3 {
+		t.Fatalf("the options are %+v", r.Options)
+	}
+	for i, uplinks := range []int{4, 2, 1} {
+		o, want := r.Options[i], min(1, float64(uplinks)/2)
+		if o.Uplinks != uplinks || o.Links != 2*uplinks || math.Abs(o.ShareOfBest-want) > 0.04 || o.MeetsGoal != (want == 1) {
+			t.Errorf("%d uplinks should give %v: %+v", uplinks, want, o)
+		}
+	}
+	if p := r.Present; p.Uplinks != 2 || p.Links != 4 || p.Transceivers != 8 || *p.Cost != 800 || r.Tuned != nil {
+		t.Errorf("%+v: %s", p, r.Summary)
+	}
+}
+
+func TestUplinksRefusesWhatSaysNothingOfThem(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"needs a topology of leaf_spine": {rack},
+		"no traffic crosses a spine":     {pod, "flows: [{from: h1, to: h2, size: 10KB}]"},
+	} {
+		if _, err := compare.Uplinks(context.Background(), layers(t, texts...), compare.UplinkOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -1,0 +1,192 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"rocelab/dataplane/units"
+	"rocelab/lab/internal/draw/chart"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/job"
+	"rocelab/lab/result"
+	"rocelab/lab/scenario"
+)
+
+// role is what a figure counts for.
+type role int
+
+const (
+	grave      role = iota // the verdict, and flows that never finish
+	throughput             // of the whole workload
+	entry                  // the speed of one part of it
+	lesser
+)
+
+// gauge says how to read a figure. A difference matters once it passes both share, of the old value, and least.
+type gauge struct {
+	key, label   string
+	unit         chart.Unit
+	role         role
+	moreIsBetter bool
+	share, least float64
+}
+
+// reading is a figure of one run.
+type reading struct {
+	gauge
+	value float64
+}
+
+const (
+	verdictKey, unfinishedKey, timeKey, jobRateKey, errorsKey = "verdict", "unfinished_flows", "finish_seconds", "job_rate_bps", "errors"
+
+	// With more than mostEntries, each would be too noisy to judge, so the slowest flow stands for them.
+	mostEntries = 8
+	// tenth is the least change that matters in a figure other than the workload's throughput.
+	tenth = 0.1
+)
+
+// severity counts the steps down from a good verdict.
+func severity(v result.Verdict) int {
+	return max(slices.Index(advice.Verdicts, result.Healthy)-slices.Index(advice.Verdicts, v), 0)
+}
+
+func seconds(n result.Nanos) float64 { return float64(n) / 1e9 }
+
+// measure reads every figure that a run has.
+func measure(r *result.Result) []reading {
+	queue := r.Steady.Load.QueueMean
+	if q := r.RoCEQueue(r.Bottleneck); q != nil {
+		queue = q.QueueMean
+	}
+	// A queue must differ by what a host's link sends in a microsecond.
+	brief := float64(r.Scenario.Link.Rate.BytesIn(units.Microsecond))
+	all := slices.Concat([]reading{{gauge{key: verdictKey, label: "verdict"}, float64(severity(r.Verdict))}}, speeds(r), entries(r), []reading{
+		{gauge{"queue_mean_bytes", "mean RoCE queue", chart.Bytes, lesser, false, tenth, brief}, float64(queue)},
+		{gauge{"queue_p99_bytes", "p99 queue", chart.Bytes, lesser, false, 2 * tenth, brief}, float64(r.Steady.QueueP99)},
+		{gauge{"pause_frames", "pauses, whole run", chart.Plain, lesser, false, 2 * tenth, 10}, float64(r.Total.PauseFrames + r.Total.NICPauseFrames)},
+		{gauge{"drops", "drops", chart.Plain, lesser, false, 2 * tenth, 1}, float64(r.Total.Drops)},
+		{gauge{key: errorsKey, label: "errors found", role: lesser}, float64(len(errorCodes(r)))},
+	})
+	if f := r.Steady.Fairness; f != nil {
+		all = append(all, reading{gauge{"fairness", "fairness", chart.Share, lesser, true, tenth, 0}, *f})
+	}
+	return all
+}
+
+func errorCodes(r *result.Result) (codes []string) {
+	for _, f := range r.Findings {
+		if f.Severity == result.Error && !slices.Contains(codes, f.Code) {
+			codes = append(codes, f.Code)
+		}
+	}
+	return codes
+}
+
+// speeds are those of the workload as a whole. The tolerance gives their share.
+func speeds(r *result.Result) (all []reading) {
+	var sized, endless bool
+	var unfinished, goodput, bits float64
+	for _, g := range r.Groups {
+		if f := entryNamed(r, g.Name); job.Sized(f) {
+			sized, unfinished = true, unfinished+float64(g.Flows-g.Finished)
+		} else if job.Endless(f) {
+			endless, goodput = true, goodput+float64(g.Goodput)
+		}
+	}
+	for _, f := range r.Flows {
+		if job.Sized(entryNamed(r, f.Name)) {
+			bits += 8 * float64(f.Delivered)
+		}
+	}
+	if sized {
+		took := job.Finish(r)
+		if took > 0 {
+			all, unfinished = append(all, reading{gauge{key: timeKey, label: "job's time", unit: chart.Seconds, role: throughput}, seconds(took)}), 0
+		} else {
+			took = max(r.Duration, 1)
+		}
+		all = append(all,
+			reading{gauge{key: jobRateKey, label: "job's rate", unit: chart.BitRate, role: throughput, moreIsBetter: true}, bits / seconds(took)},
+			reading{gauge{key: unfinishedKey, label: "unfinished flows", share: tenth}, unfinished})
+	}
+	if endless {
+		all = append(all, reading{gauge{key: "goodput_bps", label: "steady goodput", unit: chart.BitRate, role: throughput, moreIsBetter: true}, goodput})
+	}
+	return all
+}
+
+func entryNamed(r *result.Result, name string) scenario.Flow {
+	if i := slices.IndexFunc(r.Scenario.Flows, func(f scenario.Flow) bool { return f.Name == name }); i >= 0 {
+		return r.Scenario.Flows[i]
+	}
+	return scenario.Flow{Op: scenario.UDP}
+}
+
+// entries are the speeds of the workload's parts, since a total can hide a victim.
+func entries(r *result.Result) (all []reading) {
+	if len(r.Groups) > mostEntries {
+		slowest := math.Inf(1)
+		for _, f := range r.Flows {
+			if f.Goodput != nil && f.Size == nil {
+				slowest = min(slowest, float64(*f.Goodput))
+			}
+		}
+		if math.IsInf(slowest, 1) {
+			return nil
+		}
+		return []reading{{gauge{"slowest_goodput_bps", "slowest flow", chart.BitRate, entry, true, 2 * tenth, 0}, slowest}}
+	}
+	for _, g := range r.Groups {
+		add := func(key, label string, unit chart.Unit, value float64) {
+			all = append(all, reading{gauge{fmt.Sprintf("groups.%s.%s", g.Name, key), label + " of " + g.Name, unit, entry, unit == chart.BitRate, tenth, 0}, value})
+		}
+		switch f := entryNamed(r, g.Name); {
+		case f.Pattern == scenario.Poisson:
+			if mean, ok := meanCompletion(r, g.Name); ok {
+				add("fct_mean_seconds", "mean flow time", chart.Seconds, mean)
+			}
+		case g.BusBW != nil:
+			add("busbw_bps", "busbw", chart.BitRate, float64(*g.BusBW))
+		case len(r.Groups) == 1 && f.Op != scenario.UDP:
+		case !job.Sized(f):
+			add("goodput_bps", "goodput", chart.BitRate, float64(g.Goodput))
+		case g.Finish != nil:
+			add(timeKey, "time", chart.Seconds, seconds(*g.Finish))
+		}
+	}
+	return all
+}
+
+// meanCompletion counts an unfinished flow as far as the end of the run, since leaving it out would flatter a slow fabric.
+func meanCompletion(r *result.Result, name string) (mean float64, ok bool) {
+	flows := 0.0
+	for _, f := range r.Flows {
+		if f.Name != name || f.State == result.FlowWaiting {
+			continue
+		}
+		took := r.Duration - f.Start
+		if f.FCT != nil {
+			took = *f.FCT
+		}
+		mean, flows = mean+seconds(took), flows+1
+	}
+	return mean / flows, flows > 0
+}
+
+// format writes a value, or a difference, with its unit.
+func (g gauge) format(x float64) string {
+	switch {
+	case x < 0:
+		return "-" + g.format(-x)
+	case x == 0:
+		return "0"
+	case strings.HasSuffix(g.key, ".busbw_bps"):
+		return fmt.Sprintf("%.4g GB/s", result.GBps(units.Rate(x)))
+	case g.unit == chart.Plain && x >= 100:
+		return advice.Count(int64(math.Round(x)))
+	}
+	return g.unit.Format(x)
+}
