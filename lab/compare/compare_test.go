@@ -117,3 +117,20 @@ func TestUplinksRefusesWhatSaysNothingOfThem(t *testing.T) {
 		}
 	}
 }
+
+// Marks at a few frames throttle this job long before the uplinks are full.
+func TestTunedSettingsNeedFewerUplinks(t *testing.T) {
+	r, err := compare.Uplinks(context.Background(), layers(t, `
+topology: {leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 2, uplink: {count: 2}}}
+link: {rate: 10Gbps}
+switch: {balance: adaptive, ecn: {kmin: 1KB, kmax: 3KB, pmax: 100%}}
+nic: {reorder: true}
+flows: [{pattern: all-to-all, among: h1..h4, size: 200KB}]
+`), compare.UplinkOptions{Budget: compare.Budget{Seeds: 10}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.Present.Uplinks != 2 || r.Tuned == nil || r.Tuned.Uplinks != 1 || r.Tuned.Cost != nil || !strings.Contains(r.Options[1].Tuned.Partial, "kmin") {
+		t.Errorf("%s\n%+v", r.Summary, r.Options)
+	}
+}
