@@ -15,6 +15,8 @@ import (
 // settings holds --with and --set, which mean the same on every verb.
 type settings struct {
 	with, set []string
+	// configs holds the switches' own files that were last read.
+	configs []*importer.Config
 }
 
 func (s *settings) register(cmd *cobra.Command) {
@@ -24,9 +26,11 @@ func (s *settings) register(cmd *cobra.Command) {
 
 // layers reads the files afresh, and gives them in the order in which they apply.
 func (s *settings) layers() (layers []*scenario.Layer, err error) {
-	if layers, err = readLayers(s.with); err != nil {
+	files, err := readFiles(s.with)
+	if err != nil {
 		return nil, err
 	}
+	layers, s.configs = files.layers, files.configs
 	for _, arg := range s.set {
 		layer, err := scenario.Set(arg)
 		if err != nil {
@@ -78,7 +82,7 @@ func (s *source) layers(args []string) ([]*scenario.Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	layers = append(layers, more...)
+	layers, s.configs = append(layers, more...), flags.configs
 	if s.cmd.Flags().Changed("incast") {
 		if s.incast < 1 {
 			return nil, fmt.Errorf("--incast %d: give the number of senders, 1 or more", s.incast)
@@ -104,12 +108,18 @@ func namesFile(name string) bool {
 	return name == "-" || err == nil && !info.IsDir() || strings.ContainsAny(name, "./=")
 }
 
-// readLayers reads partial scenarios and devices' own files, each given as [NODES=]FILE[,OPTION=VALUE].
-func readLayers(args []string) ([]*scenario.Layer, error) {
-	return unlessInterrupted(func() ([]*scenario.Layer, error) {
-		layers, warnings, err := importer.Layers(args)
+// loaded is what the files of --with hold.
+type loaded struct {
+	layers  []*scenario.Layer
+	configs []*importer.Config
+}
+
+// readFiles reads partial scenarios and devices' own files, each given as [NODES=]FILE[,OPTION=VALUE].
+func readFiles(args []string) (loaded, error) {
+	return unlessInterrupted(func() (loaded, error) {
+		layers, configs, warnings, err := importer.Load(args)
 		warn(&standard.err, warnings)
-		return layers, err
+		return loaded{layers, configs}, err
 	})
 }
 

@@ -155,6 +155,7 @@ func importFiles(files []file, o Options) (*Partial, error) {
 	}
 	if system != nil {
 		in := &qos.Input{Files: ofSwitch, Port: strings.Join(o.ports, ""), Apply: o.apply, Speed: o.speed, Metres: o.metres, Chip: o.facts.Chip}
+		p.config = &Config{format: system, input: *in}
 		in.FindPlatform()
 		ports := system.Read(in)
 		in.FinishBalance(system.Title)
@@ -210,6 +211,9 @@ func (p *Partial) add(format *qos.Format, in *qos.Input, ports []*qos.Port, o Op
 	}
 	if g.Err != nil {
 		return g.Err
+	}
+	if !format.NIC {
+		p.config.facts, p.config.ports, p.config.chosen = o.facts, ports, g.Ports
 	}
 	link := g.Link(name)
 	p.ledger.Add(in)

@@ -67,6 +67,12 @@ type devices struct {
 // Options.Set. Devices' files for the same nodes are imported together unless a
 // scenario stands between them. The layers are in the order in which they apply.
 func Layers(args []string) (layers []*scenario.Layer, warnings []string, err error) {
+	layers, _, warnings, err = Load(args)
+	return layers, warnings, err
+}
+
+// Load is Layers, and also gives each switch whose own files were among them.
+func Load(args []string) (layers []*scenario.Layer, configs []*Config, warnings []string, err error) {
 	var pending qos.Table[devices]
 	flush := func() error {
 		for _, nodes := range pending.Names {
@@ -78,7 +84,9 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 			if err != nil {
 				return err
 			}
-			layers = append(layers, more...)
+			if layers = append(layers, more...); p.config != nil {
+				configs = append(configs, p.config)
+			}
 			if link := p.root.Get("link"); link != nil && nodes != "" {
 				warnings = append(warnings, link.Origin().Say("the port's speed and cable are left out, as the file is for some nodes only"))
 			}
@@ -92,41 +100,41 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 	for _, arg := range args {
 		a := split(arg)
 		if path, option, ok := strings.Cut(a.nodes, ","); ok && exists(path) {
-			return nil, nil, fmt.Errorf("%s: %q is no option: %w", path, option, errNoOption)
+			return nil, nil, nil, fmt.Errorf("%s: %q is no option: %w", path, option, errNoOption)
 		}
 		data, err := textfile.Read(a.path, maxFile)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		f, err := recognize(a.path, data)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		if a.forNodes && a.nodes == "" {
-			return nil, nil, fmt.Errorf("%s: name the nodes before the =, or leave it out", arg)
+			return nil, nil, nil, fmt.Errorf("%s: name the nodes before the =, or leave it out", arg)
 		}
 		if t := f.topology; t != nil && a.options == nil && !a.forNodes {
 			more, err := t.layers()
 			if err = cmp.Or(err, flush()); err != nil {
-				return nil, nil, err
+				return nil, nil, nil, err
 			}
 			layers, warnings = append(layers, more...), append(warnings, t.warnings...)
 			continue
 		} else if t != nil {
-			return nil, nil, fmt.Errorf("%s is a topology of ns-3, which takes no nodes and no option", t.file)
+			return nil, nil, nil, fmt.Errorf("%s is a topology of ns-3, which takes no nodes and no option", t.file)
 		}
 		if f.recognized() {
 			d := pending.At(a.nodes)
 			d.files = append(d.files, f)
 			for _, o := range a.options {
 				if err := d.options.Set(o[0], o[1]); err != nil {
-					return nil, nil, fmt.Errorf("%s: %s: %w", f.Name, o[0], err)
+					return nil, nil, nil, fmt.Errorf("%s: %s: %w", f.Name, o[0], err)
 				}
 			}
 			continue
 		}
 		if a.options != nil {
-			return nil, nil, fmt.Errorf("%s: %s= is for a switch's or a NIC's own settings, and this is neither", f.Name, a.options[0][0])
+			return nil, nil, nil, fmt.Errorf("%s: %s= is for a switch's or a NIC's own settings, and this is neither", f.Name, a.options[0][0])
 		}
 		layer, err := scenario.Parse(a.path, data)
 		if err == nil {
@@ -135,7 +143,7 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 			err = fmt.Errorf("%w\nif it is a device's own file, it is of no known system; %s", err, systemsRead)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		if a.forNodes {
 			layer = layer.Only(a.nodes)
@@ -143,9 +151,9 @@ func Layers(args []string) (layers []*scenario.Layer, warnings []string, err err
 		layers = append(layers, layer)
 	}
 	if err := flush(); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	return layers, warnings, nil
+	return layers, configs, warnings, nil
 }
 
 var flagName = regexp.MustCompile(` --(port|apply|chip|buffer|queue-buffer|segment|speed|cable)\b( [^\s,;]+)?`)

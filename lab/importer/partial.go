@@ -16,7 +16,9 @@ type Partial struct {
 	root               *mapping.Node
 	headings, warnings []string
 	system             string
-	ledger             qos.Ledger
+	// config is nil unless a switch was read.
+	config *Config
+	ledger qos.Ledger
 	// left lists the QoS lines that are in no value and in no other warning.
 	left []string
 	// topology, if set, is all that it holds.

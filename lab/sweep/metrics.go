@@ -16,14 +16,18 @@ const (
 	queueKey       = "steady.queue_mean_bytes"
 	pausesKey      = "steady.pause_frames"
 	nicPausesKey   = "steady.nic_pause_frames"
+	goodputKey     = "steady.goodput_bps"
 	dropsKey       = "total.drops"
 )
+
+// finishKey is a job's time. No run's result has it, and it is no part of a sweep's definition, so that older folders resume.
+const finishKey = "job.finish_ns"
 
 // bandwidths are a collective's, and lead the tables.
 var bandwidths = []string{"busbw_bps", "ideal_busbw_bps", "algbw_bps"}
 
 var usualMetrics = []string{
-	utilizationKey, queueKey, "steady.queue_p99_bytes", "steady.goodput_bps", "steady.fairness", "steady.ce_packets",
+	utilizationKey, queueKey, "steady.queue_p99_bytes", goodputKey, "steady.fairness", "steady.ce_packets",
 	pausesKey, nicPausesKey, "total.pause_frames", dropsKey, "total.retransmits",
 }
 

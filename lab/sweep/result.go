@@ -73,6 +73,12 @@ type Estimate struct {
 
 func (s *store) result() *Result {
 	r := &Result{Schema: schema, Name: s.Name, Vary: s.Vary, Seeds: s.Seeds, Metrics: s.Metrics, Warnings: []string{}}
+	for _, run := range s.runs {
+		if _, ok := run.Metrics[finishKey]; ok {
+			r.Metrics = append(slices.Clone(s.Metrics), finishKey)
+			break
+		}
+	}
 	releases := map[string]bool{}
 	for i := range s.points() {
 		p := Point{Settings: map[string]string{}, Verdicts: map[result.Verdict]int{}, Error: s.Impossible[i], Metrics: map[string]Estimate{}, Runs: []Sample{}, Doubts: []string{}}
@@ -92,7 +98,7 @@ func (s *store) result() *Result {
 				p.Doubts = append(p.Doubts, run.Doubts...)
 			}
 		}
-		p.conclude(s.Metrics)
+		p.conclude(r.Metrics)
 		r.Points = append(r.Points, p)
 	}
 	r.Summary = r.summary()
@@ -170,9 +176,8 @@ func (r *Result) summary() string {
 		}
 	}
 	summary := "Of the grid's points: " + strings.Join(parts, ", ") + "."
-	if best := r.shortestHealthy(); best != nil && !slices.ContainsFunc(r.Vary, Axis.changesTheTask) {
-		summary += fmt.Sprintf(" The healthy one with the shortest queue is %s: %s at %s utilization.",
-			label(r.Vary, best), best.format(queueKey), best.format(utilizationKey))
+	if !slices.ContainsFunc(r.Vary, Axis.changesTheTask) {
+		summary += r.best()
 	}
 	return summary
 }
@@ -182,17 +187,6 @@ func (r *Result) summary() string {
 func (a Axis) changesTheTask() bool {
 	first, _, _ := strings.Cut(strings.ToLower(a.Key), ".")
 	return len(a.Values) > 1 && !slices.Contains([]string{"switch", "switches", "nic", "hosts"}, first)
-}
-
-// shortestHealthy leaves out the points that are in doubt, or have seeds still to run.
-func (r *Result) shortestHealthy() (best *Point) {
-	for i := range r.Points {
-		if p := &r.Points[i]; p.Verdict == result.Healthy && len(p.Doubts) == 0 && len(p.Runs) == len(r.Seeds) &&
-			(best == nil || p.Metrics[queueKey].Mean < best.Metrics[queueKey].Mean) {
-			best = p
-		}
-	}
-	return best
 }
 
 // idleKeys finds the axes along which every run came out the same.

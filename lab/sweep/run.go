@@ -13,6 +13,7 @@ import (
 
 	"rocelab/lab"
 	"rocelab/lab/internal/judge/catalog"
+	"rocelab/lab/internal/judge/job"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -128,6 +129,9 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 		if values, err := r.Lookup(key); err == nil && len(values) == 1 && values[0].Number != nil {
 			out.Metrics[key] = *values[0].Number
 		}
+	}
+	if finish := job.Finish(r); finish > 0 && job.Is(s) {
+		out.Metrics[finishKey] = float64(finish)
 	}
 	return out
 }

@@ -24,7 +24,7 @@ flows: [{from: h1..h2, to: h3}]
 	if err != nil {
 		log.Fatal(err)
 	}
-	r, err := tune.Run(context.Background(), s, tune.Options{Utilization: 0.95, Runs: 30})
+	r, err := tune.Run(context.Background(), s, tune.Options{Utilization: 0.95, Runs: 30, Alone: true})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -33,5 +33,5 @@ flows: [{from: h1..h2, to: h3}]
 	// Output:
 	// pfc-bound before, and healthy after
 	// switch:
-	//   ecn: {kmin: 20KB, kmax: 60KB, pmax: 25%}
+	//   ecn: {kmin: 20KB, kmax: 60KB, pmax: 10%}
 }

@@ -10,6 +10,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
+	"rocelab/lab/internal/judge/job"
 	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 )
@@ -17,7 +18,7 @@ import (
 // Outcome is how one choice of settings fared on some seeds. Figures are means
 // over them, of the steady window, except that RoCEDrops and TotalPauses cover whole runs.
 type Outcome struct {
-	// Settings is nil for a scenario that does not mark.
+	// Settings is nil for a scenario that does not mark, and for the present settings in a Margin.
 	Settings *Settings `json:"settings"`
 	Seeds    []uint64  `json:"seeds"`
 	// Met is set where every seed met the goal. Verdict is the worst that any gave.
@@ -36,6 +37,8 @@ type Outcome struct {
 	Fairness          *float64          `json:"fairness"`
 	// BusBW is that of the scenario's first collective, and nil unless a round of it finished on every seed.
 	BusBW *units.Rate `json:"busbw_bps,omitempty"`
+	// Finish is the time until the flows that have a size are done. It is nil unless there are some, and they finished on every seed.
+	Finish *result.Nanos `json:"finish_ns"`
 	// Pauses and TotalPauses count the NICs' as well as the switches'.
 	Pauses      float64 `json:"pause_frames"`
 	TotalPauses float64 `json:"total_pause_frames"`
@@ -49,12 +52,16 @@ type sample struct {
 	doubts        []string
 	summary       string
 	busbw         *units.Rate
+	// finish is zero unless every sized entry finished, and endless is set where there is other RoCE.
+	finish  result.Nanos
+	times   []job.Time
+	endless bool
 }
 
 // sampleOf puts RoCE's own queue, and its worst use of a port, in place of the
 // bottleneck's figures: traffic that ignores marks can keep those high whatever the thresholds.
 func sampleOf(r *result.Result) sample {
-	s := sample{r.Verdict, r.Steady, r.Total, catalog.Questioning(r), r.Summary, nil}
+	s := sample{r.Verdict, r.Steady, r.Total, catalog.Questioning(r), r.Summary, nil, job.Finish(r), job.Times(r), slices.ContainsFunc(r.Scenario.Flows, job.Endless)}
 	if i := slices.IndexFunc(r.Groups, func(g result.Group) bool { return g.Collective != "" }); i >= 0 {
 		s.busbw = r.Groups[i].BusBW
 	}
@@ -69,23 +76,6 @@ func sampleOf(r *result.Result) sample {
 
 func pauses(w result.Window) float64 { return float64(w.PauseFrames + w.NICPauseFrames) }
 
-// shortfall is zero for a run that meets the goal, and grows as it is further off.
-// Drops outweigh pauses, and pauses an idle link.
-func (s sample) shortfall(goal units.Probability) float64 {
-	miss := max(float64(goal-s.steady.Utilization), 0)
-	switch s.verdict {
-	case result.Deadlocked:
-		return 100
-	case result.Lossy:
-		return 10 + math.Log1p(float64(s.total.RoCEDrops))
-	case result.PFCBound:
-		return 1 + math.Log1p(pauses(s.steady))/10 + miss
-	case result.OverThrottled:
-		return 0.01 + miss
-	}
-	return miss
-}
-
 func column(samples []sample, of func(sample) float64) []float64 {
 	values := make([]float64, len(samples))
 	for i, s := range samples {
@@ -98,12 +88,20 @@ func utilizationOf(s sample) float64 { return float64(s.steady.Utilization) }
 
 func queueOf(s sample) float64 { return float64(s.steady.QueueMean) }
 
-func summarize(v *Settings, seeds []uint64, samples []sample, goal units.Probability) *Outcome {
+func meanFinish(samples []sample) *result.Nanos {
+	times := column(samples, func(s sample) float64 { return float64(s.finish) })
+	if slices.Contains(times, 0) {
+		return nil
+	}
+	return new(result.Nanos(math.Round(stat.Mean(times, nil))))
+}
+
+func (a aim) summarize(v Settings, seeds []uint64, samples []sample) *Outcome {
 	mean := func(of func(sample) float64) float64 { return stat.Mean(column(samples, of), nil) }
 	worst := advice.Worst(samples, func(s sample) result.Verdict { return s.verdict })
 	o := &Outcome{
-		Settings: v, Seeds: slices.Clone(seeds),
-		Met:     !slices.ContainsFunc(samples, func(s sample) bool { return s.shortfall(goal) > 0 }),
+		Seeds: slices.Clone(seeds), Finish: meanFinish(samples),
+		Met:     !slices.ContainsFunc(samples, func(s sample) bool { return a.shortfall(s) > 0 }),
 		Verdict: worst.verdict, Summary: worst.summary, Doubts: []string{},
 
 		Utilization:       units.Probability(mean(utilizationOf)),
@@ -114,6 +112,9 @@ func summarize(v *Settings, seeds []uint64, samples []sample, goal units.Probabi
 		Pauses:            mean(func(s sample) float64 { return pauses(s.steady) }),
 		TotalPauses:       mean(func(s sample) float64 { return pauses(s.total) }),
 		RoCEDrops:         mean(func(s sample) float64 { return float64(s.total.RoCEDrops) }),
+	}
+	if v != (Settings{}) {
+		o.Settings = &v
 	}
 	for _, s := range samples {
 		o.Doubts = append(o.Doubts, s.doubts...)
@@ -130,7 +131,10 @@ func summarize(v *Settings, seeds []uint64, samples []sample, goal units.Probabi
 }
 
 // fault says how an outcome misses the goal.
-func (o *Outcome) fault() string {
+func (o *Outcome) fault(goal Goal) string {
+	if goal == Finish && o.Verdict != result.Deadlocked {
+		return "does not finish"
+	}
 	switch o.Verdict {
 	case result.Deadlocked:
 		return "deadlocks"

@@ -13,6 +13,8 @@ import (
 // Snippet is the tuned curve in one switch system's syntax.
 type Snippet struct {
 	System importer.System `json:"system"`
+	// Edits names the files of the switch whose own queue and profile Text changes. It is empty where the names are examples.
+	Edits string `json:"edits"`
 	// Text is empty where no curve that the system can hold met the goal.
 	Text  string   `json:"text"`
 	Notes []string `json:"notes"`
@@ -20,45 +22,83 @@ type Snippet struct {
 	Outcome *Outcome `json:"outcome"`
 }
 
-func (s *search) paste(ctx context.Context, after *Outcome, at place, o Options) (snippets []Snippet, err error) {
+// writer gives the lines for a curve, in one system's units.
+type writer func(importer.Thresholds) (importer.Snippet, error)
+
+func (s *search) paste(ctx context.Context, r *Result, at place, o Options) (snippets []Snippet, err error) {
 	for _, system := range o.Paste {
-		snippet, err := s.fit(ctx, after, importer.PasteOptions{System: system, Queue: at.priority, QueueBuffer: cmp.Or(o.QueueBuffer, at.pool)}, at.ceiling)
-		if err != nil {
-			return snippets, err
+		where := importer.PasteOptions{System: system, Queue: at.priority, QueueBuffer: cmp.Or(o.QueueBuffer, at.pool)}
+		add := func(config *importer.Config, write writer) error {
+			snippet := Snippet{Notes: []string{"no lines, since the present settings stay"}}
+			if !r.Kept || config == nil && at.settings != nil {
+				if snippet, err = s.fit(ctx, r, system, write, at.ceiling); err != nil {
+					return err
+				}
+			}
+			note := func(format string, args ...any) {
+				if snippet.Text != "" {
+					snippet.Notes = append(snippet.Notes, fmt.Sprintf(format, args...))
+				}
+			}
+			if snippet.System = system; config != nil {
+				snippet.Edits = config.Name()
+			} else {
+				note("these lines are for queue %d, since RoCE has that priority, and their names are examples; give the switch's configuration with --with, and they will edit its own queue and profile", at.priority)
+			}
+			if system == importer.Junos && o.QueueBuffer == 0 && config == nil {
+				note("Junos takes whole percentages of the queue's buffer, here taken to be the whole pool of %v; give --queue-buffer if it is not", at.pool)
+			}
+			if o.NIC && !r.Kept {
+				note("this curve was tried with the tuned NIC settings, so change those too")
+			}
+			snippets = append(snippets, snippet)
+			return nil
 		}
-		if system == importer.Junos && o.QueueBuffer == 0 {
-			snippet.Notes = append(snippet.Notes, fmt.Sprintf("Junos takes whole percentages of the queue's buffer, here taken to be the whole pool of %v; give --queue-buffer if it is not", at.pool))
+		before := len(snippets)
+		for _, config := range o.Configs {
+			if config.System() != system {
+				continue
+			}
+			if err := add(config, func(t importer.Thresholds) (importer.Snippet, error) { return config.Edit(t, at.priority, at.pool) }); err != nil {
+				return snippets, err
+			}
 		}
-		if snippet.Text != "" {
-			snippet.Notes = append(snippet.Notes, fmt.Sprintf("these lines are for queue %d, since RoCE has that priority; if your switch puts it in another queue, as 'rocelab import' would warn, write that one", at.priority))
+		if len(snippets) == before {
+			if err := add(nil, func(t importer.Thresholds) (importer.Snippet, error) { return importer.Paste(t, where) }); err != nil {
+				return snippets, err
+			}
 		}
-		if snippet.Text != "" && after.Settings.DCQCN != (DCQCN{}) {
-			snippet.Notes = append(snippet.Notes, "this curve was tried with the tuned NIC settings, so change those too")
-		}
-		snippets = append(snippets, snippet)
 	}
 	return snippets, nil
 }
 
-// fit gives lines only for a curve that met the goal. Where rounding to the system's
-// units spoils the winner, it slides the ramp up to the next curves that the system holds.
-func (s *search) fit(ctx context.Context, after *Outcome, o importer.PasteOptions, ceiling units.Bytes) (Snippet, error) {
-	best, tried := *after.Settings, map[Settings]bool{}
+// fit gives lines only for a curve that met the goal, and did no more harm than the answer. Where rounding
+// to the system's units spoils the answer, it slides the ramp up to the next curves that the system holds.
+func (s *search) fit(ctx context.Context, r *Result, system importer.System, write writer, ceiling units.Bytes) (Snippet, error) {
+	best, tried := *r.After.Settings, map[Settings]bool{}
+	allowed := 0.0
+	if r.Harms {
+		allowed = narrowest(r.Margins).harm(0) + tolerated/3
+	}
 	var misses []string
-	for shift := units.Bytes(0); best.Kmax+shift < ceiling || shift == 0; shift += max(shift/2, best.Kmin) {
-		lines, err := importer.Paste(importer.Thresholds{Kmin: best.Kmin + shift, Kmax: best.Kmax + shift, Pmax: best.Pmax}, o)
+	for shift := units.Bytes(0); best.Kmax+shift < ceiling || shift == 0; shift += max(shift/2, best.Kmin, units.KB) {
+		lines, err := write(importer.Thresholds{Kmin: best.Kmin + shift, Kmax: best.Kmax + shift, Pmax: best.Pmax})
 		if err == nil && shift > 0 {
-			lines, err = importer.Paste(lines.Rounded, o)
+			lines, err = write(lines.Rounded)
 		}
-		if err != nil {
+		if err != nil && shift == 0 {
+			return Snippet{Notes: []string{"no lines: " + err.Error()}}, nil
+		} else if err != nil {
 			misses = append(misses, err.Error())
 			break
 		}
 		v := Settings{Kmin: lines.Rounded.Kmin, Kmax: lines.Rounded.Kmax, Pmax: lines.Rounded.Pmax, DCQCN: best.DCQCN}
-		snippet := Snippet{System: o.System, Text: lines.Text, Notes: append([]string{}, lines.Notes...), Outcome: after}
+		snippet := Snippet{Text: lines.Text, Notes: append([]string{}, lines.Notes...), Outcome: r.After}
 		if v == best {
 			return snippet, nil
-		} else if tried[v] || len(tried) == confirmations {
+		} else if len(tried) == confirmations {
+			break
+		} else if tried[v] {
 			continue
 		}
 		tried[v] = true
@@ -67,14 +107,26 @@ func (s *search) fit(ctx context.Context, after *Outcome, o importer.PasteOption
 			misses = append(misses, curve+" fails lint")
 			continue
 		}
-		if snippet.Outcome, err = s.outcome(ctx, &v, after.Seeds); err != nil {
+		samples, err := s.measure(ctx, s.given.trials(v, r.After.Seeds))
+		if err != nil {
 			return snippet, err
-		} else if snippet.Outcome.Met {
-			snippet.Notes = append(snippet.Notes, fmt.Sprintf("%s cannot hold the tuned curve, so these lines set %s, which was run too and met the goal with a mean queue of %s",
-				o.System, curve, snippet.Outcome.QueueMean.Approx()))
-			return snippet, nil
 		}
-		misses = append(misses, curve+" "+snippet.Outcome.fault())
+		if snippet.Outcome = s.aim.summarize(v, r.After.Seeds, samples); !snippet.Outcome.Met {
+			misses = append(misses, curve+" "+snippet.Outcome.fault(s.aim.goal))
+			continue
+		}
+		margins, err := s.margins(ctx, v, r.After.Seeds)
+		if err != nil {
+			return snippet, err
+		}
+		m := narrowest(margins)
+		if m.harm(0) > allowed {
+			misses = append(misses, fmt.Sprintf("%s does harm (%s: %s)", curve, m.Condition, m.Harm))
+			continue
+		}
+		snippet.Notes = append(snippet.Notes, fmt.Sprintf("%s cannot hold the tuned curve, so these lines set %s, which was run too and gave %s; its narrowest margin is %.1f%% (%s)",
+			system, curve, s.gave(snippet.Outcome), 100*m.Margin, m.Condition))
+		return snippet, nil
 	}
-	return Snippet{System: o.System, Notes: []string{"no lines, since no curve near the tuned one fits both " + string(o.System) + " and the goal: " + strings.Join(misses, "; ")}}, nil
+	return Snippet{Notes: []string{"no lines, since no curve near the tuned one fits both " + string(system) + " and the goal: " + strings.Join(misses, "; ")}}, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"rocelab/dataplane/units"
 	"rocelab/lab/lint"
 	"rocelab/lab/result"
 )
@@ -16,17 +17,31 @@ type candidate struct {
 	position
 	settings Settings
 	samples  []sample
-	// shortfall, lint's warnings and queue rank it, in that order.
-	shortfall, queue float64
-	warnings         int
+	// checked counts the seeds on which each condition has been run.
+	checked map[*condition]int
+
+	// The rest ranks it, in this order. What has not been run yet counts in its favour.
+	// miss is the worst shortfall from the goal, and idle is set where it gains too little on present settings that meet it.
+	miss float64
+	idle bool
+	harm float64
+	// unmet holds the conditions, other than bursts, under which it misses the goal.
+	unmet map[*condition]bool
+	// narrow is how far it is from meeting the goal with room to spare.
+	narrow   float64
+	warnings int
+	cost     float64
 }
 
-// withoutMargin bounds the shortfall of a candidate that met the goal too narrowly.
-// That ranks it after all that have the margin, and before all that miss.
-const withoutMargin = 1e-12
-
 func better(a, b *candidate) int {
-	return cmp.Or(cmp.Compare(a.shortfall, b.shortfall), a.warnings-b.warnings, cmp.Compare(a.queue, b.queue))
+	idle := 0
+	if a.idle && !b.idle {
+		idle = 1
+	} else if b.idle && !a.idle {
+		idle = -1
+	}
+	return cmp.Or(cmp.Compare(a.miss, b.miss), idle, cmp.Compare(a.harm, b.harm), len(a.unmet)-len(b.unmet),
+		cmp.Compare(a.narrow, b.narrow), a.warnings-b.warnings, cmp.Compare(a.cost, b.cost))
 }
 
 // search is a pattern search from the best of a coarse grid. Marking is random,
@@ -37,12 +52,20 @@ type search struct {
 	space
 	// tolerated holds the codes of the lint errors that no threshold mends.
 	tolerated []string
+	// broken is set where the present settings drop, deadlock, or run on PFC with marking that lint calls an error.
+	broken bool
+	// roomy is the highest kmax that is well clear of the pause line.
+	roomy units.Bytes
 	// objection is why the last settings to be turned down were.
-	objection string
-	seeds     []uint64
-	budget    int
-	tried     map[position]bool
-	ranking   []*candidate
+	objection  string
+	conditions []*condition
+	// order has the conditions and the given scenario, with the last to unseat a leader first.
+	order []*condition
+	// present is the runs of the scenario's own settings, if they meet the goal wherever it is sought.
+	present []sample
+	budget  int
+	tried   map[position]bool
+	ranking []*candidate
 }
 
 // improve descends from the leader. A noisy scenario has false minima, so
@@ -53,7 +76,7 @@ func (s *search) improve(ctx context.Context) error {
 		return err
 	}
 	for positions := range slices.Chunk(s.everywhere(), batch) {
-		if s.ranking[0].shortfall < withoutMargin || s.runs >= s.budget {
+		if c := s.ranking[0]; c.miss+c.harm == 0 || s.spent >= s.budget {
 			break
 		}
 		if err := s.try(ctx, positions); err != nil {
@@ -66,7 +89,7 @@ func (s *search) improve(ctx context.Context) error {
 // descend moves to the best neighbour until there is none, with ever shorter steps.
 func (s *search) descend(ctx context.Context, steps ...int) error {
 	for _, step := range steps {
-		for s.runs < s.budget {
+		for s.spent < s.budget {
 			leader := s.ranking[0]
 			if err := s.try(ctx, s.neighbours(leader.position, step)); err != nil {
 				return err
@@ -81,7 +104,7 @@ func (s *search) descend(ctx context.Context, steps ...int) error {
 
 func (s *search) try(ctx context.Context, positions []position) error {
 	var fresh []*candidate
-	var jobs []job
+	var trials []trial
 	for _, p := range positions {
 		if s.tried[p] || p[kmin] >= p[kmax] {
 			continue
@@ -89,11 +112,11 @@ func (s *search) try(ctx context.Context, positions []position) error {
 		s.tried[p] = true
 		v := s.settings(p)
 		if warnings, ok := s.vet(v); ok {
-			c := &candidate{position: p, settings: v, warnings: warnings}
-			fresh, jobs = append(fresh, c), append(jobs, job{&c.settings, s.seeds[0]})
+			c := &candidate{position: p, settings: v, warnings: warnings, checked: map[*condition]int{}, unmet: map[*condition]bool{}}
+			fresh, trials = append(fresh, c), append(trials, trial{s.given, v, s.given.seeds[0]})
 		}
 	}
-	samples, err := s.measure(ctx, jobs)
+	samples, err := s.measure(ctx, trials)
 	if err != nil {
 		return err
 	}
@@ -104,32 +127,69 @@ func (s *search) try(ctx context.Context, positions []position) error {
 	return s.settle(ctx)
 }
 
-// settle gives the leader its remaining seeds, until one leads that has had them all.
+// settle gives the leader its remaining seeds and conditions, until one leads that has had them all.
 func (s *search) settle(ctx context.Context) error {
-	for {
+	for len(s.ranking) > 0 {
 		slices.SortStableFunc(s.ranking, better)
-		if len(s.ranking) == 0 || len(s.ranking[0].samples) == len(s.seeds) {
-			return nil
-		}
 		c := s.ranking[0]
-		// Two seeds at a time are enough to unseat most false leaders.
-		next := s.seeds[len(c.samples):]
-		samples, err := s.measure(ctx, onSeeds(&c.settings, next[:min(2, len(next))]))
-		if err != nil {
+		due := -1
+		if c.miss == 0 && !c.idle {
+			due = slices.IndexFunc(s.order, func(under *condition) bool { return c.checked[under] < len(under.seeds) })
+		}
+		// The condition that unseated the last leader is the likeliest to unseat this one.
+		if next := s.given.seeds[len(c.samples):]; len(next) > 0 && due != 0 {
+			// Two seeds at a time are enough to unseat most false leaders.
+			samples, err := s.measure(ctx, s.given.trials(c.settings, next[:min(2, len(next))]))
+			if err != nil {
+				return err
+			}
+			s.score(c, samples...)
+		} else if due < 0 {
+			break
+		} else if err := s.check(ctx, c, due); err != nil {
 			return err
 		}
-		s.score(c, samples...)
 	}
+	return nil
+}
+
+// check asks for a third of the tolerance to spare, since the best candidate lies at its very edge.
+func (s *search) check(ctx context.Context, c *candidate, due int) error {
+	under := s.order[due]
+	m, err := s.margin(ctx, under, c.settings, under.seeds)
+	if err != nil {
+		return err
+	}
+	if c.checked[under] = len(under.seeds); !under.sudden && !m.After.Met {
+		c.unmet[under] = true
+	}
+	harm := m.harm(tolerated / 3)
+	if s.broken && under.sudden && !m.Grave && harm > 0 {
+		// Every mend slows some burst. That must not outweigh a steady loss, nor push the ramp up against the pause line.
+		if harm = min(harm, 1) / 1000; c.settings.Kmax > s.roomy {
+			harm += 1.0 / 1000
+		}
+	}
+	if harm > c.harm {
+		c.harm, s.order = harm, slices.Insert(slices.Delete(s.order, due, due+1), 0, under)
+	}
+	return nil
 }
 
 // score asks for two standard deviations above the goal, since the shortest
 // queue lies at the very edge of it, where the next seed may fall either side.
 func (s *search) score(c *candidate, more ...sample) {
 	c.samples = append(c.samples, more...)
-	c.queue = stat.Mean(column(c.samples, queueOf), nil)
-	c.shortfall = slices.Max(column(c.samples, func(x sample) float64 { return x.shortfall(s.goal) }))
-	if mean, deviation := stat.MeanStdDev(column(c.samples, utilizationOf), nil); c.shortfall == 0 && len(c.samples) > 1 {
-		c.shortfall = withoutMargin * max(float64(s.goal)-(mean-2*deviation), 0)
+	c.cost = stat.Mean(column(c.samples, s.aim.cost), nil)
+	c.miss = slices.Max(column(c.samples, s.aim.shortfall))
+	if mean, deviation := stat.MeanStdDev(column(c.samples, utilizationOf), nil); s.aim.goal == Queue && len(c.samples) > 1 {
+		c.narrow = max(float64(s.aim.utilization)-(mean-2*deviation), 0)
+	}
+	if n := min(len(c.samples), len(s.present)); n > 0 {
+		// Seeds differ more than settings do, so only the same ones are compared.
+		was := stat.Mean(column(s.present[:n], s.aim.cost), nil)
+		gain := was - stat.Mean(column(c.samples[:n], s.aim.cost), nil)
+		c.cost, c.idle = -gain/max(was, 1), gain < s.aim.slight(was)
 	}
 }
 
@@ -151,9 +211,11 @@ func (s *search) vet(v Settings) (warnings int, ok bool) {
 }
 
 func (b *bench) lint(v Settings) ([]result.Finding, error) {
-	tuned, err := b.reach.apply(b.scenario, v)
-	if err != nil {
-		return nil, err
+	tuned, err := b.given.scenario, error(nil)
+	if v != (Settings{}) {
+		if tuned, err = b.reach.apply(tuned, v); err != nil {
+			return nil, err
+		}
 	}
 	report, err := lint.Check(tuned)
 	if err != nil {

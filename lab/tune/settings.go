@@ -101,6 +101,36 @@ func (r reach) partial(v Settings) string {
 	return text
 }
 
+// unchanged is a partial scenario that states the present curve, where one curve in bytes can, and changes nothing.
+func (r reach) unchanged(s *scenario.Scenario, present *Settings) string {
+	const heading = "# Keep the present settings.\n"
+	if present == nil {
+		return heading + "# The bottleneck does not mark.\nversion: 1\n"
+	}
+	v := Settings{Kmin: present.Kmin, Kmax: present.Kmax, Pmax: present.Pmax}
+	if stated, err := r.apply(s, v); err == nil && slices.Equal(curvesOf(stated), curvesOf(s)) {
+		return heading + r.partial(v)
+	}
+	return heading + fmt.Sprintf("# They differ by port or priority. The bottleneck has kmin %v, kmax %v and pmax %v.\nversion: 1\n", v.Kmin, v.Kmax, v.Pmax)
+}
+
+// curvesOf lists the curve of every priority of every switch port, in bytes.
+func curvesOf(s *scenario.Scenario) (all []Settings) {
+	for _, n := range s.Nodes {
+		for _, p := range n.Ports {
+			if p.Switch == nil {
+				continue
+			}
+			for _, c := range p.Switch.ECN.Curves {
+				if all = append(all, Settings{}); c != nil {
+					all[len(all)-1] = Settings{Kmin: c.Kmin.Resolve(p.Link.Rate, p.Switch.Buffer), Kmax: c.Kmax.Resolve(p.Link.Rate, p.Switch.Buffer), Pmax: c.Pmax}
+				}
+			}
+		}
+	}
+	return all
+}
+
 func quote(name string) string {
 	text, _ := json.Marshal(name)
 	return string(text)

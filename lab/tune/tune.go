@@ -1,5 +1,5 @@
-// Package tune searches for the ECN thresholds that give the shortest queue
-// with no steady pause, no drop and a busy link. docs/tune.md describes how.
+// Package tune searches for the ECN thresholds that give the shortest queue, or the
+// quickest job, and do no harm under other conditions. docs/tune.md describes how.
 package tune
 
 import (
@@ -13,8 +13,10 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/job"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
+	"rocelab/lab/sweep"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 	defaultRuns = 200
 	// searchSeeds lead the search, and freshSeeds judge each winner, up to confirmations times.
 	searchSeeds, freshSeeds, confirmations = 3, 5, 4
+	// conditionSeeds is what each further condition gets in the search.
+	conditionSeeds = 2
 	// fewestFrames is the least kmin. Lower ones gain only from how evenly the model's NICs pace, and mark frames that merely meet.
 	fewestFrames = 4
 	// longestDrain bounds the thresholds where the buffer hardly does.
@@ -32,14 +36,21 @@ const (
 
 // Options says what to search for. The zero value is a sound start.
 type Options struct {
+	// Goal is by default Finish where the scenario is a job and no Utilization is given, and otherwise Queue.
+	Goal Goal
+	// Across replaces the usual conditions with each combination of its values. Alone leaves only the given scenario.
+	Across []sweep.Axis
+	Alone  bool
 	// Utilization is the least that the bottleneck must keep. The default is 97%.
 	Utilization units.Probability
 	// NIC searches DCQCN's ai, hai, rate_timer and g too.
 	NIC bool
-	// Runs is how many runs the search may take before it takes no further step. The default is 200, or 400 with NIC.
+	// Runs is how many runs of the given scenario the search may take before it takes no further step. The default is 200, or 400 with NIC.
 	Runs int
 	// Jobs is how many run at once. The default is one for each core.
 	Jobs int
+	// Configs are the switches' own files that the scenario was made from. Lines for their systems edit them.
+	Configs []*importer.Config
 	// Paste names the switch systems to write lines for, and QueueBuffer is
 	// what Junos's percentages refer to; its default is the pool.
 	Paste       []importer.System
@@ -68,7 +79,15 @@ type Result struct {
 	Schema int               `json:"schema"`
 	Name   string            `json:"name"`
 	Goal   units.Probability `json:"goal_utilization"`
-	// Met is set where After met the goal on every one of its fresh seeds.
+	// Objective is what was made small, and Tolerance the share of its speed that an answer may cost under a condition.
+	Objective Goal    `json:"goal"`
+	Tolerance float64 `json:"tolerance"`
+	// Kept is set where the answer is to keep the present settings. After is then Before, and Rival the best of the others, if any were tried.
+	Kept  bool     `json:"kept"`
+	Rival *Outcome `json:"rival"`
+	// Harms is set where the answer mends broken settings, and is slower than they are under some condition.
+	Harms bool `json:"harms"`
+	// Met is set where there is an answer: After, which met the goal on every one of its fresh seeds.
 	Met         bool   `json:"met"`
 	Interrupted bool   `json:"interrupted"`
 	Summary     string `json:"summary"`
@@ -77,7 +96,10 @@ type Result struct {
 	// try, on the same seeds. An interrupted search may lack either.
 	Before *Outcome `json:"before"`
 	After  *Outcome `json:"after"`
-	// Partial is the winner as a partial scenario in YAML; it is empty unless Met.
+	// Margins sets After, or else Rival, against Before under each condition. The first is the given scenario.
+	Margins []Margin     `json:"margins"`
+	Assumed []Assumption `json:"assumed"`
+	// Partial is the answer as a partial scenario in YAML; it is empty unless Met.
 	Partial string `json:"partial_scenario"`
 	// Findings are lint's, on the scenario with After's settings.
 	Findings []result.Finding `json:"findings"`
@@ -86,25 +108,68 @@ type Result struct {
 
 // Run searches, in memory. If ctx ends first, it returns the best so far, unconfirmed, and no error.
 func Run(ctx context.Context, sc *scenario.Scenario, o Options) (*Result, error) {
-	if err := cmp.Or(sc.Verify(), o.check(sc)); err != nil {
+	if err := cmp.Or(sc.Verify(), checkSenders(sc), o.check(sc)); err != nil {
 		return nil, err
 	}
-	s := &search{tried: map[position]bool{}, bench: &bench{
-		scenario: sc, goal: cmp.Or(o.Utilization, defaultGoal), jobs: cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), onProgress: o.OnProgress, stage: Searching,
-	}}
-	r := &Result{Schema: schema, Name: sc.Name, Goal: s.goal, Findings: []result.Finding{}, Paste: []Snippet{}}
-	err := s.solve(ctx, r, o)
+	s, err := newSearch(sc, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{
+		Schema: schema, Name: sc.Name, Goal: s.aim.utilization, Objective: s.aim.goal, Tolerance: s.aim.tolerance(),
+		Margins: []Margin{}, Assumed: []Assumption{}, Findings: []result.Finding{}, Paste: []Snippet{},
+	}
+	err = s.solve(ctx, r, o)
 	if r.Runs = s.runs; err == nil {
 		return r, nil
 	} else if ctx.Err() == nil {
 		return nil, err
 	}
-	r.Met, r.Partial, r.Interrupted, r.Summary = false, "", true, "The search was interrupted, so nothing is confirmed."
+	r.Met, r.Kept, r.Partial, r.Interrupted, r.Summary = false, false, "", true, "The search was interrupted, so nothing is confirmed."
 	if r.After == nil && len(s.ranking) > 0 {
 		c := s.ranking[0]
-		r.After = summarize(&c.settings, s.seeds[:len(c.samples)], c.samples, s.goal)
+		r.After = s.aim.summarize(c.settings, s.given.seeds[:len(c.samples)], c.samples)
 	}
 	return r, nil
+}
+
+func newSearch(sc *scenario.Scenario, o Options) (s *search, err error) {
+	goal := Queue
+	if job.Is(sc) && o.Utilization == 0 {
+		goal = Finish
+	}
+	s = &search{tried: map[position]bool{}, budget: defaultRuns, bench: &bench{
+		given: &condition{name: "as given", scenario: sc, seeds: seedsFrom(sc.Seed, searchSeeds)},
+		aim:   aim{goal: cmp.Or(o.Goal, goal), utilization: cmp.Or(o.Utilization, defaultGoal)},
+		jobs:  cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), onProgress: o.OnProgress, stage: Searching, done: map[trial]sample{},
+	}}
+	if o.NIC {
+		s.budget *= 2
+	}
+	if s.budget = cmp.Or(o.Runs, s.budget); len(o.Across) > 0 {
+		s.conditions, err = across(sc, o.Across)
+	}
+	return s, err
+}
+
+// checkSenders refuses other controllers, for which neither the ladders nor the conditions were made.
+func checkSenders(s *scenario.Scenario) error {
+	var others []string
+	for _, f := range s.Flows {
+		for _, id := range slices.Concat(f.From, f.Among) {
+			switch controller := s.Nodes[id].Host.NIC.Controller; {
+			case f.Op == scenario.UDP:
+			case controller == "dcqcn":
+				return nil
+			case !slices.Contains(others, controller):
+				others = append(others, controller)
+			}
+		}
+	}
+	if others == nil {
+		return nil
+	}
+	return fmt.Errorf("tune searches ECN thresholds for DCQCN, and no sender here runs it: their nic.controller is %s; try values of your own with 'rocelab sweep --vary KEY=A,B,C'", advice.Join(others))
 }
 
 func (o *Options) check(s *scenario.Scenario) error {
@@ -116,6 +181,14 @@ func (o *Options) check(s *scenario.Scenario) error {
 	switch {
 	case !(o.Utilization >= 0 && o.Utilization <= 1) || o.Runs < 0 || o.Jobs < 0 || o.QueueBuffer < 0:
 		return errors.New("the goal must lie between 0 and 100%, and no count or size may be negative")
+	case o.Goal != "" && o.Goal != Queue && o.Goal != Finish:
+		return fmt.Errorf("--goal %.40q: use queue or finish, or a utilization such as 95%%", o.Goal)
+	case o.Goal == Finish && o.Utilization != 0:
+		return errors.New("--utilization belongs to --goal queue, and --goal finish goes by the job's time alone; drop one")
+	case o.Goal == Finish && !slices.ContainsFunc(s.Flows, job.Sized):
+		return errors.New("--goal finish needs a job, and no RoCE flow here has a size; give one, as in --set flows.NAME.size=10MB, or use --goal queue")
+	case o.Alone && len(o.Across) > 0:
+		return errors.New("--across none leaves no room for another --across; drop one")
 	case o.NIC && s.NIC.DCQCN == nil:
 		return errors.New("--nic has nothing to search while nic.dcqcn is off; add --set nic.dcqcn=on")
 	}
@@ -123,74 +196,87 @@ func (o *Options) check(s *scenario.Scenario) error {
 }
 
 func (s *search) solve(ctx context.Context, r *Result, o Options) error {
-	at, err := s.prepare(ctx, o.NIC)
+	at, err := s.prepare(ctx, o)
 	if err != nil {
 		return err
 	}
-	starts := s.starts()
-	if at.settings != nil {
-		starts = append(starts, s.nearest(*at.settings))
+	f, err := s.unbeatable(ctx)
+	if f == nil && err == nil {
+		f, err = s.find(ctx, at)
 	}
-	if err := s.try(ctx, starts); err != nil {
+	if err != nil {
 		return err
-	} else if len(s.ranking) == 0 {
+	} else if f == nil {
 		r.Summary = "No thresholds pass lint here, so mend that first. Of the last tried: " + s.objection
 		return nil
 	}
-	budget := defaultRuns
-	if o.NIC {
-		budget *= 2
-	}
-	s.budget = cmp.Or(o.Runs, budget)
-	if err := s.improve(ctx); err != nil {
-		return err
-	}
-	s.stage = Confirming
-	after, err := s.confirm(ctx)
+	v, err := s.decide(ctx, r, f, at)
 	if err != nil {
 		return err
 	}
-	if r.Before, err = s.outcome(ctx, nil, after.Seeds); err != nil {
-		return err
-	}
-	r.Before.Settings, r.After, r.Met = at.settings, after, after.Met
-	findings, err := s.lint(*after.Settings)
+	findings, err := s.lint(v)
 	if err != nil {
 		return err
 	}
-	if r.Findings, r.Summary = append(r.Findings, findings...), s.summary(r)+r.After.caveat(); !r.Met {
+	if r.Findings = append(r.Findings, findings...); r.Met {
+		assumed, err := s.assumptions(ctx, v, at, f.seeds[:conditionSeeds])
+		if err != nil {
+			return err
+		}
+		r.Assumed = assumed
+	}
+	if r.Summary += s.caveats(r); !r.Met {
 		return nil
 	}
-	r.Partial = s.reach.partial(*after.Settings)
-	snippets, err := s.paste(ctx, after, at, o)
+	snippets, err := s.paste(ctx, r, at, o)
 	r.Paste = append(r.Paste, snippets...)
 	return err
 }
 
-// confirm runs the leader on seeds that took no part in choosing it. If it
-// fails there, they join the search, and the next leader gets new ones.
-func (s *search) confirm(ctx context.Context) (*Outcome, error) {
-	for attempt := 1; ; attempt++ {
-		c, fresh := s.ranking[0], seedsFrom(s.scenario.Seed+uint64(len(s.seeds)), freshSeeds)
-		if missed := summarize(&c.settings, s.seeds, c.samples, s.goal); !missed.Met {
-			return missed, nil
+// unbeatable runs the present settings, and makes them the finalist if no queue at all would be a slight gain.
+func (s *search) unbeatable(ctx context.Context) (*finalist, error) {
+	for _, c := range s.order {
+		if !c.own && c != s.given {
+			continue
 		}
-		samples, err := s.measure(ctx, onSeeds(&c.settings, fresh))
-		if err != nil {
+		samples, err := s.measure(ctx, c.trials(Settings{}, c.seeds))
+		if err != nil || !s.aim.summarize(Settings{}, c.seeds, samples).Met {
 			return nil, err
-		}
-		if outcome := summarize(&c.settings, fresh, samples, s.goal); outcome.Met || attempt == confirmations {
-			return outcome, nil
-		}
-		s.seeds = append(s.seeds, fresh...)
-		s.score(c, samples...)
-		if err := s.settle(ctx); err != nil {
-			return nil, err
-		}
-		if err := s.improve(ctx); err != nil {
-			return nil, err
+		} else if c == s.given {
+			s.present = samples
 		}
 	}
+	f := &finalist{seeds: seedsFrom(s.given.scenario.Seed+searchSeeds, freshSeeds)}
+	samples, err := s.measure(ctx, s.given.trials(Settings{}, f.seeds))
+	if err != nil {
+		return nil, err
+	}
+	fresh := s.aim.summarize(Settings{}, f.seeds, samples)
+	if !fresh.Met {
+		s.present = nil
+	}
+	if queue := float64(fresh.QueueMean); !fresh.Met || s.aim.goal != Queue || queue >= s.aim.slight(queue) {
+		return nil, nil
+	}
+	s.stage = Confirming
+	f.margins, err = s.margins(ctx, Settings{}, f.seeds)
+	return f, err
+}
+
+// find is nil if lint allows nothing.
+func (s *search) find(ctx context.Context, at place) (*finalist, error) {
+	starts := s.starts()
+	if at.settings != nil {
+		starts = append(starts, s.nearest(*at.settings))
+	}
+	if err := s.try(ctx, starts); err != nil || len(s.ranking) == 0 {
+		return nil, err
+	}
+	if err := s.improve(ctx); err != nil {
+		return nil, err
+	}
+	s.stage = Confirming
+	return s.confirm(ctx)
 }
 
 func seedsFrom(first uint64, n int) (seeds []uint64) {
@@ -198,29 +284,4 @@ func seedsFrom(first uint64, n int) (seeds []uint64) {
 		seeds = append(seeds, first+i)
 	}
 	return seeds
-}
-
-func (s *search) summary(r *Result) string {
-	goal := fmt.Sprintf("no steady pause, no drop and at least %v utilization", s.goal)
-	if r.Met {
-		summary := fmt.Sprintf("These settings gave %s on each of %d fresh seeds, with a mean queue of %s.", goal, len(r.After.Seeds), r.After.QueueMean.Approx())
-		if r.Before.Met && r.Before.QueueMean <= r.After.QueueMean {
-			summary += " The scenario's own settings met the goal with no longer a queue, so there is nothing to gain."
-		} else if float64(r.After.Settings.Kmin) <= s.ladders[kmin][0] {
-			summary += " Their kmin is the lowest that is tried. It suits the model's NICs, which pace evenly; real ones send in bursts, and need more room."
-		}
-		return summary
-	}
-	next := "Check that the flows can fill the link and that the warm-up outlasts their recovery, or lower --utilization"
-	if v := r.After.Verdict; v == result.Deadlocked || v == result.Lossy || v == result.PFCBound {
-		next = "Look at the buffer, the pause line and the warm-up, which 'rocelab run' diagnoses"
-	}
-	if s.nic == (DCQCN{}) && s.scenario.NIC.DCQCN != nil {
-		next += "; --nic searches DCQCN's settings too"
-	}
-	summary := fmt.Sprintf("None of the %d settings tried met the goal of %s. The closest %s. One of its runs says: \"%s\" %s.", len(s.ranking), goal, r.After.fault(), r.After.Summary, next)
-	if r.Before.Met {
-		summary += " The scenario's own settings did meet the goal on these seeds."
-	}
-	return summary
 }

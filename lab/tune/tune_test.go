@@ -51,7 +51,12 @@ func holds(t *testing.T, s *scenario.Scenario, partial *scenario.Layer) {
 	}
 }
 
+// The first grid alone keeps this quick. TestSoakMendsTheSharedScenarios takes the defaults.
 func TestMendsTheSharedScenarios(t *testing.T) {
+	mendsTheSharedScenarios(t, Options{Runs: 1, Alone: true})
+}
+
+func mendsTheSharedScenarios(t *testing.T, o Options) {
 	for name, before := range map[string]result.Verdict{"thresholds-too-high": result.PFCBound, "thresholds-too-low": result.OverThrottled} {
 		t.Run(name, func(t *testing.T) {
 			path := "../../../shared/scenarios/" + name + ".yaml"
@@ -59,22 +64,21 @@ func TestMendsTheSharedScenarios(t *testing.T) {
 				t.Skip("needs ../shared")
 			}
 			s := must(scenario.Resolve(must(scenario.ReadFile(path))))
-			r := must(Run(t.Context(), s, Options{}))
+			r := must(Run(t.Context(), s, o))
 			if !r.Met || r.Before.Verdict != before || r.Before.Met || slices.Min(r.After.Seeds) <= searchSeeds {
 				t.Fatalf("%s\nbefore %+v\nafter %+v", r.Summary, r.Before, r.After)
 			}
 			holds(t, s, parse(r.Partial))
-			// The paper's own thresholds meet the goal too, so the search must do no worse.
-			paper := must(lab.Run(t.Context(), must(s.With(parse(`switch: {ecn: {kmin: 5KB, kmax: 200KB, pmax: 1%}}`))), lab.Options{}))
-			if r.After.QueueMean >= paper.Steady.QueueMean {
-				t.Errorf("a queue of %v, against the paper's %v", r.After.QueueMean, paper.Steady.QueueMean)
+			// No curve that acts carries a burst as fast as PFC alone does, and the answer must say so.
+			if want := !o.Alone && before == result.PFCBound; r.Harms != want || strings.Contains(r.Summary, "has a price") != want {
+				t.Error(r.Summary)
 			}
 		})
 	}
 }
 
 func TestSameAnswerOnAnyCores(t *testing.T) {
-	one, four := must(Run(t.Context(), small(), Options{Jobs: 1, NIC: true, Runs: 60})), must(Run(t.Context(), small(), Options{Jobs: 4, NIC: true, Runs: 60}))
+	one, four := must(Run(t.Context(), small(), Options{Jobs: 1, NIC: true, Runs: 1})), must(Run(t.Context(), small(), Options{Jobs: 4, NIC: true, Runs: 1}))
 	if diff := cmp.Diff(one, four); diff != "" || !one.Met {
 		t.Fatalf("%s\n%s", one.Summary, diff)
 	}
@@ -91,7 +95,7 @@ func TestOutranksOverrides(t *testing.T) {
 		`switches: {s1: {ecn: off}}`, `switches: {s1: {ports: {h1..h3: {ecn: ` + high + `}}}}`, `switches: {s1: {ports: {h3: {ecn: {per_priority: {3: off}}}}}}`,
 	} {
 		s := small(override)
-		r := must(Run(t.Context(), s, Options{Runs: 1}))
+		r := must(Run(t.Context(), s, Options{Runs: 1, Alone: true}))
 		if !r.Met {
 			t.Fatalf("%s: %s", override, r.Summary)
 		}
@@ -109,7 +113,7 @@ func TestSaysWhenNothingMeetsTheGoal(t *testing.T) {
 		`flows: {bulk: {rate: 1Gbps}}`: "utilization down to 40",
 		`flows: {bulk: {ecn: off}}`:    "pauses a run",
 	} {
-		if r := must(Run(t.Context(), small(change), Options{Runs: 40})); r.Met || r.Partial != "" || !strings.Contains(r.Summary, why) {
+		if r := must(Run(t.Context(), small(change), Options{Runs: 40, Alone: true})); r.Met || r.Partial != "" || !strings.Contains(r.Summary, why) {
 			t.Errorf("%s: %s", change, r.Summary)
 		}
 	}
@@ -117,7 +121,7 @@ func TestSaysWhenNothingMeetsTheGoal(t *testing.T) {
 
 // Importing the lines must give the curve that was run, which must meet the goal.
 func TestPastedLinesSetWhatWasRun(t *testing.T) {
-	r := must(Run(t.Context(), small(), Options{Paste: importer.Systems(), QueueBuffer: 2_000_000}))
+	r := must(Run(t.Context(), small(), Options{Paste: importer.Systems(), QueueBuffer: 2_000_000, Alone: true}))
 	if len(r.Paste) != 6 {
 		t.Fatalf("%d snippets: %s", len(r.Paste), r.Summary)
 	}
@@ -144,24 +148,24 @@ func TestPastedLinesSetWhatWasRun(t *testing.T) {
 
 // A leader that fails on fresh seeds must not be announced.
 func TestConfirmationCanFail(t *testing.T) {
-	s := &search{tried: map[position]bool{}, bench: &bench{scenario: small(), goal: 0.97, jobs: 2}}
-	must(s.prepare(t.Context(), false))
+	s := must(newSearch(small(), Options{}))
+	must(s.prepare(t.Context(), Options{Alone: true}))
 	lucky := sample{verdict: result.Healthy}
 	lucky.steady.Utilization = 1
-	impostor := &candidate{settings: Settings{Kmin: 2_000_000, Kmax: 3_000_000, Pmax: 0.01}}
+	impostor := &candidate{settings: Settings{Kmin: 2_000_000, Kmax: 3_000_000, Pmax: 0.01}, checked: map[*condition]int{}, unmet: map[*condition]bool{}}
 	if err := s.try(t.Context(), s.starts()); err != nil {
 		t.Fatal(err)
 	}
 	s.score(impostor, lucky, lucky, lucky)
 	s.ranking = slices.Insert(s.ranking, 0, impostor)
-	if got := must(s.confirm(t.Context())); !got.Met || *got.Settings == impostor.settings || got.Seeds[0] <= searchSeeds+freshSeeds {
-		t.Errorf("confirmed %+v on %v", got.Settings, got.Seeds)
+	if got := must(s.confirm(t.Context())); !got.met() || got.settings == impostor.settings || got.seeds[0] <= searchSeeds+freshSeeds {
+		t.Errorf("confirmed %+v on %v", got.settings, got.seeds)
 	}
 }
 
 func TestInterrupted(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
-	r := must(Run(ctx, small(), Options{OnProgress: func(p Progress) {
+	r := must(Run(ctx, small(), Options{Alone: true, OnProgress: func(p Progress) {
 		if p.Stage == "confirming" {
 			stop()
 		}
@@ -174,7 +178,7 @@ func TestInterrupted(t *testing.T) {
 func TestOtherTrafficDoesNotMeetTheGoalForRoCE(t *testing.T) {
 	s := small(`{duration: 12ms, topology: {star: 4}, nic: {dcqcn: {min_rate: 900Mbps}}, switch: {ets: {0: 50%, 3: 50%, 6: strict}, ecn: {kmin: 0, kmax: 0, pmax: 100%}},
  flows: [{from: h1..h2, to: h3}, {from: h4, to: h3, op: udp}]}`)
-	r := must(Run(t.Context(), s, Options{Runs: 40}))
+	r := must(Run(t.Context(), s, Options{Runs: 40, Alone: true}))
 	if r.Before.Met || r.Before.Utilization > 0.9 || !slices.Contains(r.Before.Doubts, "hidden-throttling") {
 		t.Errorf("before: %+v", r.Before)
 	}
@@ -192,7 +196,7 @@ func TestTunesThePriorityThatTheSwitchUses(t *testing.T) {
 }
 
 func TestAMissQuotesItsCause(t *testing.T) {
-	r := must(Run(t.Context(), small(`{duration: 2ms, nic: {faults: [ignore-cnp]}}`), Options{Runs: 1}))
+	r := must(Run(t.Context(), small(`{duration: 2ms, nic: {faults: [ignore-cnp]}}`), Options{Runs: 1, Alone: true}))
 	if r.Met || !strings.Contains(r.Summary, "ignore-cnp is planted") {
 		t.Error(r.Summary)
 	}

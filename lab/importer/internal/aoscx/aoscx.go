@@ -2,7 +2,6 @@
 package aoscx
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -20,7 +19,7 @@ const (
 )
 
 // Format describes AOS-CX.
-var Format = qos.Format{Name: "aoscx", Title: "Aruba AOS-CX", Score: score, Read: read, Paste: paste, Step: units.KB}
+var Format = qos.Format{Name: "aoscx", Title: "Aruba AOS-CX", Score: score, Read: read, Paste: paste, Edit: edit, Step: units.KB}
 
 var (
 	signs = regexp.MustCompile(`^((apply )?qos (threshold|queue|schedule)-profile |qos (dscp|cos)-map \d|qos pool \d|queue \d action |map queue \d|(dwrr|wfq|strict) queue \d|` +
@@ -104,14 +103,6 @@ func (c *config) sort(lines []qos.Line) {
 }
 
 func paste(p qos.Paste) (string, []string) {
-	notes := []string{"a port has one threshold profile: if yours have one, write its name in place of " + p.Profile}
-	curve := fmt.Sprintf("min-threshold %d kbytes max-threshold %d kbytes", p.Min, p.Max)
-	switch {
-	case p.Min == p.Max && p.Percent == 100:
-		curve = fmt.Sprintf("threshold %d kbytes", p.Min)
-	case p.Percent != 100:
-		curve += fmt.Sprintf(" max-prob %d percent", p.Percent)
-		notes = append(notes, "the manuals show max-prob for drops, and it is not confirmed for ECN; without it the curve rises to 100%, which is not the curve asked for")
-	}
-	return fmt.Sprintf("qos threshold-profile %s\n    queue %d action ecn all %s\n    exit\napply qos threshold-profile %[1]s\n", p.Profile, p.Queue, curve), notes
+	text, notes := profileLines(p, p.Profile, p.Queue)
+	return text + "apply qos threshold-profile " + p.Profile + "\n", append([]string{"a port has one threshold profile: if yours have one, write its name in place of " + p.Profile}, notes...)
 }

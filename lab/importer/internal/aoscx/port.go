@@ -126,6 +126,11 @@ func (p *port) each(kind string, line func(*qos.Statement)) bool {
 	if (name.V == "factory-default" || name.V == "strict") && !p.c.profiles.Has(key) || !p.c.in.Use(kind, name) {
 		return false
 	}
+	if kind == thresholds {
+		for q := range p.Queues {
+			p.Queues[q].Site.Profile = name.V
+		}
+	}
 	for _, l := range *p.c.profiles.Get(key) {
 		line(p.c.in.Statement(l))
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // Format describes Cumulus Linux.
-var Format = qos.Format{Name: "cumulus", Title: "NVIDIA Cumulus", Score: score, Read: read, Paste: paste, Step: units.Byte}
+var Format = qos.Format{Name: "cumulus", Title: "NVIDIA Cumulus", Score: score, Read: read, Paste: paste, Edit: edit, Step: units.Byte}
 
 var (
 	commandSigns = regexp.MustCompile(`^nv (set|unset) `)
@@ -211,9 +211,5 @@ func (c *config) sort(s *qos.Statement) {
 }
 
 func paste(p qos.Paste) (string, []string) {
-	var b strings.Builder
-	for _, setting := range []string{fmt.Sprint("min-threshold ", p.Min), fmt.Sprint("max-threshold ", p.Max), fmt.Sprint("probability ", p.Percent), "ecn enable"} {
-		fmt.Fprintf(&b, "nv set qos congestion-control %s traffic-class %d %s\n", global, p.Queue, setting)
-	}
-	return b.String() + "nv config apply\n", []string{"this holds for every port that has no congestion-control profile of its own"}
+	return curveLines(p, global, p.Queue, true) + apply, []string{"this holds for every port that has no congestion-control profile of its own"}
 }

@@ -64,6 +64,11 @@ func (p *port) profile(feature string) (statements []*qos.Statement, isGlobal, s
 	if name.V == global || !in.Use(kind, name) {
 		name.V = global
 	}
+	if feature == "congestion-control" {
+		for q := range p.Queues {
+			p.Queues[q].Site.Profile = name.V
+		}
+	}
 	for _, l := range *p.c.profiles.Get(feature + " " + name.V) {
 		statements = append(statements, in.Statement(l))
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 // Format describes EOS.
-var Format = qos.Format{Name: "eos", Title: "Arista EOS", Score: score, Read: read, Paste: paste, Step: units.KB}
+var Format = qos.Format{Name: "eos", Title: "Arista EOS", Score: score, Read: read, Paste: paste, Edit: edit, Step: units.KB}
 
 var (
 	signs = regexp.MustCompile(`^(qos profile |qos map (dscp|cos|traffic-class) \d|(uc-|mc-)?tx-queue \d|service-profile |random-detect (ecn|drop) |` +
@@ -37,10 +37,12 @@ type config struct {
 	in                                     *qos.Input
 	global                                 []qos.Line
 	ports, profiles, classMaps, policyMaps qos.Table[[]qos.Line]
+	// headings holds that of each QoS line's block, as it was written.
+	headings map[qos.Source]string
 }
 
 func read(in *qos.Input) []*qos.Port {
-	c := &config{in: in}
+	c := &config{in: in, headings: map[qos.Source]string{}}
 	for _, f := range in.Files {
 		lines := f.Commands()
 		c.sort(lines)
@@ -61,10 +63,10 @@ func (c *config) sort(lines []qos.Line) {
 		block qos.Block
 		// inQoS is true in a block that holds nothing but QoS.
 		inQoS, inMap bool
-		heading      qos.Source
+		heading      qos.Line
 	)
 	open := func(l qos.Line, isQoS, isMap bool, blocks ...*[]qos.Line) {
-		into, block, inQoS, inMap, heading = blocks, qos.Open(l), isQoS, isMap, l.From
+		into, block, inQoS, inMap, heading = blocks, qos.Open(l), isQoS, isMap, l
 	}
 	for _, l := range lines {
 		s := c.in.Statement(l)
@@ -99,7 +101,8 @@ func (c *config) sort(lines []qos.Line) {
 				c.in.Spread(l, into)
 			case vocabulary.MatchString(l.Text), inQoS && block.Indents(l), inMap && s.Is("match|class|set|police ..."):
 				c.in.Claim(l.From)
-				c.in.Through(l.From, heading)
+				c.in.Through(l.From, heading.From)
+				c.headings[l.From] = heading.Text
 				c.in.Spread(l, into)
 			}
 		default:
@@ -119,10 +122,18 @@ func (c *config) port(name string) *qos.Port {
 	bound := c.in.Applied(profile, c.in.Find(own, "service-profile _").Or(c.in.Find(channel, "service-profile _")))
 	if p.profiled = c.in.Use(profile, bound); p.profiled {
 		p.Keep(bound.From)
+		p.holder = profile + " " + bound.V
 		p.block(*c.profiles.Get(bound.V))
 	}
+	home := cmp.Or(p.holder, "interface "+name)
+	p.holder = "interface Port-Channel" + c.in.Find(own, "channel-group _ ...").V
 	p.block(channel)
+	p.holder = "interface " + name
 	p.block(own)
+	for q := range p.Queues {
+		site := &p.Queues[q].Site
+		site.Holder, site.Words = cmp.Or(site.Holder, home), cmp.Or(site.Words, p.queueWord, "uc-tx-queue")
+	}
 	for _, l := range c.global {
 		p.global(c.in.Statement(l))
 	}

@@ -2,6 +2,7 @@ package eos
 
 import (
 	"slices"
+	"strings"
 
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -14,6 +15,8 @@ type port struct {
 	c *config
 
 	profiled, shut bool
+	// holder is the heading of the block that is being read, and queueWord how the last named a queue.
+	holder, queueWord string
 	// modeTrust is the trust that goes with a switched or a routed port.
 	modeTrust  qos.Value[qos.Trust]
 	untrusted  qos.Source
@@ -43,6 +46,7 @@ func (p *port) block(lines []qos.Line) {
 		switch s := p.c.in.Statement(l); {
 		case s.Is("tx-queue|uc-tx-queue _"):
 			queue, heading = s.Int(0, 0, qos.Queues-1), l.From
+			p.queueWord = strings.ToLower(l.Words[0])
 		case s.Is("mc-tx-queue _"):
 			queue = multicast
 		case s.Is("exit"):
@@ -51,10 +55,13 @@ func (p *port) block(lines []qos.Line) {
 		case queue == multicast:
 		case queue >= 0:
 			p.Through(l.From, heading)
-			p.queueLine(s, queue)
+			was := p.Queues[queue].Mark
+			if p.queueLine(s, queue); p.Queues[queue].Mark != was {
+				p.Queues[queue].Site = qos.Site{Profile: p.c.headings[l.From], Holder: p.holder, Words: p.queueWord}
+			}
 		case s.Is("random-detect ecn delay threshold _ _"):
 			for q := range p.Queues {
-				p.Queues[q].Mark = byDelay(s)
+				p.Queues[q].Mark, p.Queues[q].Site = byDelay(s), qos.Site{Holder: p.holder}
 			}
 			p.Note(l.From, "marking by delay names no queue, so it is taken to cover them all, as a step at the depth that the port drains in that time")
 		default:

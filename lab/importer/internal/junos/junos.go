@@ -22,7 +22,7 @@ const (
 )
 
 // Format describes Junos.
-var Format = qos.Format{Name: "junos", Title: system, Score: score, Read: read, Paste: paste}
+var Format = qos.Format{Name: "junos", Title: system, Score: score, Read: read, Paste: paste, Edit: edit}
 
 var signs = regexp.MustCompile(`^(set (groups \S+ )?)?(class-of-service[ {]|(drop-profiles|forwarding-classes|scheduler-maps|schedulers|classifiers|congestion-notification-profile) [^:]*$)|` +
 	`^(set .* |inactive: )?ecmp-dlb |^## Last (commit|changed)|^(set system )?host-name \S+;?$`)

@@ -2,6 +2,7 @@ package junos
 
 import (
 	"slices"
+	"strings"
 
 	"rocelab/lab/importer/internal/qos"
 )
@@ -64,9 +65,10 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 	var profile qos.Value[string]
 	var ecn, strict qos.Source
 	queue := &p.Queues[q]
+	queue.Site = qos.Site{Holder: name.V}
 	for _, s := range p.block("scheduler", name) {
 		for more := true; more; {
-			switch {
+			switch words := s.Words; {
 			case s.Take("transmit-rate percent _"):
 				queue.Share = qos.Of(qos.Share{Weight: float64(s.Percent(0).V)}, s.From)
 			case s.Take("transmit-rate remainder"):
@@ -80,6 +82,7 @@ func (p *port) scheduler(q int, name qos.Value[string]) (remainder bool) {
 				ecn = s.From
 			case s.Take("drop-profile-map loss-priority low|any protocol any|non-tcp drop-profile _"), s.Take("drop-profile-map loss-priority low|any drop-profile _"):
 				profile = s.Name(0)
+				queue.Site.Profile, queue.Site.Words = profile.V, strings.Join(words[:len(words)-len(s.Words)-1], " ")
 			case s.Take("drop-profile-map loss-priority _ protocol _ drop-profile _"): // not for RoCE
 			case s.Take("buffer-dynamic-threshold _"):
 				// The model has one limit for all lossy queues: take that of DSCP 26's.

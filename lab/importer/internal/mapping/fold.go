@@ -17,6 +17,13 @@ type folding struct {
 	queue    [wire.Priorities]int
 }
 
+// QueueOf is the queue of a switch's port that a scenario's priority stands for. It is negative if there is none.
+func QueueOf(p *qos.Port, priority int) int {
+	m := &mapper{port: p}
+	m.fold()
+	return m.queue[priority]
+}
+
 func (m *mapper) lossless(priority int) bool {
 	return priority != qos.NoPriority && m.port.PFC.V.Has(wire.Priority(priority))
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // Format describes NX-OS.
-var Format = qos.Format{Name: "nxos", Title: "Cisco NX-OS", Score: score, Read: read, Paste: paste, Step: units.KB}
+var Format = qos.Format{Name: "nxos", Title: "Cisco NX-OS", Score: score, Read: read, Paste: paste, Edit: edit, Step: units.KB}
 
 var (
 	signs = regexp.MustCompile(`^((policy|class)-map type (queuing|network-qos) |class type (queuing|network-qos) |system qos$|(set|match) qos-group |` +
@@ -127,12 +127,8 @@ func (c *config) sort(lines []qos.Line) {
 }
 
 func paste(p qos.Paste) (string, []string) {
-	class := fmt.Sprintf("c-out-8q-q%d", p.Queue)
-	if p.Queue == 0 {
-		class = "c-out-8q-q-default"
-	}
 	text := fmt.Sprintf("policy-map type queuing %s\n  class type queuing %s\n"+
 		"    random-detect minimum-threshold %d kbytes maximum-threshold %d kbytes drop-probability %d weight 0 ecn\n"+
-		"system qos\n  service-policy type queuing output %[1]s\n", p.Profile, class, p.Min, p.Max, p.Percent)
+		"system qos\n  service-policy type queuing output %[1]s\n", p.Profile, classOf(p.Queue), p.Min, p.Max, p.Percent)
 	return text, []string{"write the name of the queuing policy that you have in place of " + p.Profile + ": applying a new one replaces its bandwidth shares too"}
 }

@@ -126,6 +126,11 @@ func (p *port) each(policyType, direction string, line func(class qos.Value[stri
 		return false
 	}
 	p.Keep(name.From)
+	if policyType+direction == queuing+"output" {
+		for q := range p.Queues {
+			p.Queues[q].Site.Profile = name.V
+		}
+	}
 	var class qos.Value[string]
 	for _, l := range *p.c.policies.Get(policyType + " " + name.V) {
 		switch s := in.Statement(l); {
@@ -215,6 +220,7 @@ func (p *port) finishMaps() {
 
 func (p *port) queueLine(class qos.Value[string], s *qos.Statement) {
 	q := &p.Queues[p.group(queuing, class)]
+	q.Site.Words = class.V
 	switch {
 	case s.Is("priority"), s.Is("priority level _"):
 		q.Share = qos.Of(qos.Share{Strict: true}, s.From)

@@ -98,6 +98,8 @@ type Curve struct {
 	Percent Value[int]
 	// Lacks, if set, says why the file does not give the numbers.
 	Lacks string
+	// Averaging holds the words of its line that say how the depth is averaged, each after a space.
+	Averaging string
 }
 
 func (c *Curve) String() string {
@@ -130,6 +132,8 @@ type Queue struct {
 	Mark, Drop *Curve
 	// Share is unsaid for a queue with no scheduler.
 	Share Value[Share]
+	// Site is where the files set its marking, or would.
+	Site Site
 }
 
 // Share is a queue's claim on its link.
@@ -302,6 +306,8 @@ type Format struct {
 	Read func(*Input) []*Port
 	// Paste writes the lines that set a curve. It is nil for a NIC.
 	Paste func(Paste) (text string, notes []string)
+	// Edit writes the ways to give that curve to queues that were read, the most direct first. It is nil for a NIC.
+	Edit func(Paste, []Target) []Edit
 	// Step is the unit of the thresholds that Paste writes, and zero for a
 	// percentage of the queue's buffer.
 	Step units.Bytes

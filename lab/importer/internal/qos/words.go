@@ -251,10 +251,13 @@ func (s *Statement) RandomDetect(p *Port, system string) *Curve {
 		case s.Take("max-mark-probability|drop-probability _"):
 			c.Percent = s.Percent(0)
 		case s.Take("weight _"):
+			c.Averaging += " weight " + s.Args[0]
 			if weight := s.Int(0, 0, 15); weight != 0 {
 				p.Note(s.From, "weight %d averages the queue's depth; rocelab uses the depth at each instant, so it reacts to bursts sooner than this switch", weight)
 			}
-		case s.Take("ecn|cap-average"):
+		case s.Take("cap-average"):
+			c.Averaging += " cap-average"
+		case s.Take("ecn"):
 		default:
 			s.Rest()
 			if !c.Min.Said() || !c.Max.Said() {

@@ -129,6 +129,7 @@ func (c *config) queues(p *qos.Port, b *bindings) {
 			name = c.in.Applied(wred, name)
 		}
 		if c.in.Use(wred, name) {
+			p.Queues[q].Site.Profile = name.V
 			c.curve(p, q, c.follow(p, wred, name), name.V)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 // Format describes SONiC.
-var Format = qos.Format{Name: "sonic", Title: system, Score: score, Read: read, Paste: paste, Step: units.Byte}
+var Format = qos.Format{Name: "sonic", Title: system, Score: score, Read: read, Paste: paste, Edit: edit, Step: units.Byte}
 
 var (
 	signs     = regexp.MustCompile(`"(DEVICE_METADATA|PORT|PORT_QOS_MAP|WRED_PROFILE|QUEUE|SCHEDULER|DSCP_TO_TC_MAP|BUFFER_(POOL|PROFILE|PG|QUEUE)|CABLE_LENGTH|PFC_WD|ARS_(OBJECT|NEXTHOP_GROUP))"\s*:`)
