@@ -2,30 +2,23 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/lab"
 	"rocelab/lab/niccheck"
 	"rocelab/lab/saved"
-	"rocelab/lab/scenario"
 )
 
 type checkNICFlags struct {
-	settings
-	options                 niccheck.Options
-	self, json              bool
-	backend, host, baseline string
-	peer                    peerFlags
-	scripts                 []string
+	checking
+	options niccheck.Options
+	host    string
+	peer    peerFlags
+	scripts []string
 }
 
 func newCheckNIC() *cobra.Command {
@@ -48,7 +41,11 @@ func newCheckNIC() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
-	f.settings.register(cmd)
+	f.register(cmd, checkWords{
+		self: "test rocelab's own agent", wait: "traffic, or for a simulator",
+		dilate: "the hosts run `N` times slower than the wall clock, as 'rocelab nic --dilate N' does",
+		groups: "receiver, cnp, sender, pfc or recovery", readers: "'rocelab run --with'", ids: niccheck.IDs(),
+	})
 	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF`: one that leads to the device, or two that each lead to a host")
 	flags.StringVar(&o.Simulator, "simulator", "", "test a design in a simulator, which connects to the Unix socket `SOCKET`")
@@ -57,44 +54,21 @@ func newCheckNIC() *cobra.Command {
 	flags.StringVar(&f.peer.mac, "peer-mac", "", "the device's `MAC`, if it does not answer ARP")
 	flags.StringArrayVar(&f.peer.pairs, "pair", nil, "a fixed pair of QP numbers and rocelab's first PSN, as `OURS:THEIRS[:PSN]`; repeatable")
 	flags.StringVar(&f.host, "host", "", "test the host at `ADDRESS` in both roles (default: the busiest sender and receiver)")
-	o.Wait = time.Minute
-	flags.Var((*wallTime)(&o.Wait), "wait", "wall `TIME` to wait for traffic, or for a simulator")
-	flags.Float64Var(&o.Dilate, "dilate", 1, "the hosts run `N` times slower than the wall clock, as 'rocelab nic --dilate N' does")
 	flags.BoolVar(&o.PausesLeave, "pauses-leave", false, "vouch that these ports transmit our PFC frames, so that a sender which ignores them fails")
 	flags.BoolVar(&o.Force, "force", false, "take an interface although it carries the default route or another XDP program")
-	flags.BoolVar(&f.self, "self", false, "test rocelab's own agent")
-	flags.StringVar(&f.backend, "backend", "auto", "with --self, how frames travel: xdp (through the kernel; needs root), sim (in memory) or auto")
-	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out a `CHECK`, or a group: receiver, cnp, sender, pfc or recovery; repeatable")
 	flags.StringArrayVar(&o.Max, "max", nil, "fail if a measurement is above a bound, as `KEY=VALUE`, such as nic.cnp.delay=200us; repeatable")
 	flags.StringArrayVar(&o.Min, "min", nil, "fail if a measurement is below a bound, as `KEY=VALUE`; repeatable")
-	flags.StringVar(&f.baseline, "baseline", "", "compare with an earlier run's JSON in `FILE`, and fail on a change")
-	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
-	flags.String("out", "", "write result.json, report.html, junit.xml and fingerprint.yaml to `DIR`")
 	flags.String("pcap", "", "write the frames that were reported to `FILE` as pcapng, as evidence")
-	flags.String("junit", "", "write the checks to `FILE` as JUnit XML")
-	flags.String("fingerprint", "", "write the measurements to `FILE` as a partial scenario, for 'rocelab run --with'")
-	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(niccheck.IDs(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
 func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
-	if err := f.check(cmd); err != nil {
-		return err
-	}
-	layers, err := f.layers()
-	if err != nil {
-		return err
-	}
-	s, err := scenario.ResolveSettings(layers...)
+	s, baseline, err := readInputs(cmd, &f.checking, f.check, niccheck.ReadBaseline)
 	if err != nil {
 		return err
 	}
 	o, stderr := f.options, cmd.ErrOrStderr()
-	if cmd.Flags().Changed("baseline") {
-		if o.Baseline, err = unlessInterrupted(func() (*niccheck.Report, error) { return niccheck.ReadBaseline(f.baseline) }); err != nil {
-			return err
-		}
-	}
+	o.Wait, o.Dilate, o.Skip, o.Baseline = f.wait, f.dilate, f.skip, baseline
 	for _, path := range f.scripts {
 		script, err := unlessInterrupted(func() (*niccheck.Script, error) { return niccheck.ReadScript(path) })
 		if err != nil {
@@ -102,35 +76,25 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 		}
 		o.Scripts = append(o.Scripts, script)
 	}
-	files, err := openFiles(cmd, saved.Checks)
-	if err != nil {
+	if err := f.open(cmd, saved.Checks); err != nil {
 		return err
 	}
-	defer files.close()
-	capture, err := files.create("pcap")
-	junit, err2 := files.create("junit")
-	fingerprint, err3 := files.create("fingerprint")
-	if err := cmp.Or(err, err2, err3); err != nil {
+	defer f.files.close()
+	capture, err := f.files.create("pcap")
+	if err != nil {
 		return err
 	} else if capture != nil && f.self {
 		o.Capture = untilInterrupted(cmd.Context(), capture)
 	} else if capture != nil {
 		o.Capture = capture
 	}
-	if f.backend != "auto" {
-		o.Backend = lab.Backend(f.backend)
-	} else if f.self && o.Scripts == nil {
-		o.Backend = chooseBackend(stderr, s, false)
+	if o.Scripts == nil || f.backend != "auto" {
+		o.Backend = f.backendFor(stderr, s)
 	}
-	line := text.NewProgressThrough(stderr, os.Stderr)
-	o.OnProgress = line.Show
-	o.OnReady = func(warnings []string) {
-		warn(stderr, warnings)
-		fmt.Fprintln(stderr, "rocelab: ready")
-	}
+	var clearLine func()
+	o.OnProgress, o.OnReady, clearLine = checkProgress(stderr)
 	r, runErr := niccheck.Run(cmd.Context(), s, o)
-	line.Clear()
-	if runErr != nil {
+	if clearLine(); runErr != nil {
 		if r == nil || f.self {
 			return runErr
 		}
@@ -138,41 +102,15 @@ func (f *checkNICFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	r.Emulator.Release = version
 	// A file that cannot be written must not cost the table, nor a closed pipe the files.
-	if f.json {
-		err = printJSON(cmd.OutOrStdout(), r)
-	} else {
-		err = text.NICChecks(cmd.OutOrStdout(), r)
-	}
-	warn(stderr, r.Emulator.Warnings)
-	unsaved := saveChecks(cmd.Context(), r, files.folder, capture, junit, fingerprint)
-	return cmp.Or(errors.Join(runErr, unsaved), err, checksStatus(r.Verdict, r.Interrupted))
-}
-
-// saveChecks writes the files that were asked for. A nil one was not.
-func saveChecks(ctx context.Context, r *niccheck.Report, folder *saved.Folder, capture, junit, fingerprint *saved.File) (err error) {
+	err = printChecks(cmd, &f.checking, r, text.NICChecks, r.Emulator.Warnings)
 	if capture != nil {
-		err = capture.Commit()
+		runErr = errors.Join(runErr, capture.Commit())
 	}
-	if folder != nil {
-		err = errors.Join(err, folder.SaveChecks(r))
+	if folder := f.files.folder; folder != nil {
+		runErr = errors.Join(runErr, folder.SaveChecks(r))
 	}
-	return errors.Join(err, saveBesideFolder(ctx, junit, r.WriteJUnit, fingerprint, r.Fingerprint))
-}
-
-// saveBesideFolder writes the files of --junit and --fingerprint. A nil one was not asked for.
-func saveBesideFolder(ctx context.Context, junit *saved.File, writeJUnit func(io.Writer) error, fingerprint *saved.File, yaml string) error {
-	save := func(file *saved.File, write func(io.Writer) error) error {
-		if file == nil {
-			return nil
-		} else if err := write(untilInterrupted(ctx, file)); err != nil {
-			return err
-		}
-		return file.Commit()
-	}
-	return errors.Join(save(junit, writeJUnit), save(fingerprint, func(w io.Writer) error {
-		_, err := io.WriteString(w, yaml)
-		return err
-	}))
+	unsaved := f.saveBesideFolder(cmd.Context(), r.WriteJUnit, r.Fingerprint)
+	return cmp.Or(errors.Join(runErr, unsaved), err, checksStatus(r.Verdict, r.Interrupted))
 }
 
 func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
@@ -190,14 +128,10 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 	switch {
 	case !f.self && !given("port") && f.options.Simulator == "":
 		return errors.New("say what to test: --port IF --peer ADDRESS for the device on one cable, --port IF --port IF for the hosts behind two, --simulator SOCKET, or --self for our own agent")
-	case !f.self && given("backend"):
-		return errors.New("--backend goes with --self; leave it out")
 	case given("script") && (given("fingerprint") || given("max") || given("min")):
 		return errors.New("scripts run in place of the built-in checks, and measure no setting; leave out --fingerprint, --max and --min")
 	case given("host") && len(f.options.Ports) != 2:
 		return errors.New("--host picks one of the hosts behind two ports; name a single device with --peer")
-	case f.options.Dilate == 0:
-		return errStoppedClock
 	}
 	if given("host") {
 		if f.options.Host, err = netip.ParseAddr(f.host); err != nil {
@@ -205,18 +139,5 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 		}
 	}
 	f.options.Peer, f.options.PeerMAC, f.options.Pairs, err = f.peer.read(given)
-	return cmp.Or(err, checkBackend(f.backend))
-}
-
-func checksStatus(verdict niccheck.Status, interrupted bool) error {
-	if interrupted {
-		return statusInterrupted
-	}
-	switch verdict {
-	case niccheck.Fail:
-		return statusFailed
-	case niccheck.Inconclusive:
-		return statusInconclusive
-	}
-	return nil
+	return err
 }

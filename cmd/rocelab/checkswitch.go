@@ -5,24 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"rocelab/cmd/rocelab/internal/text"
-	"rocelab/lab"
 	"rocelab/lab/saved"
-	"rocelab/lab/scenario"
 	"rocelab/lab/switchcheck"
 )
 
 type checkSwitchFlags struct {
-	settings
-	options           switchcheck.Options
-	self, json        bool
-	backend, baseline string
-	gateways          []string
+	checking
+	options  switchcheck.Options
+	gateways []string
 }
 
 func newCheckSwitch() *cobra.Command {
@@ -41,82 +35,44 @@ func newCheckSwitch() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
-	f.settings.register(cmd)
+	f.register(cmd, checkWords{
+		self: "measure rocelab's own switch", wait: "a first frame to get through",
+		dilate: "the switch runs `N` times slower than the wall clock, as 'rocelab switch --dilate N' does",
+		groups: "frame, ecn, buffer, pfc or watchdog", readers: "--with on run, switch and mark", ids: switchcheck.IDs(),
+	})
 	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVar(&o.Ports, "port", nil, "an interface `IF` that leads to the switch; frames come back on the last, and go in on the others")
 	flags.StringArrayVar(&f.gateways, "gateway", nil, "for a router, its `ADDRESS` on each link, in the order of the ports; repeatable")
 	flags.BoolVar(&o.IPv6, "ipv6", false, "send IPv6 through a bridge; through a router, the gateways decide")
-	o.Wait = time.Minute
-	flags.Var((*wallTime)(&o.Wait), "wait", "wall `TIME` to wait for a first frame to get through")
-	flags.Float64Var(&o.Dilate, "dilate", 1, "the switch runs `N` times slower than the wall clock, as 'rocelab switch --dilate N' does")
 	flags.BoolVar(&o.Force, "force", false, "take an interface although it carries the default route")
-	flags.BoolVar(&f.self, "self", false, "measure rocelab's own switch")
-	flags.StringVar(&f.backend, "backend", "auto", "with --self, how frames travel: xdp (through the kernel; needs root), sim (in memory) or auto")
-	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out a `CHECK`, or a group: frame, ecn, buffer, pfc or watchdog; repeatable")
-	flags.StringVar(&f.baseline, "baseline", "", "compare with an earlier run's JSON in `FILE`, and fail on a change")
-	flags.BoolVar(&f.json, "json", false, "print the result as one JSON document")
-	flags.String("out", "", "write result.json, report.html, junit.xml and fingerprint.yaml to `DIR`")
-	flags.String("junit", "", "write the checks to `FILE` as JUnit XML")
-	flags.String("fingerprint", "", "write the measurements to `FILE` as a partial scenario, for --with on run, switch and mark")
-	_ = cmd.RegisterFlagCompletionFunc("skip", cobra.FixedCompletions(switchcheck.IDs(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
 func (f *checkSwitchFlags) run(cmd *cobra.Command, _ []string) error {
-	if err := f.check(cmd); err != nil {
-		return err
-	}
-	layers, err := f.layers()
-	if err != nil {
-		return err
-	}
-	s, err := scenario.ResolveSettings(layers...)
+	s, baseline, err := readInputs(cmd, &f.checking, f.check, switchcheck.ReadBaseline)
 	if err != nil {
 		return err
 	}
 	o, stderr := f.options, cmd.ErrOrStderr()
-	if cmd.Flags().Changed("baseline") {
-		if o.Baseline, err = unlessInterrupted(func() (*switchcheck.Report, error) { return switchcheck.ReadBaseline(f.baseline) }); err != nil {
-			return err
-		}
-	}
-	files, err := openFiles(cmd, saved.SwitchChecks)
-	if err != nil {
+	o.Wait, o.Dilate, o.Skip, o.Baseline = f.wait, f.dilate, f.skip, baseline
+	if err := f.open(cmd, saved.SwitchChecks); err != nil {
 		return err
 	}
-	defer files.close()
-	junit, err := files.create("junit")
-	fingerprint, err2 := files.create("fingerprint")
-	if err := cmp.Or(err, err2); err != nil {
-		return err
-	}
-	if f.backend != "auto" {
-		o.Backend = lab.Backend(f.backend)
-	} else if f.self {
-		o.Backend = chooseBackend(stderr, s, false)
-	}
-	line := text.NewProgressThrough(stderr, os.Stderr)
-	o.OnProgress = line.Show
-	o.OnReady = func(warnings []string) {
-		warn(stderr, warnings)
-		fmt.Fprintln(stderr, "rocelab: ready")
-	}
+	defer f.files.close()
+	o.Backend = f.backendFor(stderr, s)
+	var clearLine func()
+	o.OnProgress, o.OnReady, clearLine = checkProgress(stderr)
 	r, runErr := switchcheck.Run(cmd.Context(), s, o)
-	if line.Clear(); r == nil {
+	if clearLine(); r == nil {
 		return runErr
 	}
 	r.Emulator.Release = version
 	// A file that cannot be written must not cost the table, nor a closed pipe the files.
-	if f.json {
-		err = printJSON(cmd.OutOrStdout(), r)
-	} else {
-		err = text.SwitchChecks(cmd.OutOrStdout(), r)
+	err = printChecks(cmd, &f.checking, r, text.SwitchChecks, r.Emulator.Warnings)
+	if folder := f.files.folder; folder != nil {
+		runErr = errors.Join(runErr, folder.SaveSwitchChecks(r))
 	}
-	warn(stderr, r.Emulator.Warnings)
-	if files.folder != nil {
-		runErr = errors.Join(runErr, files.folder.SaveSwitchChecks(r))
-	}
-	unsaved := saveBesideFolder(cmd.Context(), junit, r.WriteJUnit, fingerprint, r.Fingerprint)
+	unsaved := f.saveBesideFolder(cmd.Context(), r.WriteJUnit, r.Fingerprint)
 	return cmp.Or(errors.Join(runErr, unsaved), err, checksStatus(r.Verdict, r.Interrupted))
 }
 
@@ -127,13 +83,8 @@ func (f *checkSwitchFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s is for a real switch, and --self measures our own in emulated time; leave one of them out", name)
 		}
 	}
-	switch {
-	case !f.self && !given("port"):
+	if !f.self && !given("port") {
 		return errors.New("say what to measure: --port IN --port OUT for the switch between two interfaces, or --self for our own")
-	case !f.self && given("backend"):
-		return errors.New("--backend goes with --self; leave it out")
-	case f.options.Dilate == 0:
-		return errStoppedClock
 	}
 	for _, text := range f.gateways {
 		gateway, err := netip.ParseAddr(text)
@@ -142,5 +93,5 @@ func (f *checkSwitchFlags) check(cmd *cobra.Command) error {
 		}
 		f.options.Gateways = append(f.options.Gateways, gateway)
 	}
-	return checkBackend(f.backend)
+	return nil
 }
