@@ -139,12 +139,12 @@ func (s *suite) compareFigure(c *checks.Check, q quantity, got checks.Estimate, 
 	switch c.Status = got.Near(want, tolerance); {
 	case c.Status == checks.Inconclusive:
 		c.Note = checks.TooCoarse(q.format(got.Off))
-	case c.Status == checks.Pass:
-	case q.key == kmin.key && s.marks.curve.slope == 0 && want < got.Value && s.marksDue(w) < surely:
+	case c.Status == checks.Fail && q.key == kmin.key && s.marks.curve.slope == 0 && want < got.Value && s.marksDue(w) < surely:
 		c.Status, c.Note = checks.Inconclusive, "the stated ramp is too faint to have shown in the frames that were sent"
-	case q.key == pmax.key && s.measured.REDProbability != nil:
+	case c.Status == checks.Fail && q.key == pmax.key && s.measured.REDProbability != nil:
 		c.Note = "the switch spaces its marks as RED does, and marks this share when it is set to " + checks.AsShare(float64(*s.measured.REDProbability))
 	case strings.HasSuffix(q.key, "_bytes") && s.measured.Cell == nil && s.stated.cell == nil:
+		// A pass is as doubtful as a failure: cells of 256 bytes add 18% to a frame of 1,086.
 		c.Note = "the cell is not known, so this counts the frames' own bytes; if the switch counts cells, state switch.cell"
 	}
 }

@@ -58,3 +58,32 @@ func TestANamedChipIsHeldAgainstARealSwitch(t *testing.T) {
 		}
 	}
 }
+
+func TestAFixedLineAtTheEndOfThePoolHasNoAlpha(t *testing.T) {
+	for _, pool := range []string{"210KB", "240KB", "280KB", "330KB"} {
+		r := trial{actual: settingsOf(small, "switch.buffer: "+pool), options: Options{Skip: []string{"watchdog"}}}.run()
+		if m := &r.Measured; m.DynamicAlpha != nil || m.PauseLine != nil && *m.PauseLine != fixedLine {
+			t.Errorf("in a pool of %s:\n%v", pool, m)
+		}
+	}
+}
+
+func TestAlphaDoesNotRestOnAStatedReserve(t *testing.T) {
+	actual := settingsOf("switch: {chip: spectrum3, buffer: 1MB, ecn: {kmin: 40KB, kmax: 120KB, pmax: 40%}}")
+	r := trial{actual: actual, told: settingsOf(), options: Options{Skip: []string{"watchdog"}}}.run()
+	if _, covered := errorOf(r, alpha, 1); !covered {
+		t.Error(&r.Measured)
+	}
+	// Over a chip, the fingerprint is neither rounded again nor given a second reserve.
+	sw := settingsOf("switch.chip: spectrum3", r.Fingerprint).Switch
+	if sw.ThresholdCells != 1 || sw.PFC.Reserved != 0 {
+		t.Error(r.Fingerprint)
+	}
+}
+
+func TestAFingerprintMarksDataThatSharesItsPriorityWithCNPs(t *testing.T) {
+	r := own(small, "switch: {dscp: {48: 3}, ecn: {priorities: [3]}}")
+	if settingsOf(r.Fingerprint).Switch.ECN.Curves[3] == nil {
+		t.Error(r.Fingerprint)
+	}
+}

@@ -2,6 +2,7 @@ package switchcheck
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -179,5 +180,54 @@ func TestMarksWithoutAQueueGiveNoCurve(t *testing.T) {
 	}}.run()
 	if c := r.check("ecn.kmin"); c.Status != checks.Inconclusive || !strings.Contains(c.Note, "no queue formed") || r.Measured.Kmin != nil || strings.Contains(r.Fingerprint, "ecn:") {
 		t.Errorf("%v%s", &r.Measured, r.unpassed())
+	}
+}
+
+func TestACodepointWithAFainterRampFails(t *testing.T) {
+	// A mark that follows a frame without one was made below kmax. ECT(1) loses half of those.
+	var lastMarked, spare bool
+	r := defect{yaml: "switch: {ecn: {pmax: 10%}}", leave: func(came wire.ECN, p *wire.Packet) bool {
+		marked := p.Class.ECN() == wire.CE
+		if came == wire.ECT1 && marked && !lastMarked {
+			if spare = !spare; spare {
+				setECN(p, came)
+			}
+		}
+		lastMarked = marked
+		return true
+	}}.run()
+	wantFailures(t, r, "ecn.ect1")
+}
+
+func TestAPauseThatIsNotRenewedIsNotLossless(t *testing.T) {
+	r := trial{actual: settingsOf(small), alter: func(b *bench) {
+		for _, in := range b.sw.Ports() {
+			c := *in.Settings()
+			c.PFC.Refresh = 1000
+			in.Configure(0, &c)
+		}
+	}}.run()
+	if wantFailures(t, r, "pfc.lossless"); r.Measured.Watchdog != nil {
+		t.Errorf("no storm lasted long enough to say:\n%v", &r.Measured)
+	}
+}
+
+// fastWayIn is a tester whose first port is forty times as fast as the egress.
+type fastWayIn struct{ probe.Tester }
+
+func (f fastWayIn) Traits() probe.Traits {
+	traits := f.Tester.Traits()
+	traits.Ports = slices.Clone(traits.Ports)
+	traits.Ports[0].Rate = 400 * units.Gbps
+	return traits
+}
+
+func TestHeadroomIsHeldAgainstTheSendersRateAndNotASlowEgress(t *testing.T) {
+	// A microsecond each way is 2.5 KB at 10G, and 100 KB at 400G.
+	s, o := settingsOf(small, "link.delay: 1us"), &Options{Skip: []string{"watchdog"}}
+	b := must(newBench(s, o, nil))
+	wantFailures(t, must(measure(&rig{Tester: fastWayIn{b.tester}, ctx: context.Background(), ends: b.ends}, s, o, units.Millisecond)), "pfc.lossless")
+	if st := (&stated{settings: settingsOf("link.length: 300m")}); !st.says("link.delay") {
+		t.Error("a cable's length does not state its delay")
 	}
 }

@@ -15,8 +15,10 @@ import (
 type printer struct {
 	*Measured
 	// scale takes a depth to the emulated switch's count, where the real one stores bytes of its own with each frame.
-	scale   float64
-	missing []string
+	scale float64
+	// reserved is the stated room beside the pool.
+	reserved units.Bytes
+	missing  []string
 }
 
 func line(key, value, comment string) string {
@@ -61,20 +63,34 @@ func (p *printer) depth(n float64) string { return fmt.Sprintf("%dB", bytesOf(n*
 func (s *suite) fingerprint(all []Check) string {
 	m := &s.measured
 	p := &printer{Measured: m, scale: float64(link.Cells(s.stored(s.mtu), s.cells.cell)) / s.footprint(s.mtu)}
+	p.reserved = s.stated.port.PFC.PauseAt.Reserved
 	var body string
 	if m.Cell != nil || s.stated.cell != nil {
 		body = line("cell", fmt.Sprint(int(s.cells.cell)), "")
 	} else {
 		p.missing = append(p.missing, "cell")
 	}
+	if m.Kmin != nil {
+		body += line("threshold_cells", "1", "the thresholds were measured as the chip rounds them")
+	}
 	pool, pfc := p.pfc(s.footprint(s.mtu))
 	body += pool + p.classes()
 	if s.marks.marked == 0 && s.marks.overflowed && s.err == nil {
-		body += line("ecn", "off", "no mark at up to "+asBytes(s.marks.reach))
+		if body += line("ecn", "off", "no mark at up to "+asBytes(s.marks.reach)); s.holds {
+			p.missing = append(p.missing, "whether more senders would be marked, above "+asBytes(s.marks.reach))
+		}
 	} else {
-		body += section("ecn", p.ecn(&s.marks))
+		ecn := p.ecn(&s.marks)
+		// By default the priority of CNPs is not marked.
+		if s.marks.marked > 0 && p.priorityOf(s.dscp) == p.priorityOf(s.stated.settings.NIC.CNP.DSCP) {
+			ecn += line("priorities", "[0, 1, 2, 3, 4, 5, 6, 7]", "the data shares its priority with CNPs")
+		}
+		body += section("ecn", ecn)
 	}
 	body += section("pfc", pfc)
+	if !s.holds {
+		p.missing = append(p.missing, "the limit of a lossy queue")
+	}
 
 	head := "# A switch as 'rocelab check-switch' measured it, for --with.\n" +
 		fmt.Sprintf("# The curve and the lines are those of DSCP %d.\n", s.dscp)
@@ -119,23 +135,30 @@ func (p *printer) ecn(m *marks) (text string) {
 	return text + p.choice("at", p.MarksAt) + p.choice("not_ect", p.NotECT)
 }
 
-// classes moves the DSCPs that are not lossless where DSCP / 8 would have them. The lossy ones among them go to a priority that is lossy.
-func (p *printer) classes() string {
+// priorityOf is where the emulated switch is to put a DSCP: at DSCP / 8, unless that makes a lossy one lossless or the reverse.
+func (p *printer) priorityOf(d wire.DSCP) wire.Priority {
 	var priorities wire.PrioritySet
 	for _, class := range p.Lossless {
-		priorities |= class.Priority.Set()
+		if priorities |= class.Priority.Set(); slices.Contains(class.DSCPs, int(d)) {
+			return class.Priority
+		}
+	}
+	if usual := wire.Priority(d / 8); !priorities.Has(usual) {
+		return usual
 	}
 	var lossy wire.Priority
 	for lossy < wire.Priorities-1 && priorities.Has(lossy) {
 		lossy++
 	}
+	return lossy
+}
+
+// classes lists the DSCPs that are not where the default has them.
+func (p *printer) classes() string {
 	var moved []string
-	for d := range dscps {
-		usual := wire.Priority(d / 8)
-		if i := slices.IndexFunc(p.Lossless, func(c Class) bool { return slices.Contains(c.DSCPs, d) }); i >= 0 && p.Lossless[i].Priority != usual {
-			moved = append(moved, fmt.Sprintf("%d: %d", d, p.Lossless[i].Priority))
-		} else if i < 0 && priorities.Has(usual) {
-			moved = append(moved, fmt.Sprintf("%d: %d", d, lossy))
+	for d := range wire.DSCP(dscps) {
+		if priority := p.priorityOf(d); priority != wire.Priority(d/8) {
+			moved = append(moved, fmt.Sprintf("%d: %d", d, priority))
 		}
 	}
 	if moved == nil {
@@ -160,9 +183,12 @@ func (p *printer) pfc(frame float64) (pool, text string) {
 	pause, _ := p.get(pauseAt)
 	resume, resumes := p.get(resumeAt)
 	if p.DynamicAlpha != nil {
-		a := checks.Significant(*p.DynamicAlpha, 3)
-		pool = line("buffer", p.depth(pause.Value*(1+a)/a), "from alpha and the pause line") + line("partitions", "1", "that is all that one port can draw on")
-		text += p.number("dynamic_alpha", alpha, asNumber)
+		a, reserved := checks.Significant(*p.DynamicAlpha, 3), float64(p.reserved)
+		if reserved >= pause.Value {
+			reserved = 0
+		}
+		pool = line("buffer", p.depth((pause.Value-reserved)*(1+a)/a), "from alpha and the pause line") + line("partitions", "1", "that is all that one port can draw on")
+		text += p.number("dynamic_alpha", alpha, asNumber) + line("reserved", p.depth(reserved), "not measured: the buffer above allows for this much")
 	} else {
 		// The default pool must not be what pauses a few senders.
 		const defaultPool, senders = 64 * units.MB, 8

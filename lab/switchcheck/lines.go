@@ -3,11 +3,9 @@ package switchcheck
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"rocelab/dataplane/units"
-	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/judge/checks"
 )
 
@@ -20,6 +18,8 @@ type buffer struct {
 	capacity, fits int
 	// unpaused says how frames were lost that no pause had asked to stay away.
 	unpaused string
+	// letGo is what becomes of pfc.lossless if the switch stopped pausing a sender whose queue it still held.
+	letGo *checks.Check
 }
 
 // span is a count that lies from low to high.
@@ -42,12 +42,6 @@ func (s *suite) draws(load ...burst) (bool, error) {
 		}
 	}
 	return paused, s.err
-}
-
-func (s *suite) noteLoss() {
-	if !s.allArrived() && s.buffer.unpaused == "" {
-		s.buffer.unpaused = fmt.Sprintf("%d of %d frames lost with no pause", len(s.shots)-len(s.order), len(s.shots))
-	}
 }
 
 // findPauseLine fills deeper and deeper until a pause comes, and then finds the very frame that draws it.
@@ -181,47 +175,6 @@ func (s *suite) findResumeLine() error {
 	return nil
 }
 
-// findAlpha sees how far the pause line falls when another way in has taken some of the pool.
-// A line of alpha times what is free falls by alpha/(1+alpha) of that.
-func (s *suite) findAlpha() error {
-	alone := s.buffer.pause
-	taken := alone.low * 3 / 4
-	// What the other port keeps in its own reserve takes nothing from the pool.
-	pooled := float64(taken) - float64(s.stated.port.PFC.PauseAt.Reserved)/s.footprint(s.mtu)
-	switch {
-	case alone.high == 0:
-		return obstacle(s.why[pauseAt.key])
-	case s.out < 2:
-		return obstacle("it takes a second way in to see whether the pause line moves; give one more --port")
-	case s.leftOut("pfc.alpha"):
-		return nil
-	case pooled < 16:
-		return obstacle("the pause line is too few frames deep to see whether it moves")
-	}
-	other := burst{port: 1, payload: s.mtu, frames: taken}
-	if paused, err := s.draws(other, burst{payload: s.mtu, frames: alone.high + 1, untilPaused: true}); err != nil {
-		return err
-	} else if !paused || s.pauses[1].seen {
-		return obstacle("the first two ways in have different pause lines")
-	}
-	shared, err := s.pausingFrame(len(s.shots)-taken, other)
-	if err != nil {
-		return err
-	}
-	a, b := alone.estimate(), shared.estimate()
-	fall, off := (a.Value-b.Value)/pooled, (a.Off+b.Off+1)/pooled
-	switch {
-	case fall <= off:
-		s.measured.PauseLine = new(fixedLine)
-		return obstacle("the pause line stayed where it was when another port filled")
-	case fall+off >= 1:
-		return obstacle("the pause line fell by all that another port took, so it is the end of the pool")
-	}
-	s.measured.PauseLine = new(dynamicLine)
-	s.measured.set(alpha, checks.Estimate{Value: fall / (1 - fall), Off: (fall+off)/(1-fall-off) - fall/(1-fall)})
-	return nil
-}
-
 // inBytes is a count of full frames as a depth, which may be anywhere up to a frame above it.
 func (s *suite) inBytes(frames checks.Estimate) checks.Estimate {
 	size := s.footprint(s.mtu)
@@ -250,28 +203,4 @@ func (s *suite) recordLines() {
 	if b.resume != nil {
 		s.measured.set(resumeAt, s.inBytes(b.resume.estimate()))
 	}
-}
-
-// judgeLossless holds the room above the pause line against what a sender at line rate needs. Counting
-// frames does that for a sender of any speed, which a tester in software could not play.
-func (s *suite) judgeLossless() (checks.Check, bool) {
-	b := &s.buffer
-	onTheirWay := float64(s.rate.BytesIn(s.stated.reaction)) / float64(s.stored(s.mtu)+wire.Gap)
-	// The frame that draws the pause, and the one that the sender has begun.
-	need := int(math.Ceil(onTheirWay)) + 2
-	c := checks.Check{Status: checks.Fail, Wanted: fmt.Sprintf("no loss, with %d frames past the pause line", need)}
-	switch room := max(b.capacity, b.fits) - b.pause.high + 1; {
-	case b.unpaused != "" && (b.pause.high > 0 || s.ports[0].SendsPauses):
-		c.Got, c.Note = b.unpaused, fmt.Sprintf("the egress obeys pauses for priority %d, but the switch drops it where it should pause the sender", s.priority)
-	case b.pause.high == 0 || b.capacity == 0 && room < need:
-		return c, false
-	case room >= need:
-		c.Status, c.Got = checks.Pass, fmt.Sprintf("room for %d", room)
-	case room+b.pause.high-b.pause.low >= need:
-		c.Status, c.Got, c.Note = checks.Inconclusive, fmt.Sprintf("room for %d or a few more", max(room, 0)), "the pause line was not the same each time"
-	default:
-		c.Got = fmt.Sprintf("room for %d", max(room, 0))
-		c.Note = fmt.Sprintf("a sender at %s that stops %s after the pause is sent overruns the headroom; raise it", s.rate.Approx(), s.stated.reaction.Approx())
-	}
-	return c, true
 }

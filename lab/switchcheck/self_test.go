@@ -273,14 +273,20 @@ func TestTheFingerprintGivesTheSameQueueInAnIncast(t *testing.T) {
 		"switch: {buffer: 8MB, ecn: {kmin: 30KB, kmax: 600KB, pmax: 5%, at: enqueue}}",
 	} {
 		r := trial{actual: settingsOf(actual), told: settingsOf(), options: Options{Skip: []string{"watchdog"}}}.run()
-		queue := func(yaml string) (deepest float64) {
-			s := must(scenario.Resolve(must(scenario.Builtin("incast")), scenario.Incast(4), must(scenario.Parse("", []byte(incast))), must(scenario.Parse("", []byte(yaml)))))
-			for _, port := range must(lab.Run(context.Background(), s, lab.Options{})).Ports {
-				deepest = max(deepest, float64(port.Steady.QueueMean))
+		// One run's queue is a tenth above or below the next seed's, so only a mean says anything.
+		queue := func(yaml string, seeds int) (mean float64) {
+			for seed := range seeds {
+				s := must(scenario.Resolve(must(scenario.Builtin("incast")), scenario.Incast(4), must(scenario.Parse("", []byte(incast))),
+					must(scenario.Parse("", []byte(yaml))), must(scenario.Set(fmt.Sprint("seed=", seed+1)))))
+				var deepest float64
+				for _, port := range must(lab.Run(context.Background(), s, lab.Options{})).Ports {
+					deepest = max(deepest, float64(port.Steady.QueueMean))
+				}
+				mean += deepest / float64(seeds)
 			}
-			return deepest
+			return mean
 		}
-		want, got, unset := queue(actual), queue(r.Fingerprint), queue("{}")
+		want, got, unset := queue(actual, 16), queue(r.Fingerprint, 16), queue("{}", 1)
 		if t.Logf("%.0f bytes, from the fingerprint %.0f, and with the defaults %.0f", want, got, unset); math.Abs(got/want-1) > 0.1 || math.Abs(unset/want-1) < 0.2 {
 			t.Error(r.Fingerprint)
 		}
@@ -344,5 +350,14 @@ func TestAChipsLinesAndItsPollingWatchdog(t *testing.T) {
 		pfc: {watchdog: {detect: 20ms, restore: 20ms, poll: 20ms}}}}`)
 	if r.Verdict != checks.Pass || r.check("pfc.pause-at").Status != checks.Pass || r.check("watchdog.restore").Status != checks.Pass {
 		t.Errorf("%v%s", &r.Measured, r.unpassed())
+	}
+}
+
+func TestAPassSaysWhenTheCellIsNotKnown(t *testing.T) {
+	s := settingsOf(small)
+	suite := &suite{rig: &rig{templates: make([]wire.Packet, 1)}, stated: stated{settings: s}, cells: assumedCells(nil)}
+	var c Check
+	if suite.compareFigure(&c, kmin, checks.Estimate{Value: 40e3, Off: 1e3}, 40e3, &wanted{}); c.Status != checks.Pass || !strings.Contains(c.Note, "switch.cell") {
+		t.Error(c)
 	}
 }

@@ -19,8 +19,9 @@ type stated struct {
 	settings *scenario.Scenario
 	own      bool
 	port     dataplane.PortConfig
-	// rate is the egress's, and reaction how long a sender at that rate goes on after a pause is sent.
-	rate     units.Rate
+	// rate is the egress's, which may have been slowed, and sender that of the first way in.
+	rate, sender units.Rate
+	// reaction is how long a sender goes on after a pause is sent.
 	reaction units.Time
 	dscp     bool
 	cell     *float64
@@ -33,15 +34,19 @@ func attachment(s *scenario.Scenario, ends []end) plan.Attachment {
 
 func statedIn(s *scenario.Scenario, r *rig) stated {
 	st := stated{settings: s, own: !r.real(), rate: s.Link.Rate, reaction: s.NIC.Response, watchdog: s.Switch.PFC.Watchdog}
-	if ports := r.Traits().Ports; !st.says("link.rate") {
+	ports := r.Traits().Ports
+	if !st.says("link.rate") {
 		st.rate = cmp.Or(ports[len(ports)-1].Rate, st.rate)
 	}
+	st.sender = cmp.Or(ports[0].Rate, st.rate)
 	if st.says("link.delay") {
 		st.reaction += 2 * s.Link.Delay
 	}
 	cable := attachment(s, r.ends)
 	cable.Link.Rate = st.rate
 	st.port = plan.SwitchPort(&s.Switch, cable)
+	cable.Link.Rate = st.sender
+	st.port.PFC = plan.SwitchPort(&s.Switch, cable).PFC
 	st.dscp = st.given("nic.data_dscp")
 	st.cell = st.number(float64(s.Switch.Cell), "switch.cell")
 	return st
@@ -62,7 +67,7 @@ func (st *stated) fromChip(key string) bool {
 	}
 	if key == "switch.pfc.headroom" && s.Switch.PFC.Headroom == nil {
 		// The chip's table goes by the link.
-		_, listed := s.Switch.ChipHeadroom(scenario.Link{Rate: st.rate, Delay: s.Link.Delay})
+		_, listed := s.Switch.ChipHeadroom(scenario.Link{Rate: st.sender, Delay: s.Link.Delay})
 		return listed && s.Origin(anyPort, "link.delay").Stated
 	}
 	return s.Origin(anyPort, key).Place == s.Switch.Chip+" default"

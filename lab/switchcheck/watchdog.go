@@ -77,15 +77,16 @@ func nanos(t units.Time) float64 { return float64(t) / float64(units.Nanosecond)
 // storm holds a queue that has paused its sender. A watchdog shows as frames that come out, or as a sender that is let go.
 func (s *suite) storm(limit units.Time) (after units.Time, action string, _ error) {
 	const tries = 5
-	why := lostByHost
+	why, unheeded := lostByHost, 0
 	for range tries {
 		began := s.Now()
 		s.grip()
 		s.fill([]burst{s.full(max(s.buffer.pause.high, 1))})
 		told := &s.pauses[0]
 		acted := func() bool { return len(s.order) > 0 || told.resumed > 0 }
-		// Some switches send no resume, and only stop renewing the pause.
-		lapsed := func() bool { return told.seen && s.Now() > told.until+s.quiet()+50*s.tick }
+		// Some switches send no resume, and only stop renewing the pause. One in software may time it by the egress's rate.
+		overdue := s.quiet() + 50*s.tick + longestPause.Time(s.rate)
+		lapsed := func() bool { return told.seen && s.Now() > told.until+overdue }
 		for s.Now() < began+limit && s.err == nil && !s.wait(min(limit/1000, s.patience()), acted) && !lapsed() {
 		}
 		at, letGo := told.until, told.resumed > 0 || lapsed()
@@ -109,6 +110,11 @@ func (s *suite) storm(limit units.Time) (after units.Time, action string, _ erro
 			return at - began, forwards, nil
 		case s.shots[0].arrived && s.lapsed:
 			why = s.cannotHold()
+		case s.shots[0].arrived && letGo:
+			// Once may be a stall of the host's.
+			if unheeded++; unheeded == 3 {
+				return 0, "", s.noteLetGo(at-began, told.resumed > 0 && told.resumed < s.released)
+			}
 		case s.shots[0].arrived:
 			return 0, noAction, nil
 		case letGo:

@@ -18,7 +18,19 @@ func NICChecks(w io.Writer, r *niccheck.Report) error {
 
 // SwitchChecks writes a switch's checks as NICChecks does a NIC's.
 func SwitchChecks(w io.Writer, r *switchcheck.Report) error {
-	return writeChecks(w, r.Subject, r.Checks, r.Measured.String(), string(r.Verdict)+": "+r.Summary)
+	// A list of many classes would make every row as wide as itself.
+	const widest = 56
+	checks := slices.Clone(r.Checks)
+	for i, c := range checks {
+		if len(c.Wanted) > widest {
+			checks[i].Wanted = "see Why"
+			checks[i].Note = strings.TrimSuffix("wanted "+c.Wanted+". "+c.Note, ". ")
+		}
+		if len(c.Got) > widest && strings.Contains(r.Measured.String(), c.Got) {
+			checks[i].Got = "see Measured"
+		}
+	}
+	return writeChecks(w, r.Subject, checks, r.Measured.String(), string(r.Verdict)+": "+r.Summary)
 }
 
 func writeChecks(w io.Writer, subject string, checks []niccheck.Check, measured, verdict string) error {
