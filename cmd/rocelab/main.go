@@ -56,27 +56,18 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRun())
-	root.AddCommand(newScenarios())
-	root.AddCommand(newCollective())
-	root.AddCommand(newSweep())
-	root.AddCommand(newTune())
-	root.AddCommand(newCompare())
-	root.AddCommand(newUplinks())
-	root.AddCommand(newReport())
-	root.AddCommand(newLint())
-	root.AddCommand(newImport())
-	root.AddCommand(newSwitch())
-	root.AddCommand(newNIC())
-	root.AddCommand(newMark())
-	root.AddCommand(newUp())
-	root.AddCommand(newDown())
-	root.AddCommand(newCtl())
-	root.AddCommand(newDoctor())
-	root.AddCommand(newInspect())
-	root.AddCommand(newCheckNIC())
-	root.AddCommand(newCheckSwitch())
-	root.AddCommand(newVersion())
-	root.AddCommand(newManual())
+	group := func(title string, verbs ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, verb := range verbs {
+			verb.GroupID = title
+		}
+		root.AddCommand(verbs...)
+	}
+	group("Bench-test ECN and PFC settings",
+		newRun(), newScenarios(), newImport(), newLint(), newSweep(), newTune(), newCompare(), newCollective(), newUplinks(), newReport(), newInspect())
+	group("Reproduce a switch's marking on real hosts",
+		newCheckSwitch(), newSwitch(), newMark(), newUp(), newDown(), newCtl(), newDoctor())
+	group("Validate a NIC", newCheckNIC(), newNIC())
+	root.AddCommand(newVersion(), newManual())
 	return root
 }

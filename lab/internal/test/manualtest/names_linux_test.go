@@ -43,7 +43,7 @@ func productNames(t *testing.T) names {
 		return list
 	}
 	n := names{flags: map[string][]string{}}
-	for _, verb := range helpVerb.FindAllStringSubmatch(help("Available Commands:"), -1) {
+	for _, verb := range helpVerb.FindAllStringSubmatch(help("rocelab [command]"), -1) {
 		for _, flag := range helpFlag.FindAllStringSubmatch(help("\nFlags:", verb[1]), -1) {
 			n.flags[verb[1]] = append(n.flags[verb[1]], flag[1:]...)
 		}
