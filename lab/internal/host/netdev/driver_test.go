@@ -64,13 +64,13 @@ func quirks(d driver) (list []string) {
 		has  bool
 		text string
 	}{
-		{!d.redirects, "has no native XDP, so generic mode is used"},
-		{d.queuePerCPU, "drops a native redirect from a CPU that has no queue, so generic mode is used with fewer queues than CPUs"},
-		{d.spareQueues, "counts late what XDP sends on spare queues, so generic mode is used if it can have more queues than CPUs"},
-		{d.injectedUncounted, "may not count the frames that `check-nic` injects in native mode, so only the forwarded ones are held against `tx_packets`"},
-		{d.firstBufferOnly, "appears to send only the first page of a redirected jumbo frame, so generic mode is used for those"},
-		{d.xdpUncounted, "leaves what XDP sends out of `tx_packets`, so its MAC's counter is read too"},
-		{d.overrunsInDropped, "may count receive overruns in `rx_dropped`, which is read too"},
+		{!d.redirects, "has no native XDP"},
+		{d.queuePerCPU, "needs a queue for each CPU for native XDP"},
+		{d.spareQueues, "runs in generic mode if it can have more queues than CPUs"},
+		{d.injectedUncounted, "may not count the frames that `check-nic` injects"},
+		{d.firstBufferOnly, "appears to cut jumbo frames short, so those use generic mode"},
+		{d.xdpUncounted, "leaves what XDP sends out of `tx_packets`"},
+		{d.overrunsInDropped, "may count receive overruns in `rx_dropped`"},
 		{d.dropsSentPFC, "drops PFC frames that the host sends (warning `pfc-filtered`)"},
 		{d.dropsReceivedPFC, "discards PFC frames that it receives (warning `pfc-filtered`)"},
 	} {
