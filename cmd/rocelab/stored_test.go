@@ -142,7 +142,7 @@ func TestStoredScenariosMeanTheSame(t *testing.T) {
 
 func TestStoredRunsOpenWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T) {
-		for _, dir := range []string{"run", "up"} {
+		for _, dir := range slices.Concat([]string{"run", "up"}, must(filepath.Glob("switch"))(t)) {
 			execute(t, "report "+dir+" --out again-"+dir)
 			sameFiles(t, dir, "again-"+dir)
 		}
@@ -174,5 +174,12 @@ func TestStoredChecksServeAsABaseline(t *testing.T) {
 			t.Errorf("another NIC has not changed:\n%s", stdout)
 		}
 		execute(t, "lint --with check-nic/fingerprint.yaml")
+		for _, dir := range must(filepath.Glob("check-switch"))(t) {
+			const check = "check-switch --self --backend sim --skip watchdog --set switch.buffer=4MB --set switch.ecn.pmax=50% --baseline "
+			if stdout, s := execute(t, check+dir+"/result.json"); s != statusOK {
+				t.Errorf("the same switch has changed:\n%s", stdout)
+			}
+			execute(t, "lint --with "+dir+"/fingerprint.yaml")
+		}
 	})
 }

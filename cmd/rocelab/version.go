@@ -8,7 +8,7 @@ import (
 )
 
 // version is the latest release. make replaces it with one that names the commit.
-var version = "0.1.0"
+var version = "0.2.0"
 
 type build struct {
 	Version  string `json:"version"`

@@ -10,6 +10,7 @@ rocelab "${sweep[@]}" --out sweep
 rocelab "${sweep[@]}" --out shard-1 --shard 1/2
 rocelab "${sweep[@]}" --out shard-2 --shard 2/2
 rocelab check-nic --self --backend sim --out check-nic
+rocelab check-switch --self --backend sim --skip watchdog --set switch.buffer=4MB --set switch.ecn.pmax=50% --out check-switch
 unshare --mount --net rocelab up - --dilate 5000 --out up -- sleep 0.5 <<'END'
 name: stored
 topology: {star: 3}
@@ -17,4 +18,7 @@ link: {rate: 1G}
 hosts: {h1: {netns: stored-h1, assist: true}}
 flows: [{from: h2, to: h3, size: 4KB}]
 END
+unshare --net sh -ec '
+	for port in p1 p2; do ip link add $port type veth peer name far-$port; ip link set $port up; ip link set far-$port up; done
+	rocelab switch --port p1 --port p2 --set link.rate=1Gbps --duration 300ms --out switch'
 rm ./*/report.html

@@ -112,3 +112,18 @@ func TestASimulatorThatDiesOrStalls(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// Whatever a design says, the run ends, time never goes back, and the socket is removed.
+func FuzzDesign(f *testing.F) {
+	f.Add(uint32(frame), int64(500_000), pauseAt(0).body, uint32(done), int64(2_000_000))
+	f.Add(uint32(hello), int64(-1), []byte(magic), uint32(bye), int64(0))
+	f.Fuzz(func(t *testing.T, first uint32, at int64, body []byte, second uint32, then int64) {
+		reports, _, _ := meet(t.Context(), t, 50*time.Millisecond, false, greeting,
+			message{kind(first), units.Time(at), body[:min(len(body), 2*longestBody)]}, message{kind: kind(second), at: units.Time(then)}, doneAt(4), doneAt(6), doneAt(8), doneAt(10))
+		for i := 1; i < len(reports); i++ {
+			if reports[i].At < reports[i-1].At {
+				t.Errorf("a report at %v follows one at %v", reports[i].At, reports[i-1].At)
+			}
+		}
+	})
+}

@@ -212,3 +212,24 @@ func TestSetsDoNotPileUp(t *testing.T) {
 		}
 	}
 }
+
+// A command from the control socket is refused and changes nothing, or is listed and lets the run go on.
+func FuzzCommand(f *testing.F) {
+	f.Add([]byte(`{"set":["switch.ecn.kmin=1KB","nic.controller=timely"]}`))
+	f.Add([]byte(`{"event":"{for: 5us, pause_storm: {from: h4, quanta: 9}}"}`))
+	f.Add([]byte(`{"event":"{loss: {port: \"h1:leaf1\", probability: 50%}}"}`))
+	f.Add([]byte(`{"set":["switch.balance=spray","switch.buffer=10KB","nic.recovery=selective"]}`))
+	f.Add([]byte(`{"end":1}`))
+	f.Fuzz(func(t *testing.T, request []byte) {
+		var c watch.Command
+		if json.Unmarshal(request, &c) != nil {
+			return
+		}
+		r := newRig(t, small)
+		r.Advance(10 * units.Microsecond)
+		_, err := r.Steer(c)
+		if r.Advance(30 * units.Microsecond); len(r.Actions()) > 1 || (err == nil) != (len(r.Actions()) == 1) {
+			t.Errorf("%v, and the actions are %+v", err, r.Actions())
+		}
+	})
+}
