@@ -58,8 +58,9 @@ guest:
 test-install:
 	go test -count=1 -timeout 14m $(TESTFLAGS) -tags release -run '^TestInstall' ./lab/internal/test/e2e
 
-# Ten minutes of traffic through switch, mark, nic and up; needs root.
+# The long scenarios whole in lockstep, more random ones, and ten minutes of traffic through switch, mark, nic and up; needs root.
 soak:
+	go test -count=1 -timeout 0 ./lab -run '^Test(Acceptance|Builtins|EverythingAtOnce)' -whole -meetings 1000
 	go test -count=1 -timeout 0 -v -tags release -run '^TestSoak' ./lab/internal/test/e2e $(TESTFLAGS)
 
 lint:

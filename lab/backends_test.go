@@ -3,6 +3,8 @@ package lab_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
+	"fmt"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -14,6 +16,24 @@ import (
 	"rocelab/lab/scenario"
 )
 
+var whole = flag.Bool("whole", false, "send every frame of the long scenarios through the kernel, which takes minutes")
+
+// agreeAtFirst is agree for about the first 100,000 frames of a run, or until a while after its last event.
+func agreeAtFirst(t *testing.T, r *result.Result) {
+	end := r.Duration * 100_000 / result.Nanos(r.Emulator.Frames)
+	for _, e := range r.Scenario.Events {
+		end = max(end, result.NanosOf(e.At+e.For)*5/4)
+	}
+	if end < r.Duration && !*whole {
+		text, err := r.Scenario.YAML()
+		if err != nil {
+			t.Fatal(err)
+		}
+		r = runWith(t, load(t, string(text), fmt.Sprintf("duration=%dns", end), fmt.Sprintf("warmup=%dns", end/2), "expect=null"), lab.Options{})
+	}
+	agree(t, r)
+}
+
 func TestAcceptanceScenarios(t *testing.T) {
 	shared(t, "paper-incast-4.yaml")
 	paths, _ := filepath.Glob(sharedScenarios + "*.yaml")
@@ -21,7 +41,7 @@ func TestAcceptanceScenarios(t *testing.T) {
 		name := filepath.Base(path)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			agree(t, pass(t, shared(t, name)))
+			agreeAtFirst(t, pass(t, shared(t, name)))
 		})
 		t.Run(name+" at MTU 4096", func(t *testing.T) {
 			t.Parallel()
@@ -29,7 +49,7 @@ func TestAcceptanceScenarios(t *testing.T) {
 			if r.Total.Drops != 0 {
 				t.Errorf("%d drops", r.Total.Drops)
 			}
-			agree(t, r)
+			agreeAtFirst(t, r)
 		})
 	}
 }
@@ -38,7 +58,7 @@ func TestBuiltinsPassOnBothBackends(t *testing.T) {
 	for _, example := range scenario.Builtins() {
 		t.Run(example.Name, func(t *testing.T) {
 			t.Parallel()
-			agree(t, pass(t, builtin(t, example.Name)))
+			agreeAtFirst(t, pass(t, builtin(t, example.Name)))
 		})
 	}
 }

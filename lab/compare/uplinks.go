@@ -282,7 +282,7 @@ func (s *sizer) tune(ctx context.Context, o *Option) error {
 	case err != nil:
 		s.Warnings = append(s.Warnings, fmt.Sprintf("Nothing was tuned: %v.", err))
 		return nil
-	case !found.Met:
+	case !found.Met || found.Kept:
 		s.Warnings = append(s.Warnings, fmt.Sprintf("At %s, tune found no better settings than the present ones.", uplinks(o.Uplinks)))
 		return nil
 	}

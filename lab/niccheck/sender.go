@@ -315,11 +315,16 @@ func (x *sender) checkCuts(f *flow, quiet, usual level) (floor float64, cuts boo
 			rate, settled = most, false
 		}
 	}
+	// A rate that is down, though by less than it varies, proves no fault. One that ignores CNPs comes back sooner or later.
+	unslowed := (1 - tolerance) * usual.mean
+	if uneven && rate >= keeps && rate < unslowed {
+		rate = max(rate, x.bestUnderStream(f, unslowed))
+	}
 	c := Check{ID: "sender.cuts", Got: fmt.Sprintf("%s in %d CNPs", fromTo(usual.mean, rate), x.repeat.sent), Tolerance: "over " + asShare(usual.margin())}
 	switch low := rate < keeps; {
 	case low && !settled && !x.alive(f):
 		c.Note = trafficStopped
-	case low && !settled && rate > quiet.mean/10:
+	case low && !settled && rate > quiet.mean/10, !low && uneven && rate < unslowed:
 		c.Note = "the rate fell, but unevenly, as it would on a busy host; try again on an idle one"
 	case !low && x.stated.floor != nil && *x.stated.floor >= keeps:
 		c.Note = "the flow is no faster than the stated floor; send faster"
