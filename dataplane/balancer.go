@@ -143,6 +143,8 @@ type flowlet struct {
 	port int
 }
 
+// flowletPort keeps a flow on its port until it has been silent for the gap. It then takes the port
+// with the best grade, which is half from the recent load and half from the queue.
 func (b *Balancer) flowletPort(now units.Time, group []int, p *wire.Packet) int {
 	f := &b.flowlets[b.router.hash(p)%flowletTable]
 	if now >= f.ends || !slices.Contains(group, f.port) {

@@ -178,6 +178,7 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 // wantsAck also asks where the window would close, or where the flow is so
 // slow that the timer would expire before the next regular ACK. A controller
 // that lives on ACKs gets one in every round trip.
+// A slow sender asks every quarter of the timeout, or it would time out with nothing lost.
 func (r *requester) wantsAck(now units.Time, packet int64) bool {
 	c := &r.qp.nic.config
 	return c.AckEvery <= 1 || r.qp.out.pacer.own != nil && r.asked <= r.acked || uint32(packet+1)%uint32(c.AckEvery) == 0 ||

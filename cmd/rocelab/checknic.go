@@ -31,7 +31,7 @@ func newCheckNIC() *cobra.Command {
 			"Pass and fail rest on the protocol, on the nic keys that you state with --set or --with, and on --max and --min.\n" +
 			"It marks, pauses, drops and slows the traffic on purpose, and forwards only while it runs.\n" +
 			"Old Soft-RoCE kernels may not be safe to send a CNP; see docs/check-nic.md.\n" +
-			"With --self it tests rocelab's own agent instead, set up by those same keys.",
+			"With --self it tests rocelab's own emulated NIC, the agent, instead, set up by those same keys.",
 		Example: "  rocelab check-nic --self\n" +
 			"  rocelab check-nic --self --set nic.profile=connectx --set 'nic.faults=[shared-rate]'\n" +
 			"  rocelab check-nic --port eth1 --peer 10.0.0.2 --max nic.cnp.delay=200us --out before\n" +
@@ -42,7 +42,7 @@ func newCheckNIC() *cobra.Command {
 		RunE: f.run,
 	}
 	f.register(cmd, checkWords{
-		self: "test rocelab's own agent", wait: "traffic, or for a simulator",
+		self: "test rocelab's own emulated NIC", wait: "traffic, or for a simulator",
 		dilate: "the hosts run `N` times slower than the wall clock, as 'rocelab nic --dilate N' does",
 		groups: "receiver, cnp, sender, pfc or recovery", readers: "'rocelab run --with'", ids: niccheck.IDs(),
 	})

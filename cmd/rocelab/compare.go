@@ -77,7 +77,7 @@ func newCompare() *cobra.Command {
 
 func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) != 3 {
-		return errors.New("name a scenario and two configurations, as in 'rocelab compare rack.yaml old.cfg new.cfg'")
+		return errors.New("name a scenario and two configurations, as in 'rocelab compare rack.yaml old.cfg new.cfg'; with no scenario of your own, name the built-in incast")
 	} else if slices.Contains(slices.Concat(args[:1], f.with), "-") {
 		return errors.New("standard input can be OLD or NEW alone, since the rest is read for each side; name a file")
 	}

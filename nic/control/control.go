@@ -24,6 +24,7 @@ type Controller interface {
 	OnLoss(now units.Time)
 
 	// Rate is in bits on the wire, and is held between 1 b/s and the link's. Asking must not change what happens later.
+	// A cut takes effect at once. After a rise, the next packet may leave as late as the old rate had it, and the time is then made up.
 	Rate(now units.Time) units.Rate
 	// NextChange is when Rate will next change with no event, or units.Never.
 	NextChange() units.Time

@@ -20,7 +20,7 @@ func (c Chip) String() string { return c.Name }
 
 func models(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + pattern) }
 
-// Chips has the models as the device folders of sonic-buildimage pair them with chips, and Juniper's besides.
+// Chips has the models as the device folders of sonic-buildimage pair them with chips, and Juniper's besides, which no source confirms.
 // The 7060DX5-32 is left out, as its chip is half of a Tomahawk 4.
 var Chips = []Chip{
 	{"tomahawk3", 67_117_468, 2, models(`7060[dp]x4|z9332|as9716|qfx5220`)},

@@ -85,7 +85,7 @@ func (s *shortfall) add(cause result.Cause, t units.Time, at scenario.PortID) {
 }
 
 func (s *shortfall) result() []result.Shortfall {
-	const least = 0.005
+	const least = 0.005 // a smaller share would print as 0%, and is left out
 	s.add(result.CauseLatency, s.finish-s.explained, scenario.PortID{})
 	parts := slices.DeleteFunc(s.parts, func(p result.Shortfall) bool { return p.Share < least })
 	slices.SortStableFunc(parts, func(a, b result.Shortfall) int { return cmp.Compare(b.Share, a.Share) })

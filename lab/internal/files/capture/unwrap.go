@@ -155,6 +155,7 @@ func (f *Frame) vxlan(p *wire.Packet) (inner int, ok bool) {
 }
 
 // mirror finds the Ethernet frame in GRE, behind any ERSPAN header.
+// Type III's own timestamp is passed over: every time is the capturing host's.
 func (f *Frame) mirror(p *wire.Packet) (inner int, ok bool) {
 	const checksum, key, sequence = 0x80, 0x20, 0x10
 	b, at := f.Bytes[:min(f.End, len(f.Bytes))], f.Transport
