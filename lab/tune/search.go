@@ -76,7 +76,7 @@ func (s *search) improve(ctx context.Context) error {
 		return err
 	}
 	for positions := range slices.Chunk(s.everywhere(), batch) {
-		if c := s.ranking[0]; c.miss+c.harm == 0 || s.spent >= s.budget {
+		if c := s.ranking[0]; c.miss+c.harm == 0 || s.exhausted() {
 			break
 		}
 		if err := s.try(ctx, positions); err != nil {
@@ -86,10 +86,12 @@ func (s *search) improve(ctx context.Context) error {
 	return s.descend(ctx, 2, 1)
 }
 
+func (s *search) exhausted() bool { return s.spent >= s.budget || s.runs/runsPerTry >= s.budget }
+
 // descend moves to the best neighbour until there is none, with ever shorter steps.
 func (s *search) descend(ctx context.Context, steps ...int) error {
 	for _, step := range steps {
-		for s.spent < s.budget {
+		for !s.exhausted() {
 			leader := s.ranking[0]
 			if err := s.try(ctx, s.neighbours(leader.position, step)); err != nil {
 				return err
@@ -160,7 +162,8 @@ func (s *search) check(ctx context.Context, c *candidate, due int) error {
 	if err != nil {
 		return err
 	}
-	if c.checked[under] = len(under.seeds); !under.sudden && !m.After.Met {
+	unmet := !under.sudden && !m.After.Met
+	if c.checked[under] = len(under.seeds); unmet {
 		c.unmet[under] = true
 	}
 	harm := m.harm(tolerated / 3)
@@ -170,8 +173,8 @@ func (s *search) check(ctx context.Context, c *candidate, due int) error {
 			harm += 1.0 / 1000
 		}
 	}
-	if harm > c.harm {
-		c.harm, s.order = harm, slices.Insert(slices.Delete(s.order, due, due+1), 0, under)
+	if harm > c.harm || unmet {
+		c.harm, s.order = max(c.harm, harm), slices.Insert(slices.Delete(s.order, due, due+1), 0, under)
 	}
 	return nil
 }

@@ -26,6 +26,8 @@ const (
 	defaultRuns = 200
 	// searchSeeds lead the search, and freshSeeds judge each winner, up to confirmations times.
 	searchSeeds, freshSeeds, confirmations = 3, 5, 4
+	// runsPerTry bounds the runs under all conditions, as a multiple of those that the given scenario may have.
+	runsPerTry = 4
 	// conditionSeeds is what each further condition gets in the search.
 	conditionSeeds = 2
 	// fewestFrames is the least kmin. Lower ones gain only from how evenly the model's NICs pace, and mark frames that merely meet.
