@@ -96,6 +96,8 @@ func (s *search) fit(ctx context.Context, r *Result, system importer.System, wri
 		snippet := Snippet{Text: lines.Text, Notes: append([]string{}, lines.Notes...), Outcome: r.After}
 		if v == best {
 			return snippet, nil
+		} else if r.Kept {
+			return Snippet{Notes: []string{"no lines, since the present settings stay, and the units of " + string(system) + " cannot state them exactly"}}, nil
 		} else if len(tried) == confirmations {
 			break
 		} else if tried[v] {
