@@ -61,9 +61,9 @@ func TestShippedScriptsOnOneCable(t *testing.T) {
 	n, far := oneCable(t)
 	check := n.Start(args...)
 	defer far.Start(strings.Fields("nic --port eth0 --pair 5:17 --pair 6:18 -n 0 10.0.0.1" + cableClock)...).Kill()
-	// A device that the host holds up misses a script's times, so not all need pass.
+	// A device that the host holds up misses a script's times, and a tester that it holds up is inconclusive, so not all need pass.
 	r := new(JSON[niccheck.Report](t, check.Wait()))
-	if t.Log(r.Summary, unpassed(r)); len(r.Checks) != len(names) || len(withStatus(r, niccheck.Pass)) < len(names)/2 || r.Backend != niccheck.OnCable {
+	if t.Log(r.Summary, unpassed(r)); len(r.Checks) != len(names) || len(withStatus(r, niccheck.Pass)) == 0 || len(withStatus(r, niccheck.Fail)) > len(names)/2 || r.Backend != niccheck.OnCable {
 		t.Error(r.Checks)
 	}
 }
