@@ -369,3 +369,19 @@ func TestTsharkFindsTheEvidence(t *testing.T) {
 		t.Errorf("the check got %s, and tshark %.300s", got, out)
 	}
 }
+
+func TestAReceiverThatHasStoppedIsNotAccusedOfIgnoringMarks(t *testing.T) {
+	for stops, want := range map[bool]Status{true: Inconclusive, false: Fail} {
+		r := onOdd(t, Options{Skip: []string{"sender", "pfc"}}, func(o *odd) {
+			marked := false
+			o.report = func(r *probe.Report, take func(*probe.Report)) {
+				if marked = marked || r.Origin == trace.Marked; !probe.IsCNP(&r.Packet) && !(stops && marked && r.Packet.Opcode == wire.Acknowledge) {
+					take(r)
+				}
+			}
+		})
+		if i := slices.IndexFunc(r.Checks, func(c Check) bool { return c.ID == "receiver.answers" }); r.Checks[i].Status != want {
+			t.Errorf("stopped %v: %+v", stops, r.Checks[i])
+		}
+	}
+}

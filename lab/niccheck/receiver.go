@@ -177,6 +177,25 @@ func (x *receiver) takesNoPart() bool {
 	})
 }
 
+// stoppedAcknowledging reports whether a QP that once acknowledged f no longer does.
+func (x *receiver) stoppedAcknowledging(f *flow) bool {
+	responses := func() int64 {
+		flows := x.analyzer.Summary().Flows
+		if i := slices.IndexFunc(flows, func(seen trace.Flow) bool { return seen.ID() == f.id }); i >= 0 {
+			return flows[i].Responses
+		}
+		return 0
+	}
+	before, watchful := responses(), x.orders
+	if before == 0 {
+		return false
+	}
+	watchful.Everything = lookFrames
+	x.order(watchful)
+	defer x.order(x.orders)
+	return !x.await(x.window(f), max(x.longestStall(), 4*x.window(f)), func() bool { return responses() > before })
+}
+
 // provoke marks all of f's data until it has drawn enough CNPs.
 func (x *receiver) provoke(f *flow, enough int) spell {
 	sp := x.markAll(enough, f)
@@ -207,7 +226,9 @@ func (x *receiver) check(f *flow) (why string) {
 		return "it sends CNPs without a cause, so none can be traced to a mark"
 	}
 	c := Check{ID: "receiver.answers", Got: fmt.Sprintf("%d CNPs for %d marks", len(sp.cnps), sp.marks)}
-	if len(sp.cnps) == 0 {
+	if len(sp.cnps) == 0 && x.stoppedAcknowledging(f) {
+		return "it sent no CNP, but had also stopped acknowledging: its QP has failed, as after too many timeouts, or it hung"
+	} else if len(sp.cnps) == 0 {
 		x.mute++
 		failure := "it took the marked packets and sent no CNP: ECN is off for this priority, or it has no notification point, as Soft-RoCE has none"
 		if x.answered > 0 {
