@@ -36,7 +36,11 @@ func between(t testing.TB, base, old, new string) *compare.Result {
 const (
 	rack = "{duration: 12ms, topology: {star: 3}, link: {rate: 10Gbps}, switch: {buffer: 2MB}, flows: [{from: h1..h2, to: h3}]}"
 	job  = "{duration: 20ms, topology: {star: 3}, link: {rate: 10Gbps}, flows: [{from: h1..h2, to: h3, size: 1MB}]}"
-	good = "{switch.ecn: {kmin: 20KB, kmax: 200KB, pmax: 5%}}"
+	// In these two, a late flow sets the end whatever befalls the others.
+	listed = "{topology: {star: 3}, link: {rate: 10Gbps}, flows: [{list: [[h1, h3, 1MB, 0us], [h2, h3, 1MB, 0us], [h1, h2, 10KB, 20ms]]}]}"
+	many   = "{topology: {star: 5}, flows: [&f {from: h1, to: h2, size: 1MB}, *f, *f, *f, *f, *f, *f, {name: victim, from: h4, to: h5, size: 10KB}, {from: h1, to: h3, size: 1KB, start: 20ms}]}"
+	rounds = "{duration: 4ms, topology: {star: 2}, flows: [{from: h1, to: h2, size: 10KB, every: 1ms}]}"
+	good   = "{switch.ecn: {kmin: 20KB, kmax: 200KB, pmax: 5%}}"
 )
 
 func TestRuns(t *testing.T) {
@@ -50,6 +54,9 @@ func TestRuns(t *testing.T) {
 		"ECN off":               {rack, good, "{switch.ecn: off}", compare.Worse, "to pfc-bound)"},
 		"a slower job":          {job, "{switch.ecn: off}", "{switch.ecn: {kmin: 0, kmax: 1KB, pmax: 100%}}", compare.Worse, "job's time"},
 		"a job left unfinished": {job, "{switch.ecn: off}", "{switch.ecn: off, link.rate: 100Mbps}", compare.Worse, "unfinished flows"},
+		"a slower list":         {listed, "{switch.ecn: off}", "{switch.ecn: {kmin: 1KB, kmax: 4KB, pmax: 100%}}", compare.Worse, "job's time"},
+		"a victim among many":   {many, "{}", "{hosts.h4.nic.window: 2KB}", compare.Worse, "time of victim"},
+		"rounds that hang":      {rounds, "{}", "{events: [{at: 1500us, pause_storm: {from: h2}}]}", compare.Worse, "job's time"},
 		"nothing congested":     {"{duration: 1ms, topology: {star: 2}, flows: [{from: h1, to: h2}]}", good, "{switch.ecn.pmax: 50%}", compare.Unclear, "not put to the test"},
 	} {
 		if r := between(t, c.base, c.old, c.new); r.Outcome != c.want || !strings.Contains(r.Summary, c.says) {
@@ -104,6 +111,22 @@ func TestUplinksFollowTheArithmetic(t *testing.T) {
 	}
 	if p := r.Present; p.Uplinks != 2 || p.Links != 4 || p.Transceivers != 8 || *p.Cost != 800 || r.Tuned != nil {
 		t.Errorf("%+v: %s", p, r.Summary)
+	}
+}
+
+func TestUplinksSeeEveryWayToWriteTheSameTraffic(t *testing.T) {
+	const late = "{from: h1, to: h2, size: 1KB, start: 5ms}"
+	for _, flows := range []string{
+		"{list: [[h1, h5, 200KB, 0], [h2, h6, 200KB, 0], [h3, h7, 200KB, 0], [h4, h8, 200KB, 0]]}",
+		"{list: [[h1, h5, 200KB, 0], [h2, h6, 200KB, 0], [h3, h7, 200KB, 0], [h4, h8, 200KB, 0], [h1, h2, 1KB, 5ms]]}",
+		strings.Repeat("{from: h1, to: h5, size: 100KB}, {from: h2, to: h6, size: 100KB}, {from: h3, to: h7, size: 100KB}, {from: h4, to: h8, size: 100KB}, ", 2) + late,
+	} {
+		r, err := compare.Uplinks(context.Background(), layers(t, pod, "{duration: 6ms, warmup: 0, flows: ["+flows+"]}"), compare.UplinkOptions{PresentOnly: true})
+		if err != nil {
+			t.Fatal(err)
+		} else if last := r.Options[2]; r.Present.Uplinks < 2 || math.Abs(last.ShareOfBest-0.5) > 0.08 {
+			t.Errorf("%s: %s One uplink gives %+v", flows, r.Summary, last.Standing)
+		}
 	}
 }
 

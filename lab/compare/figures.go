@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
+
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/draw/chart"
 	"rocelab/lab/internal/judge/advice"
@@ -21,6 +23,7 @@ const (
 	grave      role = iota // the verdict, and flows that never finish
 	throughput             // of the whole workload
 	entry                  // the speed of one part of it
+	oneOfMany              // that of a part among more than mostEntries
 	lesser
 )
 
@@ -42,7 +45,7 @@ type reading struct {
 const (
 	verdictKey, unfinishedKey, timeKey, jobRateKey, errorsKey = "verdict", "unfinished_flows", "finish_seconds", "job_rate_bps", "errors"
 
-	// With more than mostEntries, each would be too noisy to judge, so the slowest flow stands for them.
+	// With more than mostEntries, some are always too noisy to judge, so figures over all their flows stand for them.
 	mostEntries = 8
 	// tenth is the least change that matters in a figure other than the workload's throughput.
 	tenth = 0.1
@@ -61,9 +64,13 @@ func measure(r *result.Result) []reading {
 	if q := r.RoCEQueue(r.Bottleneck); q != nil {
 		queue = q.QueueMean
 	}
+	stated := map[string]scenario.Flow{}
+	for _, f := range r.Scenario.Flows {
+		stated[f.Name] = f
+	}
 	// A queue must differ by what a host's link sends in a microsecond.
 	brief := float64(r.Scenario.Link.Rate.BytesIn(units.Microsecond))
-	all := slices.Concat([]reading{{gauge{key: verdictKey, label: "verdict"}, float64(severity(r.Verdict))}}, speeds(r), entries(r), []reading{
+	all := slices.Concat([]reading{{gauge{key: verdictKey, label: "verdict"}, float64(severity(r.Verdict))}}, speeds(r, stated), entries(r, stated), []reading{
 		{gauge{"queue_mean_bytes", "mean RoCE queue", chart.Bytes, lesser, false, tenth, brief}, float64(queue)},
 		{gauge{"queue_p99_bytes", "p99 queue", chart.Bytes, lesser, false, 2 * tenth, brief}, float64(r.Steady.QueueP99)},
 		{gauge{"pause_frames", "pauses, whole run", chart.Plain, lesser, false, 2 * tenth, 10}, float64(r.Total.PauseFrames + r.Total.NICPauseFrames)},
@@ -86,18 +93,18 @@ func errorCodes(r *result.Result) (codes []string) {
 }
 
 // speeds are those of the workload as a whole. The tolerance gives their share.
-func speeds(r *result.Result) (all []reading) {
+func speeds(r *result.Result, stated map[string]scenario.Flow) (all []reading) {
 	var sized, endless bool
 	var unfinished, goodput, bits float64
 	for _, g := range r.Groups {
-		if f := entryNamed(r, g.Name); job.Sized(f) {
+		if f := stated[g.Name]; job.Sized(f) {
 			sized, unfinished = true, unfinished+float64(g.Flows-g.Finished)
 		} else if job.Endless(f) {
 			endless, goodput = true, goodput+float64(g.Goodput)
 		}
 	}
 	for _, f := range r.Flows {
-		if job.Sized(entryNamed(r, f.Name)) {
+		if job.Sized(stated[f.Name]) {
 			bits += 8 * float64(f.Delivered)
 		}
 	}
@@ -118,62 +125,65 @@ func speeds(r *result.Result) (all []reading) {
 	return all
 }
 
-func entryNamed(r *result.Result, name string) scenario.Flow {
-	if i := slices.IndexFunc(r.Scenario.Flows, func(f scenario.Flow) bool { return f.Name == name }); i >= 0 {
-		return r.Scenario.Flows[i]
-	}
-	return scenario.Flow{Op: scenario.UDP}
-}
-
 // entries are the speeds of the workload's parts, since a total can hide a victim.
-func entries(r *result.Result) (all []reading) {
+func entries(r *result.Result, stated map[string]scenario.Flow) (all []reading) {
+	took, slowdowns, part := map[string]float64{}, map[string][]float64{}, entry
+	for _, t := range job.Times(r) {
+		took[t.Entry] = seconds(t.Took)
+	}
+	for _, f := range r.Flows {
+		if f.Slowdown != nil {
+			slowdowns[f.Name] = append(slowdowns[f.Name], *f.Slowdown)
+		}
+	}
 	if len(r.Groups) > mostEntries {
-		slowest := math.Inf(1)
-		for _, f := range r.Flows {
-			if f.Goodput != nil && f.Size == nil {
-				slowest = min(slowest, float64(*f.Goodput))
-			}
-		}
-		if math.IsInf(slowest, 1) {
-			return nil
-		}
-		return []reading{{gauge{"slowest_goodput_bps", "slowest flow", chart.BitRate, entry, true, 2 * tenth, 0}, slowest}}
+		all, part = crowd(r), oneOfMany
 	}
 	for _, g := range r.Groups {
 		add := func(key, label string, unit chart.Unit, value float64) {
-			all = append(all, reading{gauge{fmt.Sprintf("groups.%s.%s", g.Name, key), label + " of " + g.Name, unit, entry, unit == chart.BitRate, tenth, 0}, value})
+			all = append(all, reading{gauge{fmt.Sprintf("groups.%s.%s", g.Name, key), label + " of " + g.Name, unit, part, unit == chart.BitRate, tenth, 0}, value})
 		}
-		switch f := entryNamed(r, g.Name); {
-		case f.Pattern == scenario.Poisson:
-			if mean, ok := meanCompletion(r, g.Name); ok {
-				add("fct_mean_seconds", "mean flow time", chart.Seconds, mean)
+		f, took := stated[g.Name], took[g.Name]
+		switch {
+		case !job.Sized(f) && !job.Arriving(f):
+			if len(r.Groups) > 1 || f.Op == scenario.UDP {
+				add("goodput_bps", "goodput", chart.BitRate, float64(g.Goodput))
 			}
+		case took == 0:
+		case job.Arriving(f):
+			add("fct_mean_seconds", "mean flow time", chart.Seconds, took)
 		case g.BusBW != nil:
-			add("busbw_bps", "busbw", chart.BitRate, float64(*g.BusBW))
-		case len(r.Groups) == 1 && f.Op != scenario.UDP:
-		case !job.Sized(f):
-			add("goodput_bps", "goodput", chart.BitRate, float64(g.Goodput))
-		case g.Finish != nil:
-			add(timeKey, "time", chart.Seconds, seconds(*g.Finish))
+			add("busbw_bps", "busbw", chart.BitRate, float64(*g.BusBW)*(seconds(*g.Finish)/took))
+		case len(r.Groups) > 1:
+			add(timeKey, "time", chart.Seconds, took)
+		}
+		// Where sizes differ, the long flows make up the times above, and the short ones this.
+		if each := slowdowns[g.Name]; each != nil && (f.Pattern == scenario.Poisson || f.Pattern == scenario.Listed) {
+			add("slowdown_mean", "mean slowdown", chart.Plain, stat.Mean(each, nil))
 		}
 	}
 	return all
 }
 
-// meanCompletion counts an unfinished flow as far as the end of the run, since leaving it out would flatter a slow fabric.
-func meanCompletion(r *result.Result, name string) (mean float64, ok bool) {
-	flows := 0.0
+// crowd sums up many entries: by the slowest flow without a size, and the mean time of the entries that have one.
+func crowd(r *result.Result) (all []reading) {
+	slowest := math.Inf(1)
 	for _, f := range r.Flows {
-		if f.Name != name || f.State == result.FlowWaiting {
-			continue
+		if f.Goodput != nil && f.Size == nil {
+			slowest = min(slowest, float64(*f.Goodput))
 		}
-		took := r.Duration - f.Start
-		if f.FCT != nil {
-			took = *f.FCT
-		}
-		mean, flows = mean+seconds(took), flows+1
 	}
-	return mean / flows, flows > 0
+	if !math.IsInf(slowest, 1) {
+		all = append(all, reading{gauge{"slowest_goodput_bps", "slowest flow", chart.BitRate, entry, true, 2 * tenth, 0}, slowest})
+	}
+	var times []float64
+	for _, t := range job.Times(r) {
+		times = append(times, seconds(t.Took))
+	}
+	if times != nil && !slices.Contains(times, 0) {
+		all = append(all, reading{gauge{"entry_mean_seconds", "entries' mean time", chart.Seconds, entry, false, tenth, 0}, stat.Mean(times, nil)})
+	}
+	return all
 }
 
 // format writes a value, or a difference, with its unit.

@@ -26,7 +26,7 @@ func decide(old, new func() [4]float64) (o Outcome, seeds int) {
 			}
 		}
 		var settled bool
-		if o, settled = conclude(judge(pairs(sides[0], sides[1]), len(looks), 0)); settled {
+		if o, settled = conclude(judge(pairs(sides[0], sides[1], len(looks)), len(looks), 0)); settled {
 			break
 		}
 	}

@@ -41,6 +41,9 @@ func (s *Sizing) explain(fewest int) {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("The fabric as given is %s, so its speed may be a poor yardstick; 'rocelab run' says why.",
 			strings.Join(append([]string{string(given.Verdict)}, given.Doubts...), ", with ")))
 	}
+	if s.Tuned != nil {
+		s.Warnings = append(s.Warnings, "The tuned settings were chosen for this workload alone; 'rocelab tune' on the smaller fabric shows what they cost other traffic.")
+	}
 	if s.Present.Links > 0 || s.Tuned != nil {
 		s.Warnings = append(s.Warnings, "The answer leaves no spare for a link or a spine that fails.")
 	}

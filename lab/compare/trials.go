@@ -10,8 +10,6 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"rocelab/lab"
 	"rocelab/lab/internal/judge/advice"
@@ -20,11 +18,7 @@ import (
 	"rocelab/lab/scenario"
 )
 
-const (
-	firstSeeds, usualSeeds, mostSeeds = 5, 40, 1000
-	// risk is the chance that any interval, at any look, misses the truth.
-	risk = 0.05
-)
+const firstSeeds, usualSeeds, mostSeeds = 5, 40, 1000
 
 // Budget bounds the work.
 type Budget struct {
@@ -153,48 +147,4 @@ func gather(runs []run, of func(run) []string) []string {
 	}
 	slices.Sort(codes)
 	return slices.Compact(codes)
-}
-
-// pair is one figure of two variants, seed by seed.
-type pair struct {
-	gauge
-	old, new []float64
-}
-
-// pairs has the figures that every run of both sides gave.
-func pairs(old, new []run) (all []pair) {
-	column := func(runs []run, key string) (values []float64) {
-		for _, r := range runs {
-			if i := slices.IndexFunc(r.readings, func(x reading) bool { return x.key == key }); i >= 0 {
-				values = append(values, r.readings[i].value)
-			}
-		}
-		return values
-	}
-	timed := false
-	for _, x := range old[0].readings {
-		p := pair{x.gauge, column(old, x.key), column(new, x.key)}
-		// A job's rate and what is left of it stand in for a time that some run lacks.
-		if len(p.old) == len(old) && len(p.new) == len(new) && !(timed && (x.key == jobRateKey || x.key == unfinishedKey)) {
-			all, timed = append(all, p), timed || x.key == timeKey
-		}
-	}
-	return all
-}
-
-// differences are new less old.
-func (p pair) differences() []float64 {
-	d := slices.Clone(p.new)
-	for i := range d {
-		d[i] -= p.old[i]
-	}
-	return d
-}
-
-// interval bounds the mean difference by Student's t. The risk is split evenly among so many intervals.
-func (p pair) interval(among int) (mean, low, high float64) {
-	mean, deviation := stat.MeanStdDev(p.differences(), nil)
-	n := float64(len(p.old))
-	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-risk/2/float64(among)) * deviation / math.Sqrt(n)
-	return mean, mean - half, mean + half
 }

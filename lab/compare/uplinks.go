@@ -243,7 +243,7 @@ func (s *sizer) measure(ctx context.Context, v *variant) (x Standing, err error)
 func standing(given, runs []run, looks int) Standing {
 	x := Standing{ShareOfBest: math.Inf(1), Low: math.Inf(1), High: math.Inf(1), Verdict: worstVerdict(runs), Seeds: len(runs), Doubts: gather(runs, func(r run) []string { return r.doubts })}
 	x.broken = severity(x.Verdict) >= severity(result.Lossy) && severity(x.Verdict) > severity(worstVerdict(given))
-	for _, p := range pairs(given, runs) {
+	for _, p := range pairs(given, runs, looks) {
 		old := stat.Mean(p.old, nil)
 		if p.key == unfinishedKey {
 			x.broken = x.broken || old == 0 && stat.Mean(p.new, nil) > 0
@@ -275,7 +275,7 @@ func (s *sizer) tune(ctx context.Context, o *Option) error {
 	if err != nil {
 		return err
 	}
-	found, err := tune.Run(ctx, v.scenario, tune.Options{Runs: tuneRuns, Jobs: s.Jobs, OnProgress: func(tune.Progress) { s.count(1) }})
+	found, err := tune.Run(ctx, v.scenario, tune.Options{Alone: true, Runs: tuneRuns, Jobs: s.Jobs, OnProgress: func(tune.Progress) { s.count(1) }})
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

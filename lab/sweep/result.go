@@ -3,14 +3,13 @@ package sweep
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/noise"
 	"rocelab/lab/result"
 )
 
@@ -156,7 +155,7 @@ func estimate(values []float64, share bool) Estimate {
 	}
 	half := 0.0
 	if e.Min < e.Max {
-		half = distuv.StudentsT{Sigma: 1, Nu: float64(e.N - 1)}.Quantile(0.975) * stat.StdDev(values, nil) / math.Sqrt(float64(e.N))
+		_, half = noise.Mean(values, noise.Risk)
 	}
 	if e.Low, e.High = new(max(e.Mean-half, 0)), new(e.Mean+half); share {
 		*e.High = min(*e.High, 1)

@@ -61,7 +61,11 @@ func (s *search) reasonToKeep(ctx context.Context, f *finalist) (string, error) 
 		return "no other settings that were tried met the goal", nil
 	}
 	if m := narrowest(f.margins); m.Harm != "" {
-		return fmt.Sprintf("the best of the others would do harm (%s: %s)", m.Condition, m.Harm), nil
+		reason := fmt.Sprintf("the best of the others would do harm (%s: %s)", m.Condition, m.Harm)
+		if given := f.margins[0]; -given.Loss-given.Noise > tolerated {
+			reason += fmt.Sprintf(", though it runs this traffic %.0f%% faster; if that harm cannot arise in your fabric, state what can with --across", -100*given.Loss)
+		}
+		return reason, nil
 	}
 	for i, c := range s.conditions {
 		if m := f.margins[1+i]; c.own && m.After.Met && !m.Before.Met {

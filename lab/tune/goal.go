@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/job"
+	"rocelab/lab/internal/judge/noise"
 	"rocelab/lab/result"
 )
 
@@ -86,13 +84,11 @@ func (a aim) slight(cost float64) float64 {
 	return max(slightShare*cost, float64(a.rate.BytesIn(slightDelay)))
 }
 
-// gain compares runs on the same seeds. noise is half of the gain's 95% confidence interval.
-func (a aim) gain(before, after []sample) (gain, noise float64) {
+// gain compares runs on the same seeds. half is half of the gain's 95% confidence interval.
+func (a aim) gain(before, after []sample) (gain, half float64) {
 	gains := column(before, a.cost)
 	for i := range gains {
 		gains[i] -= a.cost(after[i])
 	}
-	gain, deviation := stat.MeanStdDev(gains, nil)
-	n := float64(len(gains))
-	return gain, distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
+	return noise.Mean(gains, noise.Risk)
 }

@@ -1,7 +1,8 @@
-// Package job tells a scenario whose point is to finish from one that runs on, for the verbs that choose between settings.
+// Package job tells a scenario whose point is to finish from one that runs on, and times it, for the verbs that choose between settings.
 package job
 
 import (
+	"cmp"
 	"slices"
 
 	"rocelab/lab/result"
@@ -12,10 +13,19 @@ import (
 const Slight = 0.02
 
 // Sized reports whether an entry is RoCE with a set amount to move.
-func Sized(f scenario.Flow) bool { return f.Op != scenario.UDP && f.Size > 0 }
+func Sized(f scenario.Flow) bool {
+	return f.Op != scenario.UDP && (f.Size > 0 || f.Pattern == scenario.Listed)
+}
 
 // Endless reports whether an entry is RoCE that sends for as long as it is let.
-func Endless(f scenario.Flow) bool { return f.Op != scenario.UDP && f.Size == 0 }
+func Endless(f scenario.Flow) bool { return f.Op != scenario.UDP && !Sized(f) }
+
+// Arriving reports whether an entry is RoCE whose flows begin at times of their own. Its goodput and its end then
+// tell more of those times than of the fabric.
+func Arriving(f scenario.Flow) bool {
+	apart := func(t scenario.Transfer) bool { return t.Start != f.Transfers[0].Start }
+	return f.Op != scenario.UDP && (f.Pattern == scenario.Poisson || slices.ContainsFunc(f.Transfers, apart))
+}
 
 // Is reports whether a scenario has a collective, or has sizes for all of its RoCE.
 func Is(s *scenario.Scenario) bool {
@@ -23,41 +33,82 @@ func Is(s *scenario.Scenario) bool {
 	return slices.ContainsFunc(s.Flows, collective) || slices.ContainsFunc(s.Flows, Sized) && !slices.ContainsFunc(s.Flows, Endless)
 }
 
-// Time is how long an entry took, or for one that repeats, its mean round. It is zero if the entry did not finish.
+// Time is how long an entry took: its mean round if it repeats, and its mean flow if it is Arriving.
+// For any other, it is zero if no round finished or a flow failed.
 type Time struct {
 	Entry string
 	Took  result.Nanos
+
+	start       result.Nanos
+	sized, done bool
 }
 
-// Times covers the sized entries, in the scenario's order.
+// Times covers the entries that are Sized or Arriving, in the scenario's order.
 func Times(r *result.Result) (times []Time) {
-	took := map[string]result.Nanos{}
-	for _, g := range r.Groups {
-		if g.Finish != nil && g.Failed == 0 {
-			took[g.Name] = *g.Finish
+	groups, rows := map[string]*result.Group{}, map[string][]*result.Flow{}
+	for i := range r.Groups {
+		groups[r.Groups[i].Name] = &r.Groups[i]
+	}
+	for i := range r.Flows {
+		if f := &r.Flows[i]; f.State != result.FlowWaiting {
+			rows[f.Name] = append(rows[f.Name], f)
 		}
 	}
 	for _, f := range r.Scenario.Flows {
-		if Sized(f) {
-			times = append(times, Time{f.Name, took[f.Name]})
+		t := Time{Entry: f.Name, start: result.NanosOf(f.Start), sized: Sized(f)}
+		switch g := groups[f.Name]; {
+		case !Sized(f) && !Arriving(f):
+			continue
+		case g == nil || Arriving(f) && rows[f.Name] == nil:
+		case Arriving(f):
+			t.Took, t.done = meanFlow(rows[f.Name], r.Duration), g.Finished == g.Flows
+		case g.Finish != nil && g.Failed == 0:
+			t.Took, t.done = meanRound(g, rows[f.Name], t.start, result.NanosOf(f.Every), r.Duration), true
 		}
+		times = append(times, t)
 	}
 	return times
 }
 
-// Finish is the time from the first entry's start until the last is done. It is zero unless there are some, and all finished.
-func Finish(r *result.Result) result.Nanos {
-	var starts, ends []result.Nanos
-	times := Times(r)
-	for _, f := range r.Scenario.Flows {
-		if !Sized(f) {
+// meanFlow counts an unfinished flow as far as the end of the run, since leaving it out would flatter a slow fabric.
+func meanFlow(rows []*result.Flow, stop result.Nanos) result.Nanos {
+	sum := 0.0
+	for _, row := range rows {
+		sum += float64(*cmp.Or(row.FCT, new(stop-row.Start)))
+	}
+	return result.Nanos(sum / float64(len(rows)))
+}
+
+// meanRound counts, beside the whole rounds, those that were overdue when the run ended.
+// Otherwise a job that hangs after a good start would seem as fast as ever.
+func meanRound(g *result.Group, rows []*result.Flow, start, every, stop result.Nanos) result.Nanos {
+	sum, rounds := float64(*g.Finish)*float64(g.Rounds), g.Rounds
+	counted := map[result.Nanos]bool{}
+	for _, row := range rows {
+		if row.FCT != nil || every == 0 {
 			continue
 		}
-		took := times[len(ends)].Took
-		if took == 0 {
-			return 0
+		// An every that is no whole nanosecond makes a round begin a little off.
+		began := start + (row.Start-start+every/2)/every*every
+		if stop-began > *g.Finish && !counted[began] {
+			counted[began], sum, rounds = true, sum+float64(stop-began), rounds+1
 		}
-		starts, ends = append(starts, result.NanosOf(f.Start)), append(ends, result.NanosOf(f.Start)+took)
+	}
+	if len(counted) == 0 {
+		return *g.Finish
+	}
+	return result.Nanos(sum / float64(rounds))
+}
+
+// Finish is the time from the first sized entry's start until the last is done. It is zero unless there are some, and all finished.
+func Finish(r *result.Result) result.Nanos {
+	var starts, ends []result.Nanos
+	for _, t := range Times(r) {
+		if t.sized && !t.done {
+			return 0
+		} else if t.sized {
+			starts, ends = append(starts, t.start), append(ends, t.start+t.Took)
+		}
 	}
 	if ends == nil {
 		return 0
