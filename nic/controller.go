@@ -87,7 +87,7 @@ func (r *requester) tellAck(now units.Time, n int64, marked bool) {
 	}
 	p.earn(now)
 	s.OnAck(now, control.Ack{Packets: n - r.acked, Marked: marked, Acked: n, Next: max(r.next, n), RTT: s.rtt})
-	p.earn(now)
+	p.heed(now)
 	r.fitWindow()
 }
 
@@ -112,7 +112,7 @@ func (n *NIC) processCNM(now units.Time, f *link.Frame) {
 	p := &qp.out.pacer
 	p.earn(now)
 	p.own.OnCNM(now, int(f.CNM.Feedback))
-	p.earn(now)
+	p.heed(now)
 	qp.out.requester.fitWindow()
 	p.wake(now)
 }

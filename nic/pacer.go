@@ -2,6 +2,7 @@ package nic
 
 import (
 	"math"
+	"slices"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -92,7 +93,7 @@ func (p *pacer) notify(now units.Time) {
 	p.nic.counters.CNPHandled++
 	p.earn(now)
 	point.OnCNP(now)
-	p.earn(now)
+	p.heed(now)
 }
 
 // lost handles a NAK or a timeout.
@@ -100,7 +101,7 @@ func (p *pacer) lost(now units.Time) {
 	if point := p.point(); point != nil && (p.own != nil || p.nic.reaction.LossCut > 0) {
 		p.earn(now)
 		point.OnLoss(now)
-		p.earn(now)
+		p.heed(now)
 	}
 }
 
@@ -133,6 +134,20 @@ func (p *pacer) earn(now units.Time) {
 	}
 }
 
+// heed follows an event that the controller was told of. Finding a pacer in its heap takes a search, so after a small
+// rise it keeps its turn and makes the time up. After a rate near zero, that turn might never come.
+func (p *pacer) heed(now units.Time) {
+	const mostLate = 100 // frames at line rate
+	if p.earn(now); p.own == nil || !p.queued {
+		return
+	}
+	if due := max(min(p.ideal, p.nextChange()), now); p.due-due > mostLate*p.nic.line.TimeFor(units.Bytes(p.length)) {
+		p.due = due
+		p.nic.paced[p.prio].advance(p)
+		p.nic.Wake(now)
+	}
+}
+
 // longestGap keeps a deadline within units.Time.
 const longestGap = float64(units.Never / 4)
 
@@ -143,7 +158,7 @@ func (p *pacer) state(now units.Time) dcqcn.State {
 	if point, ok := p.point().(*dcqcn.ReactionPoint); ok {
 		return point.Peek(now)
 	} else if p.own != nil {
-		rate := min(p.own.Controller.Rate(now), p.nic.line)
+		rate := min(max(p.own.Controller.Rate(now), 1), p.nic.line)
 		return dcqcn.State{Rate: rate, Target: rate}
 	}
 	return dcqcn.State{Rate: p.nic.line, Target: p.nic.line}
@@ -256,8 +271,16 @@ func (h *pacerHeap) entry(p *pacer) pacerEntry {
 }
 
 func (h *pacerHeap) push(p *pacer) {
-	e, i := h.entry(p), len(h.entries)
-	h.entries = append(h.entries, e)
+	h.entries = append(h.entries, pacerEntry{})
+	h.rise(len(h.entries)-1, h.entry(p))
+}
+
+// advance moves up a pacer that has become due sooner.
+func (h *pacerHeap) advance(p *pacer) {
+	h.rise(slices.IndexFunc(h.entries, func(e pacerEntry) bool { return e.pacer == p }), h.entry(p))
+}
+
+func (h *pacerHeap) rise(i int, e pacerEntry) {
 	for ; i > 0 && e.before(&h.entries[(i-1)/2]); i = (i - 1) / 2 {
 		h.entries[i] = h.entries[(i-1)/2]
 	}

@@ -26,6 +26,11 @@ func (d *diagnosis) controller() string {
 // steered reports whether a controller that needs no mark has slowed a sender.
 func (d *diagnosis) steered() bool { return !d.onlyDCQCN() && d.r.Total.Throttled > 0 }
 
+// marksMatter is false where RoCE is sent, and by none whom a mark can slow.
+func (d *diagnosis) marksMatter() bool {
+	return len(d.controllers) == 0 || slices.ContainsFunc(d.controllers, func(name string) bool { return name != "QCN" && name != "TIMELY" })
+}
+
 // signals words what the controllers went by, given the words for the marks.
 func (d *diagnosis) signals(marks string) string {
 	var messages uint64
@@ -33,7 +38,7 @@ func (d *diagnosis) signals(marks string) string {
 		messages += d.r.NICs[i].CNMHandled
 	}
 	text := advice.Join(d.controllers)
-	if slices.ContainsFunc(d.controllers, func(name string) bool { return name != "QCN" && name != "TIMELY" }) && d.r.Total.CEPackets > 0 {
+	if d.marksMatter() && d.r.Total.CEPackets > 0 {
 		text += ", " + marks
 	}
 	if messages > 0 {

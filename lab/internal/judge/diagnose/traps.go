@@ -95,14 +95,18 @@ func (d *diagnosis) overAtOnce() bool {
 	if e == nil || e.roce() == nil {
 		return false
 	}
-	q := e.roce()
+	q, signal, above := e.roce(), "a mark", "stands above kmax and "
+	stands := q.Curve.On && !d.deaf(e) && e.roceMean() > q.Curve.Kmax
+	if !q.AnySender(d.HearsMarks) {
+		signal, above, stands = "feedback", "", e.roceMean() > q.Rate.BytesIn(loops*q.Loop)
+	}
 	switch wait := q.Rate.TimeFor(e.roceMean()); {
 	case d.lasted() < loops*q.Loop:
 		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
-			"The run lasted %s, and a mark takes %s to slow a sender. That is too short for %s to have acted.", when(d.r.Duration), q.Loop.Approx(), d.controller())
-	case d.r.Verdict == result.Healthy && q.Curve.On && !d.squeezed(e) && !d.deaf(e) && e.roceMean() > q.Curve.Kmax && d.lasted() < loops*wait:
+			"The run lasted %s, and %s takes %s to slow a sender. That is too short for %s to have acted.", when(d.r.Duration), signal, q.Loop.Approx(), d.controller())
+	case d.r.Verdict == result.Healthy && stands && !d.squeezed(e) && d.lasted() < loops*wait:
 		d.add(result.Warning, catalog.RunTooShort, []string{e.name}, d.longer(max(1000*q.Loop, 50*units.Millisecond)),
-			"The run lasted %s, and the queue at %s stands above kmax and takes %s to drain. It is that of the start-up, which %s has not had time to work off.", when(d.r.Duration), e.name, wait.Approx(), d.controller())
+			"The run lasted %s, and the queue at %s %stakes %s to drain. It is that of the start-up, which %s has not had time to work off.", when(d.r.Duration), e.name, above, wait.Approx(), d.controller())
 	default:
 		return false
 	}

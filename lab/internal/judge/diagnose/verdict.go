@@ -120,7 +120,11 @@ func (d *diagnosis) evidence() string {
 			e := most(d.ends, func(e *end) result.Nanos { return e.steady.Paused })
 			return fmt.Sprintf("Pauses sent during warm-up kept %s stopped for %s of the steady window", e.name, percent(e.steady.Paused, d.window()))
 		}
-		return fmt.Sprintf("The fabric runs on PFC: %s in the steady window, against %s", advice.Some(d.pauseCount(true), "pause"), advice.Some(s.CEPackets, "mark"))
+		text := fmt.Sprintf("The fabric runs on PFC: %s in the steady window", advice.Some(d.pauseCount(true), "pause"))
+		if d.marksMatter() {
+			text += ", against " + advice.Some(s.CEPackets, "mark")
+		}
+		return text
 	case result.OverThrottled:
 		busy := min(math.Round(1000*float64(*s.ThrottledUtilization)), 1000*leastUtilization-1) / 10
 		if whole := 100 * float64(s.Utilization); math.Abs(whole-busy) > 0.05 {
@@ -144,6 +148,9 @@ func (d *diagnosis) evidence() string {
 			load = "The data arrives"
 		}
 		return fmt.Sprintf("%s, with %s and no RoCE drop. %s", load, marks, d.whyNoPauses())
+	}
+	if !d.marksMatter() {
+		return d.controller() + " held no sender back. " + d.whyNoPauses()
 	}
 	return "No mark reached a NIC" + d.whyNoMarks() + ". " + d.whyNoPauses()
 }

@@ -49,6 +49,8 @@ func (d *diagnosis) whyLong(e *end) (why, fix string) {
 		return "the port is paused for " + percent(e.steady.Paused, d.window()) + " of the time", ""
 	case d.squeezed(e):
 		return "other priorities take nearly all of the link", ""
+	case !q.AnySender(d.HearsMarks):
+		return d.controller() + " did not slow the senders enough, or not in time", ""
 	case !q.Curve.On:
 		return "ECN is off there", ""
 	case unanswered != "":
