@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"rocelab/lab"
@@ -38,6 +39,13 @@ func captured(t *testing.T, text string, ports ...string) (c *Capture, accused [
 		}
 	}
 	return c, accused
+}
+
+func TestOtherControllersFeedbackIsNamed(t *testing.T) {
+	c, _ := captured(t, "{duration: 200us, topology.star: 3, nic.controller: dctcp, switch.ecn: {kmin: 5KB, kmax: 5KB}, flows: [{from: h1..h2, to: h3}]}", "s1:h3")
+	if len(c.Findings) != 1 || !strings.Contains(c.Findings[0].Message, "may run a controller that needs none") {
+		t.Errorf("got %+v", c.Findings)
+	}
 }
 
 func TestMarksThatOweNoCNP(t *testing.T) {

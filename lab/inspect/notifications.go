@@ -39,7 +39,11 @@ func (d diagnosis) unanswered() {
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(silent(f) && (f.Owed.Mute || f.Owed.Clear >= trace.FewMarks) && !stray[hosts{f.Src, f.Dst}], f.Owed.Marks)
-	}); ok {
+	}); ok && d.sum.Echoes+d.sum.CNMs > 0 {
+		d.findings.add(result.Warning, seen.CEWithoutCNP, fmt.Sprintf("%s of %v drew no CNP. The capture has %s with BECN and %s of QCN, so their senders may run a controller that needs none.",
+			advice.Some(m.total, "marked packet"), m, advice.Some(d.sum.Echoes, "ACK"), advice.Some(d.sum.CNMs, "CNM")),
+			"If they run DCQCN, turn on the receiver's notification point for this priority. Under DCTCP, TIMELY or QCN this is no fault.", m.names...)
+	} else if ok {
 		d.findings.add(result.Warning, seen.CEWithoutCNP, fmt.Sprintf("%s of %v drew no CNP, so the sender was never told to slow down. Either the receiver sends none, or they bypass this capture.", advice.Some(m.total, "marked packet"), m),
 			"Turn on the receiver's notification point for this priority, and see whether np_cnp_sent rises. Soft-RoCE has none.", m.names...)
 	}

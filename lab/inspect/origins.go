@@ -46,7 +46,8 @@ type origin struct {
 
 // fewPauses is how many times more pauses a switch must send than it receives, before those do not explain them.
 // A pause lasts 32 times as long at 25 Gb/s as at 800, so one can fairly bring about that many.
-const fewPauses = 100
+// fewBesideMarks is enough where the marks point elsewhere too.
+const fewPauses, fewBesideMarks = 100, 10
 
 // tracer follows the pauses of one priority. They travel against the data: a switch that is
 // paused at one port fills, and pauses its others. So they begin where nothing explains them.
@@ -164,10 +165,18 @@ func (t *tracer) unexplained(sw *switchDump) []*switchPort {
 		received = plus(received, t.received[p].n)
 	}
 	storms := where(paused, t.storming)
+	// A queue that pauses have filled marks. Where none did, the marks of a port that was not paused count against them.
+	var marks uint64
+	if !slices.ContainsFunc(paused, func(p *switchPort) bool { return !p.in(t.priority, marked).flat() }) {
+		for _, p := range sw.ports {
+			marks = max(marks, p.in(t.priority, marked).n)
+		}
+	}
 	return where(sw.ports, func(p *switchPort) bool {
 		elsewhere := received - min(received, t.received[p].n)
 		stormElsewhere := len(storms) > 1 || len(storms) == 1 && storms[0] != p
-		return t.sent[p].rose() && !stormElsewhere && t.sent[p].n/fewPauses >= elsewhere
+		sent := t.sent[p].n
+		return sent > 0 && !stormElsewhere && (sent/fewPauses >= elsewhere || marks >= sent && sent/fewBesideMarks >= elsewhere)
 	})
 }
 

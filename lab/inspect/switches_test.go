@@ -140,6 +140,11 @@ func TestPausesAreFollowedNoFurtherThanTheDumpsShow(t *testing.T) {
 		"ends disagree":     {func(b []box) []box { b[1].ports[1].out, b[1].ports[0].in = 0, 0; return b }, "unknown leaf1:leaf2", "cabling-mismatch"},
 		"a few pauses hide no congestion": {func(b []box) []box { b[1].ports[0].in = 2; return b },
 			"congestion leaf2:h2, slow-receiver leaf2:h2", "pause-source"},
+		"marks outweigh another host's pauses": {func(b []box) []box {
+			b[1].ports[0].in, b[1].ports[0].marks = 0, 5000
+			b[1].ports = append(b[1].ports, counts{peer: "h3", peerPort: -1, packets: 100, in: 20})
+			return b
+		}, "congestion leaf2:h2, slow-receiver leaf2:h3", "pause-source"},
 		"both ways": {func(b []box) []box {
 			b[0].ports[1].out, b[1].ports[1].in, b[1].ports[0].in = 500, 500, 0
 			return b

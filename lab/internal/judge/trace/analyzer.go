@@ -165,6 +165,8 @@ type Totals struct {
 	ICRCErrors, Unchecked int64
 	// CE counts RoCE frames of any opcode.
 	CE, CNPs, NAKs, RNRs int64
+	// Echoes are ACKs with BECN, and CNMs are QCN's messages: what other controllers have in place of CNPs.
+	Echoes, CNMs int64
 	// Pauses counts PFC and 802.3x frames. Resumes are those of them that pause nothing.
 	Pauses, Resumes int64
 	// Duplicates were seen twice at one port, and count once in their flow.
@@ -183,8 +185,11 @@ func (t *Totals) count(e *Event) {
 	case p.Kind == wire.PFC || p.Kind == wire.GlobalPause:
 		t.Pauses++
 		t.Resumes += one(!pausesAnything(p))
+	case p.Kind == wire.CNM:
+		t.CNMs++
 	case p.Kind == wire.RoCE:
 		t.RoCE++
+		t.Echoes += one(p.BECN && p.Opcode == wire.Acknowledge)
 		t.ICRCErrors += one(p.BadICRC)
 		t.Unchecked += one(e.Unchecked)
 		t.CE += one(e.CE())
