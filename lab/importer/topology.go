@@ -30,6 +30,8 @@ type topologyLink struct {
 	Rate    string    `json:"rate"`
 	Delay   string    `json:"delay"`
 	Count   int       `json:"count"`
+
+	line int
 }
 
 // word is one of a file, which like ns-3 we read whatever its lines.
@@ -54,10 +56,12 @@ func readTopology(name, text string) (*topology, error) {
 		}
 		return n
 	}
-	const columns, most = 5, 1_000_000
+	const columns, most, mostLinks = 5, 1_000_000, 40_000
 	nodes, switches, links := number(words[0], most), number(words[1], most), number(words[2], most)
 	if want := 3 + switches + columns*links; err != nil {
 		return nil, err
+	} else if switches == 0 || links > mostLinks {
+		return nil, fmt.Errorf("%s:%d: a topology needs a switch, and may have up to %d links; this has %d switches and %d links", t.file, words[0].line, mostLinks, switches, links)
 	} else if len(words) < want {
 		return nil, fmt.Errorf("%s: it promises %d switches and %d links, each with five columns, but ends before those: is it cut short?", t.file, switches, links)
 	} else if len(words) > want {
@@ -75,7 +79,7 @@ func readTopology(name, text string) (*topology, error) {
 	}
 	places, lossy := map[[2]string]int{}, false
 	for row := range slices.Chunk(words[3+switches:][:columns*links], columns) {
-		l := topologyLink{Between: [2]string{nameOf(row[0]), nameOf(row[1])}, Count: 1}
+		l := topologyLink{Between: [2]string{nameOf(row[0]), nameOf(row[1])}, Count: 1, line: row[0].line}
 		slices.Sort(l.Between[:])
 		rate, badRate := units.ParseRate(row[2].text)
 		delay, badDelay := units.ParseTime(row[3].text)
@@ -86,6 +90,8 @@ func readTopology(name, text string) (*topology, error) {
 			return nil, err
 		case badRate != nil || badDelay != nil || badLoss != nil:
 			return nil, fmt.Errorf("%s:%d: a link is two nodes, a rate, a delay and an error rate, as in 0 32 100Gbps 0.001ms 0", t.file, row[0].line)
+		case l.Between[0] == l.Between[1]:
+			return nil, fmt.Errorf("%s:%d: this link joins node %s to itself", t.file, row[0].line, row[0].text)
 		case again && (t.Links[i].Rate != l.Rate || t.Links[i].Delay != l.Delay):
 			return nil, fmt.Errorf("%s:%d: links side by side must be alike, and this differs from an earlier one", t.file, row[0].line)
 		case again:
@@ -100,23 +106,42 @@ func readTopology(name, text string) (*topology, error) {
 	return t, err
 }
 
-func (t *topology) yaml() []byte {
-	text := fmt.Appendf(nil, "# The topology of ns-3, from %s\nlinks:\n", t.file)
-	var switches []string
-	for _, l := range t.Links {
-		text = fmt.Appendf(text, "  - {between: [%s, %s], rate: %s, delay: %s", l.Between[0], l.Between[1], l.Rate, l.Delay)
-		if l.Count > 1 {
-			text = fmt.Appendf(text, ", count: %d", l.Count)
-		}
-		text = append(text, "}\n"...)
-		switches = append(switches, slices.DeleteFunc(l.Between[:], func(name string) bool { return name[0] != 's' })...)
+func (l topologyLink) yaml() string {
+	text := fmt.Sprintf("{between: [%s, %s], rate: %s, delay: %s", l.Between[0], l.Between[1], l.Rate, l.Delay)
+	if l.Count > 1 {
+		text += fmt.Sprintf(", count: %d", l.Count)
 	}
-	slices.Sort(switches)
-	return fmt.Appendf(text, "switches: {%s: {}}\n", strings.Join(slices.Compact(switches), ": {}, "))
+	return text + "}"
 }
 
-// layers puts the fabric in the place of any that is there.
+// switchesYAML leaves out those that no link reaches.
+func (t *topology) switchesYAML() string {
+	var switches []string
+	for _, l := range t.Links {
+		for _, name := range l.Between {
+			if name[0] == 's' {
+				switches = append(switches, name+": {}")
+			}
+		}
+	}
+	slices.Sort(switches)
+	return "switches: {" + strings.Join(slices.Compact(switches), ", ") + "}"
+}
+
+func (t *topology) yaml() []byte {
+	text := fmt.Appendf(nil, "# The topology of ns-3, from %s\nlinks:\n", t.file)
+	for _, l := range t.Links {
+		text = fmt.Appendf(text, "  - %s\n", l.yaml())
+	}
+	return fmt.Appendln(text, t.switchesYAML())
+}
+
+// layers puts the fabric in the place of any that is there. Each link keeps its line, so that a mistake in it names the right one.
 func (t *topology) layers() ([]*scenario.Layer, error) {
-	layer, err := scenario.Parse(t.file, append(t.yaml(), "topology: null\n"...))
+	text, line := fmt.Appendf(nil, "{topology: null, %s, links: [", t.switchesYAML()), 1
+	for _, l := range t.Links {
+		text, line = fmt.Appendf(text, "%s%s,", strings.Repeat("\n", l.line-line), l.yaml()), l.line
+	}
+	layer, err := scenario.Parse(t.file, append(text, "]}"...))
 	return []*scenario.Layer{layer}, err
 }

@@ -13,6 +13,23 @@ import (
 // dataFile is a file that a scenario names, with the unit that it states for a column, if any.
 type dataFile struct{ path, text, unit string }
 
+// fromFile parses a key's file once, however many entries name it.
+func (r *reader) fromFile(key string, n *yaml.Node, parse func(dataFile, place) *value) *value {
+	f, ok := r.dataFile(key, n)
+	if !ok {
+		return nil
+	}
+	name := [3]string{key, f.path, f.unit}
+	if _, done := r.parsed[name]; !done {
+		if r.parsed == nil {
+			r.parsed = map[[3]string]*value{}
+		}
+		r.parsed[name] = parse(f, r.place(n))
+	}
+	r.spend(len(r.parsed[name].or().items), r.place(n))
+	return r.parsed[name]
+}
+
 // dataFile reads the file of a key whose value is NAME, or {file: NAME, unit: UNIT}.
 func (r *reader) dataFile(key string, n *yaml.Node) (f dataFile, ok bool) {
 	at := r.place(n)

@@ -18,6 +18,9 @@ func (d *devices) host(own *value, facing *Switch) *Host {
 			d.add(placeOf(v.get("controller")), "an assist runs only DCQCN, since the ACKs are its host's: set controller to dcqcn there")
 		}
 	}
+	if t := h.NIC.TIMELY; h.NIC.Controller == "timely" && t.Low > t.High {
+		d.add(placeOf(v.get("timely", "low"), v.get("timely", "high")), "timely's low %v is above its high %v", t.Low, t.High)
+	}
 	if rp := h.NIC.DCQCN; rp != nil {
 		rp.Algorithm = algorithms[h.NIC.Profile]
 	}

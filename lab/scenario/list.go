@@ -31,16 +31,16 @@ type listRow struct {
 
 // transfers reads list: a file, or rows. Either becomes rows, so that a saved scenario stands alone.
 func (r *reader) transfers(n *yaml.Node) *value {
-	var rows []listRow
 	if n.Kind != yaml.SequenceNode {
-		f, ok := r.dataFile("list", n)
-		if !ok {
+		return r.fromFile("list", n, func(f dataFile, at place) *value {
+			if rows, ok := r.listFile(f); ok {
+				return r.listOf(rows, at)
+			}
 			return nil
-		} else if rows, ok = r.listFile(f); !ok {
-			return nil
-		}
+		})
 	}
-	for i := 0; n.Kind == yaml.SequenceNode && i < len(n.Content); i++ {
+	var rows []listRow
+	for i := range n.Content {
 		row := listRow{at: r.place(n.Content[i])}
 		for _, cell := range follow(n.Content[i]).Content {
 			row.cells = append(row.cells, textOf(follow(cell)))
@@ -50,19 +50,24 @@ func (r *reader) transfers(n *yaml.Node) *value {
 			return nil
 		}
 	}
-	if len(rows) == 0 || len(rows) > mostListed {
-		r.add(r.place(n), "list must hold from 1 to %d flows", mostListed)
-		return nil
-	} else if !r.spend(len(rows), r.place(n)) {
+	if !r.spend(len(rows), r.place(n)) {
 		return nil
 	}
-	out := &value{form: list, at: r.place(n)}
+	return r.listOf(rows, r.place(n))
+}
+
+func (r *reader) listOf(rows []listRow, at place) *value {
+	if len(rows) == 0 || len(rows) > mostListed {
+		r.add(at, "list must hold from 1 to %d flows", mostListed)
+		return nil
+	}
+	out := &value{form: list, at: at}
 	for _, row := range rows {
 		item := &value{form: list, at: row.at}
 		for i, text := range row.cells {
 			cell, err := transferColumns[i].parse(text)
 			if err != nil {
-				r.add(row.at, "%v", err)
+				r.add(row.at, "the flow's %s: %v", []string{"source", "destination", "size", "start"}[i], err)
 				return nil
 			}
 			cell.form, cell.at = word, row.at
@@ -90,7 +95,7 @@ func (r *reader) listFile(f dataFile) (rows []listRow, ok bool) {
 		}
 	}
 	if n := len(reading.rows); n != reading.promised && n <= mostListed {
-		r.add(place{source: f.path, line: 1, column: 1}, "it holds %d flows, but does not open with that count: is it cut short?", n)
+		r.add(place{source: f.path, line: 1, column: 1}, "it holds %d flows, but does not open with that count: correct the count, unless the file is cut short", n)
 		return nil, false
 	}
 	// ns-3's flows begin at 2 s, by custom.

@@ -17,9 +17,9 @@ type reader struct {
 	origins []Origin
 	system  string
 	// dir is where files of sizes and flows are found. It is empty where none may be read.
-	dir   string
-	sizes map[string]*value
-	files map[string]string
+	dir    string
+	parsed map[[3]string]*value
+	files  map[string]string
 	// names counts what ranges and sizes files have stood for so far.
 	names int
 }

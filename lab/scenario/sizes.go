@@ -24,19 +24,7 @@ type sizeRow struct {
 func (r *reader) distribution(n *yaml.Node) *value {
 	at := r.place(n)
 	if n.Kind != yaml.SequenceNode {
-		f, ok := r.dataFile("sizes", n)
-		if !ok {
-			return nil
-		}
-		name := f.path + " " + f.unit
-		if _, done := r.sizes[name]; !done {
-			if r.sizes == nil {
-				r.sizes = map[string]*value{}
-			}
-			r.sizes[name] = r.sizesFile(f, at)
-		}
-		r.spend(len(r.sizes[name].or().items), at)
-		return r.sizes[name]
+		return r.fromFile("sizes", n, r.sizesFile)
 	}
 	var rows []sizeRow
 	for _, pair := range n.Content {
