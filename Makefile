@@ -60,7 +60,7 @@ test-install:
 
 # The long scenarios whole in lockstep, more random ones, and ten minutes of traffic through switch, mark, nic and up; needs root.
 soak:
-	go test -count=1 -timeout 0 ./lab -run '^Test(Acceptance|Builtins|EverythingAtOnce)' -whole -meetings 1000
+	go test -count=1 -timeout 0 ./lab -run '^Test(Acceptance|Builtins|RandomFabrics|EverythingAtOnce)' -whole -meetings 1000
 	go test -count=1 -timeout 0 -v -tags release -run '^Test(Soak|EachDeviceDefect)' ./lab/internal/test/e2e -whole $(TESTFLAGS)
 
 lint:

@@ -16,7 +16,7 @@ import (
 	"rocelab/lab/scenario"
 )
 
-var whole = flag.Bool("whole", false, "send every frame of the long scenarios through the kernel, which takes minutes")
+var whole = flag.Bool("whole", false, "send every frame of the long scenarios through the kernel, and draw more random ones, which takes minutes")
 
 // agreeAtFirst is agree for about the first 100,000 frames of a run, or until a while after its last event.
 func agreeAtFirst(t *testing.T, r *result.Result) {

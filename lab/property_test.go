@@ -133,8 +133,11 @@ func (d dice) newerUpsets() string {
 }
 
 func TestRandomFabrics(t *testing.T) {
-	const cases, alsoInLockstep = 120, 12
-	for seed := range uint64(cases) {
+	cases, alsoInLockstep := uint64(60), uint64(6)
+	if *whole {
+		cases, alsoInLockstep = 600, 60
+	}
+	for seed := range cases {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			d := dice{rand.New(rand.NewPCG(seed, 0))}

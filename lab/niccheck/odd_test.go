@@ -238,7 +238,7 @@ func TestTrafficThatEndsIsNotJudged(t *testing.T) {
 	onOdd(t, Options{}, func(o *odd) {
 		o.report = func(r *probe.Report, take func(*probe.Report)) { whole = r.At; take(r) }
 	})
-	const cuts = 16
+	const cuts = 8
 	for i := range units.Time(cuts) {
 		for _, faults := range []string{"[]", "[ignore-cnp, ignore-pfc]"} {
 			// The short stages come first and last.

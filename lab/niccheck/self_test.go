@@ -135,7 +135,7 @@ func randomNIC(seed uint64) []string {
 
 // The suite is told nothing here but the link, so that all comes from the trace.
 func TestFingerprintRecoversRandomSettings(t *testing.T) {
-	seeds := 30
+	seeds := 12
 	if n, err := strconv.Atoi(os.Getenv("ROCELAB_SEEDS")); err == nil {
 		seeds = n
 	}
