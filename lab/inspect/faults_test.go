@@ -123,3 +123,11 @@ func TestEachFaultThatACaptureCanShowIsFound(t *testing.T) {
 		}
 	}
 }
+
+func TestQueuePairsOfTwoHostsMayUseTwoVLANs(t *testing.T) {
+	c, accused := captured(t, `{topology: {star: 3}, duration: 100us, switch.ecn: {kmin: 0, kmax: 1KB, pmax: 100%}, nic.ack_every: 64,
+  flows: [{from: h3, to: h1, size: 1KB}, {from: h1..h2, to: h3, vlan: 100}]}`)
+	if len(accused) > 0 || c.CNPs == 0 {
+		t.Errorf("%d CNPs, and %v", c.CNPs, accused)
+	}
+}

@@ -1,6 +1,10 @@
 package trace
 
-import "rocelab/dataplane/wire"
+import (
+	"slices"
+
+	"rocelab/dataplane/wire"
+)
 
 // PKey is a partition key. Zero is one that was not seen.
 type PKey uint16
@@ -39,7 +43,11 @@ type route struct {
 	manyHops, manyKeys bool
 	// manyLinks is set once a frame was addressed otherwise at any port.
 	manyLinks bool
+	// vlans holds each that a frame had, up to mostVLANs.
+	vlans []uint16
 }
+
+const mostVLANs = 16
 
 func (a *Analyzer) route(from, to wire.Addr) *route {
 	hosts := [2]wire.Addr{from, to}
@@ -56,6 +64,9 @@ func (r *route) learn(e *Event) {
 	if hopOf(&e.Packet) != r.hop {
 		r.manyLinks, r.manyHops = true, r.manyHops || e.Port == r.port
 	}
+	if vlan := hopOf(&e.Packet).vlan; len(r.vlans) < mostVLANs && !slices.Contains(r.vlans, vlan) {
+		r.vlans = append(r.vlans, vlan)
+	}
 	r.manyKeys = r.manyKeys || e.PKey != r.key
 }
 
@@ -71,6 +82,10 @@ func cnpFaults(e *Event, along, against *route) CNPFaults {
 	hasAlong, hasAgainst := along != nil && along.seen, against != nil && against.seen
 	switch {
 	case hasAlong:
+		// Each QP has its own VLAN, and its first CNP may come before its first ACK.
+		if hasAgainst && (len(against.vlans) == mostVLANs || slices.Contains(against.vlans, h.vlan)) {
+			h.vlan = along.hop.vlan
+		}
 		f |= BadMAC.when(e.Port == along.port && !along.manyHops && h != along.hop)
 	case hasAgainst && !against.manyLinks && !against.routed && !routed(e.Packet.TTL) && h.to != wire.MAC{}:
 		// A router may answer to another MAC than it sends from. A cooked capture has no destination.
