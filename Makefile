@@ -24,6 +24,8 @@ dist: build
 
 # The profile changes only speed, and building with it compiles every package again.
 test test-race test-guests guest lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+# The tests build the binary without cgo, so this lets them share its compiled packages.
+test test-guests guest lint promises: export CGO_ENABLED := 0
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -31,9 +33,9 @@ profile:
 	dir=$$(mktemp -d) && go test -trimpath -o $$dir/lab.test -run '^$$' -bench . -benchtime 10s -cpuprofile $$dir/cpu ./lab && \
 		mv $$dir/cpu cmd/rocelab/default.pgo; status=$$?; rm -rf $$dir; exit $$status
 
-# Tests that need root, an outside tool or ../shared skip and say why.
+# Tests that need root, an outside tool or ../shared skip and say why. The slowest package starts first.
 test:
-	go test -count=1 -timeout 14m $(TESTFLAGS) ./...
+	go test -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e ./...
 
 # The race detector, on what has goroutines: the model has none. It needs a C compiler, and root for the verbs themselves.
 # 'make test TESTFLAGS="-race -timeout 2h"' covers the rest.

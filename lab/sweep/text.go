@@ -55,10 +55,10 @@ func (s plane) text(metrics, titles []string) string {
 
 func (r *Result) list(asked []string) string {
 	metrics, titles := r.withNICPauses([]string{utilizationKey, queueKey, pausesKey, dropsKey}, []string{"utilization", "mean queue", "pauses", "drops"})
-	metrics, titles = r.withBandwidths(metrics, titles)
 	if slices.Contains(r.Metrics, finishKey) {
 		metrics, titles = slices.Insert(metrics, 0, finishKey), slices.Insert(titles, 0, "time")
 	}
+	metrics, titles = r.withBandwidths(metrics, titles)
 	metrics = append(metrics, asked...)
 	var header []string
 	for _, a := range r.Vary {
