@@ -72,9 +72,18 @@ func (p *pacer) init(n *NIC, s source, template *wire.Packet, limit units.Rate) 
 
 // point is the controller in force, or nil.
 func (p *pacer) point() control.Controller {
-	switch {
-	case p.own != nil:
+	if p.own != nil {
 		return p.own
+	} else if point := p.reactionPoint(); point != nil {
+		return point
+	}
+	return nil
+}
+
+// reactionPoint is DCQCN's, or nil where that is off. What runs for each frame calls it
+// directly, since calls through the interface cannot be inlined.
+func (p *pacer) reactionPoint() *dcqcn.ReactionPoint {
+	switch {
 	case p.nic.config.DCQCN == nil:
 		return nil
 	case p.nic.faults.has(sharedRate):
@@ -107,7 +116,9 @@ func (p *pacer) lost(now units.Time) {
 
 // allowed is the rate in force.
 func (p *pacer) allowed(now units.Time) units.Rate {
-	if point := p.point(); point != nil && p.reacts {
+	if p.own != nil && p.reacts {
+		return min(p.limit, p.own.Rate(now))
+	} else if point := p.reactionPoint(); point != nil && p.reacts {
 		return min(p.limit, point.Rate(now))
 	}
 	return p.limit
@@ -115,7 +126,9 @@ func (p *pacer) allowed(now units.Time) units.Rate {
 
 // nextChange is when the rate in force may next change by itself.
 func (p *pacer) nextChange() units.Time {
-	if point := p.point(); point != nil && p.reacts {
+	if p.own != nil && p.reacts {
+		return p.own.NextChange()
+	} else if point := p.reactionPoint(); point != nil && p.reacts {
 		return point.NextChange()
 	}
 	return units.Never
@@ -233,7 +246,9 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 // charge starts the gap that follows a frame, or a burst.
 func (p *pacer) charge(now units.Time, length units.Bytes) {
 	n := p.nic
-	if point := p.point(); point != nil && p.reacts {
+	if p.own != nil && p.reacts {
+		p.own.OnSent(now, length)
+	} else if point := p.reactionPoint(); point != nil && p.reacts {
 		point.OnSent(now, length)
 	}
 	rate := p.allowed(now)
