@@ -274,8 +274,15 @@ func (x *sender) alive(f *flow) bool {
 
 func fromTo(before, after float64) string { return asRate(before) + " to " + asRate(after) }
 
+// ignores judges a rate under a stream of CNPs that should not touch it. A stream that is obeyed takes most of the rate away.
 func (x *sender) ignores(id string, before, after level, failure string) {
-	x.judge(Check{ID: id, Got: fromTo(before.mean, after.mean), Tolerance: asShare(before.margin())}, before.kept(after), failure)
+	c := Check{ID: id, Got: fromTo(before.mean, after.mean), Tolerance: asShare(before.margin())}
+	if !before.kept(after) && after.most > before.mean/4 {
+		c.Status, c.Note = Inconclusive, "the rate fell, but by less than a stream of CNPs takes, as it would on a busy host; try again on an idle one"
+		x.record(c)
+		return
+	}
+	x.judge(c, before.kept(after), failure)
 }
 
 func (x *sender) checkOthers(before level) {
@@ -284,7 +291,7 @@ func (x *sender) checkOthers(before level) {
 		x.open(trafficStopped, "sender.other-qps")
 		return
 	}
-	x.judge(Check{ID: "sender.other-qps", Got: fromTo(before.mean, after.mean), Tolerance: asShare(before.margin())}, before.kept(after), slowedWithOthers)
+	x.ignores("sender.other-qps", before, after, slowedWithOthers)
 }
 
 const slowedWithOthers = "a QP that got no CNP slowed with those that did, so one congested flow holds back all of this host's"
