@@ -95,7 +95,7 @@ func (s *soaked) judge(t *testing.T) {
 
 // TestSoak sends from one nic through switch and mark to another, while short
 // clients come and go. In up, an assisted host writes to another, and a third does so on ever new queue pairs,
-// while ctl changes a setting and starts a storm each second.
+// while ctl reads its counters, changes a setting and starts storms.
 func TestSoak(t *testing.T) {
 	lab, sw, marker := newBench(t), NewNode(t), NewNode(t)
 	client, visitor, server := sw.Host("p1", 0, "10.0.0.1/24"), sw.Host("p3", 0, "10.0.0.3/24"), marker.Host("p2", 0, "10.0.0.2/24")
@@ -141,8 +141,11 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}, h3: {netns: 
 				s.process.Signal(syscall.SIGHUP)
 			}
 		}
-		lab.ctl("lab", "set", fmt.Sprintf("switch.ecn.pmax=%d%%", 10+round%7))
-		lab.ctl("lab", "event", "{for: 1ms, pause_storm: {from: h2, quanta: 10}}")
+		// Each action stays in the result's list, so many would count as growth.
+		if round%10 == 0 {
+			lab.ctl("lab", "set", fmt.Sprintf("switch.ecn.pmax=%d%%", 10+round%7))
+			lab.ctl("lab", "event", "{for: 1ms, pause_storm: {from: h2, quanta: 10}}")
+		}
 		if lab.status("lab"); round%2 == 0 {
 			visitor.Rocelab("nic", "--port", "eth0", "--set", "link.rate=10Mbps", patient, "--qp", "2", "--iters", "1", "10.0.0.2").MustSucceed(t)
 		} else {
