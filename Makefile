@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 VERSION ?= $(shell .ci/package version)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
-.PHONY: bench build test test-race test-guests lint generate validation fuzz promises
+.PHONY: bench build test test-devices test-race test-guests lint generate validation fuzz promises
 .PHONY: install uninstall dist test-install soak
 
 # As a file, rocelab is built only when stale, so 'make && sudo make install' needs no Go under sudo.
@@ -23,9 +23,9 @@ dist: build
 	.ci/package dist '$(VERSION)' $(PLATFORMS)
 
 # The profile changes only speed, and building with it compiles every package again.
-test test-race test-guests guest lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+test test-devices test-race test-guests guest lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
 # The tests build the binary without cgo, so this lets them share its compiled packages.
-test test-guests guest lint promises: export CGO_ENABLED := 0
+test test-devices test-guests guest lint promises: export CGO_ENABLED := 0
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -35,7 +35,12 @@ profile:
 
 # Tests that need root, an outside tool or ../shared skip and say why. The slowest package starts first.
 test:
-	go test -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e ./...
+	go test -count=1 -timeout 14m $(TESTFLAGS) -skip '$(DEVICES)' ./lab/internal/test/e2e ./...
+
+# The long runs of check-nic against test devices. Some keep to the wall clock, and are surer with the machine to themselves.
+DEVICES = ^Test(DeviceOnACable|CheckNICBetweenTwoAgents|EachDeviceDefectFailsItsCheck|VerilogExampleAt100G)$$
+test-devices:
+	go test -count=1 -timeout 14m $(TESTFLAGS) -run '$(DEVICES)' ./lab/internal/test/e2e
 
 # The race detector, on what has goroutines: the model has none. It needs a C compiler, and root for the verbs themselves.
 # 'make test TESTFLAGS="-race -timeout 2h"' covers the rest.
@@ -63,7 +68,7 @@ test-install:
 # The long scenarios whole in lockstep, more random ones, and ten minutes of traffic through switch, mark, nic and up; needs root.
 soak:
 	go test -count=1 -timeout 0 ./lab -run '^Test(Acceptance|Builtins|RandomFabrics|EverythingAtOnce)' -whole -meetings 1000
-	go test -count=1 -timeout 0 -v -tags release -run '^Test(Soak|EachDeviceDefect)' ./lab/internal/test/e2e -whole $(TESTFLAGS)
+	go test -count=1 -timeout 0 -v -tags release -run '^TestSoak' ./lab/internal/test/e2e $(TESTFLAGS)
 
 lint:
 	@files=$$(gofmt -l cmd dataplane bpf nic lab); [ -z "$$files" ] || { echo "run gofmt -w on:" $$files; exit 1; }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -67,8 +66,6 @@ var meantFor = map[string]string{
 	"go-back-short":      "recovery.go-back",
 	"no-timeout":         "recovery.timeout",
 }
-
-var whole = flag.Bool("whole", false, "plant each defect of the device on each QP, and not on one")
 
 var soundDevice = deviceCase{device: devicePairs, tester: testerPairs}
 
@@ -137,15 +134,11 @@ func TestDeviceBeyondABoundFails(t *testing.T) {
 
 func TestEachDeviceDefectFailsItsCheck(t *testing.T) {
 	t.Parallel()
-	for i, defect := range strings.Fields(tooltest.Run(t, deviceBinary(t), "--defects")) {
+	for _, defect := range strings.Fields(tooltest.Run(t, deviceBinary(t), "--defects")) {
 		if meantFor[defect] == "" {
 			t.Fatalf("no check is meant for %s", defect)
 		}
 		for pair := 1; pair <= 2; pair++ {
-			// Neighbouring defects meet the same code, so each takes one QP in turn.
-			if !*whole && pair != 2-i%2 {
-				continue
-			}
 			t.Run(fmt.Sprint(defect, ":", pair), func(t *testing.T) {
 				c := withDefect(defect, pair, meantFor[defect]).inItsGroup()
 				if failed := withStatus(c.judge(t, c.inVirtualTime(t), false), niccheck.Fail); len(failed) > 1 {
