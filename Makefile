@@ -23,9 +23,9 @@ dist: build
 	.ci/package dist '$(VERSION)' $(PLATFORMS)
 
 # The profile changes only speed, and building with it compiles every package again.
-test test-devices test-race test-guests guest lint promises: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+test test-devices test-race test-guests guest lint promises reference: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
 # The tests build the binary without cgo, so this lets them share its compiled packages.
-test test-devices test-guests guest lint promises: export CGO_ENABLED := 0
+test test-devices test-guests guest lint promises reference: export CGO_ENABLED := 0
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -87,6 +87,11 @@ promises:
 .PHONY: digests
 digests:
 	go test -count=1 ./lab -run '^TestResultsAreAsPinned$$' -pin
+
+# Writes the manual's reference tables anew from the declarations in the code.
+.PHONY: reference
+reference:
+	go test -count=1 -p 1 ./lab/scenario ./lab/internal/test/declared ./lab/internal/host/netdev -run '^TestReference' -update
 
 # Measures the tables in docs/validation.md again.
 validation:

@@ -263,8 +263,7 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestEveryRuleIsTestedAndDocumented(t *testing.T) {
-	CheckDocumented(t, "../../docs/lint.md", catalog.Lint)
+func TestEveryRuleIsTested(t *testing.T) {
 	codes := catalog.Codes(catalog.Lint)
 	tested := []string{"assumed", "changes-unchecked"}
 	for _, c := range ruleCases {

@@ -23,7 +23,7 @@ type NICCounters struct {
 	CNMHandled       uint64 `json:"cnm_handled,omitzero" metric:"cnm_handled_total" doc:"QCN messages given to a controller."`
 	CNMIgnored       uint64 `json:"cnm_ignored,omitzero" metric:"cnm_ignored_total" doc:"QCN messages received and ignored."`
 	// Timeouts is nil for an assist, since the timers are its host's.
-	Timeouts *uint64 `json:"local_ack_timeout_err" metric:"local_ack_timeout_err_total" doc:"Retransmission timeouts."`
+	Timeouts *uint64 `json:"local_ack_timeout_err" metric:"local_ack_timeout_err_total" doc:"Retransmission timeouts, adaptive ones too, which NVIDIA leaves out."`
 
 	DataSent     uint64      `json:"tx_data_packets" doc:"RoCE packets sent with a payload, repeats included."`
 	DataReceived uint64      `json:"rx_data_packets" doc:"RoCE packets received with a payload, repeats included."`
@@ -41,7 +41,7 @@ type PortCounters struct{}
 // Each takes the value of its namesake in dataplane.QueueCounters.
 type QueueCounters struct {
 	CNMSent               uint64 `json:"cnm_sent,omitzero" metric:"cnm_sent_total" doc:"QCN messages sent about this queue."`
-	SharedHeadroomDrops   uint64 `json:"shared_headroom_drops,omitzero" metric:"shared_headroom_drops_total" doc:"Frames received and dropped because the headroom that all ports share was full."`
+	SharedHeadroomDrops   uint64 `json:"shared_headroom_drops,omitzero" metric:"shared_headroom_drops_total" doc:"Frames dropped because the shared headroom was full."`
 	WatchdogHeldByResumes uint64 `json:"watchdog_held_by_resumes,omitzero" metric:"watchdog_held_by_resumes_total" doc:"Resume frames that kept the watchdog from restoring the queue."`
 }
 

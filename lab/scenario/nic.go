@@ -11,20 +11,20 @@ import (
 )
 
 var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
-	field("profile", oneOf("paper", "hpcc", "connectx", "connectx7"), "paper", "The defaults for dcqcn and cnp, and for how the NIC paces and recovers.").into("Profile"),
-	field("mtu", anMTU, "1024", "The RoCE payload of a full packet, in bytes.").into("MTU"),
+	field("profile", oneOf("paper", "hpcc", "connectx", "connectx7"), "paper", "A set of defaults.").into("Profile"),
+	field("mtu", anMTU, "1024", "The RoCE MTU: 256, 512, 1024, 2048 or 4096.").into("MTU"),
 	field("ack_every", whole(1, 1<<20), "16", "An ACK is asked for after this many packets, and at a message's end.").into("AckEvery"),
 	field("timeout", aPeriod, "67ms", "The retransmission timeout.").into("Timeout"),
 	field("retry_limit", whole(0, 1_000_000), "7", "Retries without progress before a flow fails.").into("RetryLimit"),
-	field("adaptive_timeout", aPeriod, "off", "A first timeout that doubles up to timeout, and uses up no retry.").orOff().into("AdaptiveTimeout").leftOutAtDefault(),
-	field("recovery", oneOf("go-back-n", "selective"), "go-back-n", "What is sent again after a loss: all from there on, or only what was lost.").into("Recovery").leftOutAtDefault(),
-	field("recovery_window", whole(1, 1<<16), "512", "The packets that selective repeat and reorder keep track of.").into("RecoveryWindow").leftOutAtDefault(),
-	field("reorder", aSwitchWord, "false", "Places the packets of a WRITE or a SEND that come out of order.").into("Reorder").leftOutAtDefault(),
+	field("adaptive_timeout", aPeriod, "off", "A first timeout that doubles up to `timeout`, and uses up no retry.").orOff().into("AdaptiveTimeout").leftOutAtDefault(),
+	field("recovery", oneOf("go-back-n", "selective"), "go-back-n", "`selective` sends again only what was lost, if both ends have it.").into("Recovery").leftOutAtDefault(),
+	field("recovery_window", whole(1, 1<<16), "512", "The most packets that selective repeat has in flight. One lab inferred 512 for a ConnectX-7.").into("RecoveryWindow").leftOutAtDefault(),
+	field("reorder", aSwitchWord, "false", "Places early packets, up to `recovery_window` ahead, and takes them for no loss.").into("Reorder").leftOutAtDefault(),
 	field("window", aSize, "off", "The payload that a queue pair may have in flight.").orOff().into("Window").leftOutAtDefault(),
 	field("burst", sizeFrom(1, units.MiB), "off", "Bytes that the pacer sends back to back.").orOff().into("Burst").leftOutAtDefault(),
 	field("data_dscp", aDSCP, "26", "The DSCP of flows that state none.").into("DataDSCP"),
 }, qosFields(true), []*key{
-	object("pfc", "{}", "Priority flow control.",
+	object("pfc", "{}", "Its part in PFC.",
 		field("priorities", somePriority, "auto", "The priorities in which the NIC obeys and sends pauses.").orAuto(),
 		field("response", aTime, "0", "How long the NIC takes to obey a pause or a resume.").into("Response"),
 	).orOff(),
@@ -50,28 +50,28 @@ var nicKey = object("nic", "{}", "Every host's NIC.", slices.Concat([]*key{
 		field("max_cut", aShare, "", "The most that one cut takes.").into("MaxCut"),
 		field("first_rate", aPart, "", "The share of line rate that the first CNP sets, before its cut.").into("FirstRate"),
 		field("release", aSwitchWord, "", "Forget alpha and the clocks once back at line rate.").into("Release"),
-		field("loss_cut", aShare, "0", "Slow restart: the share of the rate, and of the target, that a NAK or a timeout takes.").into("LossCut").leftOutAtDefault(),
+		field("loss_cut", aShare, "0", "The share of the rate that a NAK or a timeout takes.").into("LossCut").leftOutAtDefault(),
 	).orOff().into("DCQCN"),
 	object("cnp", "{}", "The notification point.",
 		field("interval", aTime, "", "The least time between CNPs.").into("Interval"),
 		field("scope", oneOf("qp", "peer", "port"), "", "What the interval is kept for.").into("Scope"),
-		field("pending", oneOf("defer", "discard"), "", "What becomes of a mark inside the interval."),
+		field("pending", oneOf("defer", "discard"), "", "A mark inside the interval: `defer` answers it at the end, and `discard` forgets it."),
 		field("dscp", aDSCP, "48", "The DSCP of CNPs.").into("DSCP"),
 		field("pcp", aPriority, "6", "The PCP of tagged CNPs.").into("PCP"),
 		field("delay", aTime, "0", "The time from a mark to its CNP.").into("Delay"),
 		field("with_nak", aSwitchWord, "false", "A NAK brings a CNP with it.").into("WithNAK"),
 	).orOff().into("CNP"),
 	field("faults", someOf("no-cnp", "ignore-cnp", "cnp-wrong-qp", "cnp-wrong-dscp", "cnp-bad-icrc", "extra-cnps",
-		"no-recovery", "shared-rate", "ignore-pfc", "pause-all"), "[]", "Ways in which the NIC misbehaves.").into("Faults"),
+		"no-recovery", "shared-rate", "ignore-pfc", "pause-all"), "[]", "Defects to give it.").into("Faults"),
 }, controllerFields)...)
 
 var (
 	hostKey = object("", "", "", nicKey,
-		field("netns", aName, "", "For up: a named network namespace stands here.").oneOf("real").into("Netns"),
-		field("interface", aName, "", "For up: this interface leads to the host.").oneOf("real").into("Interface"),
-		field("assist", aSwitchWord, "", "For up: put DCQCN and CNPs in line in front of the host.").into("Assist"),
+		field("netns", aName, "", "For `up`: a named network namespace stands here instead of an emulated NIC.").oneOf("real").into("Netns"),
+		field("interface", aName, "", "For `up`: this interface, such as `tap0`, leads to the host.").oneOf("real").into("Interface"),
+		field("assist", aSwitchWord, "", "For `up`: put DCQCN and CNPs in line in front of that real host.").into("Assist"),
 	)
-	hostsKey = dict("hosts", byNode, hostKey, "", "Overrides by host, by name or range.")
+	hostsKey = dict("hosts", byNode, hostKey, "", "Single hosts.")
 )
 
 // Host is what stands at the edge of the fabric: an agent, unless Netns or

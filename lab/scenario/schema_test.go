@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -68,61 +67,5 @@ func TestManualExamples(t *testing.T) {
 	texts := examples(t)
 	for _, text := range texts {
 		loadsAgain(t, load(t, texts[0], text))
-	}
-}
-
-func TestManualListsEveryKey(t *testing.T) {
-	text := manual(t)
-	rows := map[string]string{}
-	section := ""
-	for line := range strings.Lines(text) {
-		cells := strings.Split(line, "|")
-		if heading := regexp.MustCompile("^#+ `(.*)`").FindStringSubmatch(line); heading != nil {
-			section = heading[1] + "."
-			rows[heading[1]] += line
-		} else if strings.HasPrefix(line, "## ") {
-			section = ""
-		} else if len(cells) > 2 {
-			for _, m := range regexp.MustCompile("`([^`]*)`").FindAllStringSubmatch(cells[1], -1) {
-				rows[section+m[1]] += line
-			}
-		}
-	}
-	seen := map[*key]bool{}
-	rootKey.walk("", func(path string, k *key) {
-		if seen[k] {
-			return
-		}
-		seen[k] = true
-		row := rows[strings.ReplaceAll(path, "*.", "")]
-		if row == "" {
-			t.Errorf("docs/scenario.md has no row for %s", path)
-		}
-		if k.def != "" && k.def != "{}" && !strings.Contains(row, "`"+k.def+"`") {
-			t.Errorf("docs/scenario.md does not give the default of %s, %s", path, k.def)
-		}
-		if k.leaf != nil {
-			for _, choice := range k.leaf.choices {
-				if !strings.Contains(text, "`"+choice+"`") {
-					t.Errorf("docs/scenario.md does not mention %s: %s", path, choice)
-				}
-			}
-		}
-	})
-	for name, profile := range profiles {
-		column := map[string]int{"paper": 2, "hpcc": 3, "connectx": 4, "connectx7": 4}[name]
-		nicKey.walk("", func(path string, k *key) {
-			v := profile.get(strings.Split(path, ".")...)
-			if v == nil || k.leaf == nil {
-				return
-			}
-			row, column := rows["nic."+path], column
-			if own := rows[name+"."+path]; own != "" {
-				row, column = own, 2
-			}
-			if cell := strings.Trim(strings.Split(row, "|")[column], " `"); !same(readDefault(k, cell), v) {
-				t.Errorf("docs/scenario.md gives %s for %s's %s, not %s", cell, name, path, v.text)
-			}
-		})
 	}
 }

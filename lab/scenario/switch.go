@@ -13,9 +13,9 @@ import (
 func qosFields(onNIC bool) []*key {
 	fields := []*key{
 		field("trust", oneOf("dscp", "pcp"), "dscp", "The header field that picks a frame's priority."),
-		dict("dscp", byDSCP, field("", aPriority, "", ""), "{}", "DSCP to priority, laid over DSCP / 8."),
+		dict("dscp", byDSCP, field("", aPriority, "", ""), "{}", "DSCP to priority, as in `{26: 3, 40..47: 5}`, laid over DSCP / 8."),
 		dict("pcp", byPriority, field("", aPriority, "", ""), "{}", "PCP to priority, laid over the same number."),
-		dict("ets", byPriority, field("", aWeight, "", ""), "{6: strict}", "Each priority's share of the link, or strict.").replacedWhole(),
+		dict("ets", byPriority, field("", aWeight, "", ""), "{6: strict}", "Each priority's share of the link, or `strict`. The others share what is left equally.").replacedWhole(),
 	}
 	for _, f := range fields {
 		if onNIC {
@@ -33,63 +33,63 @@ func curveFields(kmin, kmax, pmax string) []*key {
 	}
 }
 
-func curvesFields(kmin, kmax, pmax string, more ...*key) []*key {
+func curvesFields(kmin, kmax, pmax, auto string, more ...*key) []*key {
 	return slices.Concat(curveFields(kmin, kmax, pmax), []*key{
-		field("priorities", somePriority, "auto", "The priorities that use this curve.").orAuto(),
-		dict("per_priority", byPriority, object("", "", "", curveFields("", "", "")...).orOff(), "", "A priority's own curve, or off."),
+		field("priorities", somePriority, "auto", "Those that use this curve; `auto` is "+auto+".").orAuto(),
+		dict("per_priority", byPriority, object("", "", "", curveFields("", "", "")...).orOff(), "", "Curves that differ from the main one, as in `{0: {pmax: 5%}, 1: off}`."),
 	}, more)
 }
 
 var portFields = append(qosFields(false),
-	object("ecn", "{}", "ECN marking.", curvesFields("1us", "40us", "1%",
+	object("ecn", "{}", "ECN marking.", curvesFields("1us", "40us", "1%", "all but that of the CNPs",
 		field("at", oneOf("dequeue", "enqueue"), "dequeue", "When marking is decided."),
 		field("not_ect", oneOf("pass", "drop"), "pass", "What becomes of a chosen frame that cannot be marked."),
 	)...).orOff().into("ECN"),
 	object("pfc", "{}", "Priority flow control.",
 		field("priorities", somePriority, "[3]", "The lossless priorities.").into("Priorities"),
-		field("pause_at", aThreshold, "", "A fixed pause line, for each ingress port and priority.").oneOf("line").into("PauseAt"),
-		field("dynamic_alpha", aboveZero(ratio(1024)), "0.125", "The pause line as a multiple of the free pool.").oneOf("line").into("DynamicAlpha"),
-		field("resume_at", aThreshold, "auto", "The resume line; auto is two frames below the pause line.").orAuto().into("ResumeAt"),
-		field("headroom", aThreshold, "auto", "Room for what arrives after a pause; auto takes the chip's, or computes it from the link.").orAuto().into("Headroom"),
-		field("reserved", sizeFrom(0, units.GB), "0", "Room beside the pool that each ingress port and priority fills first.").into("Reserved").leftOutAtDefault(),
+		field("pause_at", aThreshold, "", "A fixed pause line: a threshold.").oneOf("line").into("PauseAt"),
+		field("dynamic_alpha", aboveZero(ratio(1024)), "0.125", "Instead, the pause line as a multiple of the free pool.").oneOf("line").into("DynamicAlpha"),
+		field("resume_at", aThreshold, "auto", "A threshold; `auto` is two frames below the pause line.").orAuto().into("ResumeAt"),
+		field("headroom", aThreshold, "auto", "Room for what arrives after a pause; `auto` takes the chip's, or computes it from the link.").orAuto().into("Headroom"),
+		field("reserved", sizeFrom(0, units.GB), "0", "Room beside the pool that is filled first. `pause_at` includes it.").into("Reserved").leftOutAtDefault(),
 		field("quanta", whole(512, 65535), "65535", "The pause time that is sent, in units of 512 bit times.").into("Quanta"),
 		field("refresh", aPart, "50%", "The share of the pause time after which a pause is sent again.").into("Refresh"),
 		field("response", aTime, "0", "How long the port takes to obey a pause or a resume.").into("Response"),
 		field("forward", aSwitchWord, "false", "On a two-port switch: pass PFC frames on instead of obeying them.").into("Forward"),
-		object("watchdog", "off", "The PFC watchdog.",
+		object("watchdog", "off", "`on`, or the keys below.",
 			field("detect", aPeriod, "200ms", "How long a queue stays paused before the watchdog acts.").into("Detect"),
 			field("restore", aPeriod, "200ms", "How long without pauses before the queue is lossless again.").into("Restore"),
-			field("poll", aPeriod, "off", "How often the watchdog looks; off gives it exact timers.").orOff().into("Poll").leftOutAtDefault(),
+			field("poll", aPeriod, "off", "How often the watchdog looks; `off` gives it exact timers.").orOff().into("Poll").leftOutAtDefault(),
 			field("action", oneOf("drop", "forward", "alert"), "drop", "What is done with a stuck queue.").into("Action"),
 		).orOff().into("Watchdog"),
 	).orOff().into("PFC"),
 	object("lossy", "{}", "The priorities without PFC.",
 		field("limit", aThreshold, "", "A fixed limit on each queue.").oneOf("limit").into("Limit"),
-		field("dynamic_alpha", aboveZero(ratio(1024)), "1", "The limit on each queue as a multiple of the free pool.").oneOf("limit").into("DynamicAlpha"),
-		object("wred", "off", "Random early drop.", curvesFields("", "", "")...).orOff(),
+		field("dynamic_alpha", aboveZero(ratio(1024)), "1", "Instead, the limit as a multiple of the free pool.").oneOf("limit").into("DynamicAlpha"),
+		object("wred", "off", "Random early drop. Its curve has no default.", curvesFields("", "", "", "every lossy one, or none if there is no main curve")...).orOff(),
 	).into("Lossy"),
 	qcnKey,
 )
 
 var switchKey = object("switch", "{}", "Every switch.", append([]*key{
-	field("chip", oneOf(chipNames()...), "off", "The defaults for the buffer: those of a real chip.").orOff().into("Chip").leftOutAtDefault(),
+	field("chip", oneOf(chipNames()...), "off", "Takes the defaults for the buffer from a real chip.").orOff().into("Chip").leftOutAtDefault(),
 	field("buffer", buffered("MB", 100_000), "64MB", "The shared pool; headroom is reserved beside it.").into("Buffer"),
-	field("cell", sizeFrom(1, 16*units.KiB), "1", "The unit in which frames take buffer.").into("Cell"),
+	field("cell", sizeFrom(1, 16*units.KiB), "1", "A frame takes whole cells of this many bytes.").into("Cell"),
 	field("partitions", whole(1, 16), "1", "The pool in equal parts, each serving a run of ingress ports in order.").into("Partitions").leftOutAtDefault(),
-	field("shared_headroom", buffered("MB", 1_000), "off", "The most that all ports together hold in their headroom, beside the pool.").orOff().into("SharedHeadroom").leftOutAtDefault(),
-	field("threshold_cells", whole(1, 1024), "off", "Each kmin and kmax is rounded up to a multiple of this many cells.").orOff().into("ThresholdCells").leftOutAtDefault(),
+	field("shared_headroom", buffered("MB", 1_000), "off", "The most that all ports together hold in their headroom.").orOff().into("SharedHeadroom").leftOutAtDefault(),
+	field("threshold_cells", whole(1, 1024), "off", "Each `kmin` and `kmax` is rounded up to a multiple of this many cells.").orOff().into("ThresholdCells").leftOutAtDefault(),
 	field("balance", oneOf("ecmp", "flowlet", "spray", "adaptive"), "ecmp", "How one of several equal ports is picked.").into("Balance").leftOutAtDefault(),
-	field("flowlet_gap", aPeriod, "256us", "The silence after which a flow may take another port.").into("FlowletGap").leftOutAtDefault(),
+	field("flowlet_gap", aPeriod, "256us", "The silence after which `flowlet` may move a flow.").into("FlowletGap").leftOutAtDefault(),
 }, portFields...)...)
 
 var (
 	portKey      = object("", "", "", portFields...)
-	portsKey     = dict("ports", byPeer, portKey, "", "Overrides by port, which is named for the node at its far end.")
+	portsKey     = dict("ports", byPeer, portKey, "", "By the node at the far end, any key of `switch` from `trust` on.")
 	oneSwitchKey = object("", "", "", append(slices.Clone(switchKey.fields), portsKey)...)
-	switchesKey  = dict("switches", byNode, oneSwitchKey, "", "Overrides of switch, by name or range.")
+	switchesKey  = dict("switches", byNode, oneSwitchKey, "", "Single switches.")
 
 	interfaceKey  = object("", "", "", append(cableFields("", ""), portFields...)...)
-	interfacesKey = dict("ports", byNode, interfaceKey, "", "For 'rocelab switch': overrides of link and switch, by interface.")
+	interfacesKey = dict("ports", byNode, interfaceKey, "", "For `rocelab switch`: the keys of `link` and of a switch's port, by interface.")
 )
 
 // Threshold is a depth of buffer, given in one of three ways.

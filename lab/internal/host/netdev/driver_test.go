@@ -1,9 +1,10 @@
 package netdev
 
 import (
-	"os"
 	"strings"
 	"testing"
+
+	"rocelab/lab/internal/test/reference"
 )
 
 func TestNativeRedirectsOnlyWhereNoneIsLost(t *testing.T) {
@@ -45,17 +46,14 @@ func TestPauseFiltersAreNamed(t *testing.T) {
 	}
 }
 
-func TestTheDocsHaveTheTableOfDrivers(t *testing.T) {
-	table := "| Driver | What is particular to it | Read in |\n|---|---|---|\n"
+func TestReferenceOfDrivers(t *testing.T) {
+	table := reference.New("Driver", "What is particular to it", "Read in")
 	for _, d := range drivers {
 		if list := quirks(d); len(list) > 0 {
-			table += "| `" + d.name + "` | " + strings.Join(list, " ") + " | " + d.source + " |\n"
+			table.Row(reference.Code(d.name), strings.Join(list, " "), d.source)
 		}
 	}
-	page, err := os.ReadFile("../../../../docs/kernels.md")
-	if !strings.Contains(string(page), table+"\n") {
-		t.Errorf("docs/kernels.md lacks this table (%v):\n%s", err, table)
-	}
+	table.Keep(t, "kernels.md", "drivers")
 }
 
 // quirks lists what is particular to the driver, each with what we do about it.

@@ -1,5 +1,5 @@
 // Package catalog declares each finding of lint and of a run, once.
-// docs/lint.md and docs/diagnosis.md describe them.
+// The tables of docs/lint.md and docs/diagnosis.md are made from it.
 package catalog
 
 import (
@@ -17,9 +17,9 @@ type Kind struct {
 	Severities []result.Severity
 	// About is what a fix for it must improve.
 	About Subject
-	// Says is the finding in a clause.
-	Says    string
-	bearing Bearing
+	// Meaning is its row in the manual. Says is that up to its colon, a clause that a run's summary can quote.
+	Meaning, Says string
+	bearing       Bearing
 }
 
 // Subject is a figure by which a finding gets better or worse.
@@ -68,8 +68,9 @@ var (
 type Table []Kind
 
 // Add declares a kind, and returns its code for the check that reports it.
-func (t *Table) Add(code string, severities []result.Severity, about Subject, says string, bearing ...Bearing) string {
-	*t = append(*t, Kind{code, severities, about, says, cmp.Or(bearing...)})
+func (t *Table) Add(code string, severities []result.Severity, about Subject, meaning string, bearing ...Bearing) string {
+	says, _, _ := strings.Cut(meaning, ": ")
+	*t = append(*t, Kind{code, severities, about, meaning, says, cmp.Or(bearing...)})
 	return code
 }
 

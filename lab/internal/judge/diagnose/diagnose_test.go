@@ -227,7 +227,6 @@ func TestEveryCodeIsTestedAndDocumented(t *testing.T) {
 			t.Errorf("no test brings %s", code)
 		}
 	}
-	CheckDocumented(t, "../../../../docs/diagnosis.md", catalog.Run)
 }
 
 func TestTreeLeadsPastTheLongestQueueToTheCause(t *testing.T) {

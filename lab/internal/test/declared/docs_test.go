@@ -8,7 +8,9 @@ import (
 
 	"rocelab/dataplane/link"
 	"rocelab/lab/internal/host/words"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/catalog/seen"
+	"rocelab/lab/internal/test/reference"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
@@ -30,7 +32,6 @@ func inManual(t *testing.T, page string) func(name, description string) {
 	}
 }
 
-// The findings of lint and of a run, drops among them, are held to their tables beside the tests that bring them.
 func TestWordsAreInTheManual(t *testing.T) {
 	check := inManual(t, "inspect.md")
 	for _, kind := range seen.All {
@@ -49,28 +50,79 @@ func TestWordsAreInTheManual(t *testing.T) {
 	}
 }
 
-func TestCountersAreInTheManual(t *testing.T) {
-	check := inManual(t, "result.md")
-	for _, row := range []reflect.Type{
-		reflect.TypeFor[result.NICCounters](), reflect.TypeFor[result.PortCounters](), reflect.TypeFor[result.QueueCounters](), reflect.TypeFor[result.Pauses](),
-	} {
-		for field := range row.Fields() {
-			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			check(key, field.Tag.Get("doc"))
+// sentence makes one of a clause. A key's name keeps its case.
+func sentence(clause string) string {
+	if first, _, _ := strings.Cut(clause, " "); first != "pmax" && first != "kmax" {
+		clause = strings.ToUpper(clause[:1]) + clause[1:]
+	}
+	return clause + "."
+}
+
+func findings(kinds catalog.Table) *reference.Table {
+	t := reference.New("Code", "Severity", "Meaning")
+	for _, k := range kinds {
+		var severities []string
+		for _, s := range k.Severities {
+			severities = append(severities, string(s))
 		}
+		t.Row(reference.Code(k.Code), strings.Join(severities, ", "), sentence(k.Meaning))
+	}
+	return t
+}
+
+func TestReferenceOfFindings(t *testing.T) {
+	findings(catalog.Lint).Keep(t, "lint.md", "findings")
+	for name, kinds := range map[string]catalog.Table{
+		"pauses": catalog.OfPauses, "losses": catalog.OfLosses, "shares": catalog.OfShares, "doubts": catalog.OfDoubts, "model": catalog.OfTheModel,
+	} {
+		findings(kinds).Keep(t, "diagnosis.md", name)
 	}
 }
 
-func TestMetricsAreInTheManual(t *testing.T) {
-	check := inManual(t, "watching.md")
-	for row, prefix := range map[reflect.Type]string{
-		reflect.TypeFor[watch.Snapshot](): "", reflect.TypeFor[watch.Emulator](): "", reflect.TypeFor[watch.Port](): "port_",
-		reflect.TypeFor[watch.Priority](): "priority_", reflect.TypeFor[watch.NIC](): "nic_", reflect.TypeFor[watch.QP](): "qp_",
+func TestReferenceOfCounters(t *testing.T) {
+	for name, rows := range map[string][]reflect.Type{
+		"nic":   {reflect.TypeFor[result.NICCounters]()},
+		"port":  {reflect.TypeFor[result.Pauses](), reflect.TypeFor[result.PortCounters]()},
+		"queue": {reflect.TypeFor[result.QueueCounters]()},
 	} {
-		for _, field := range reflect.VisibleFields(row) {
-			if name := field.Tag.Get("metric"); name != "" {
-				check(prefix+name, field.Tag.Get("doc"))
+		table := reference.New("Counter", "Meaning")
+		for _, row := range rows {
+			for field := range row.Fields() {
+				key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				if table.Row(reference.Code(key), field.Tag.Get("doc")); field.Tag.Get("doc") == "" {
+					t.Errorf("%s is declared with no description", key)
+				}
 			}
 		}
+		table.Keep(t, "result.md", name)
 	}
+}
+
+func TestReferenceOfMetrics(t *testing.T) {
+	table := reference.New("Labels", "Names")
+	for _, group := range []struct {
+		labels, prefix string
+		row            reflect.Type
+	}{
+		{"none", "", reflect.TypeFor[watch.Snapshot]()}, {"none", "", reflect.TypeFor[watch.Emulator]()},
+		{"`port`", "port_", reflect.TypeFor[watch.Port]()}, {"`port`, `priority`", "priority_", reflect.TypeFor[watch.Priority]()},
+		{"`nic`", "nic_", reflect.TypeFor[watch.NIC]()}, {"`peer`, `qp`, while it runs", "qp_", reflect.TypeFor[watch.QP]()},
+	} {
+		var plain, byReason []string
+		for _, field := range reflect.VisibleFields(group.row) {
+			switch name := field.Tag.Get("metric"); {
+			case name == "":
+			case field.Tag.Get("doc") == "":
+				t.Errorf("%s is declared with no description", name)
+			case field.Type.Kind() == reflect.Map:
+				byReason = append(byReason, group.prefix+name)
+			default:
+				plain = append(plain, group.prefix+name)
+			}
+		}
+		if table.Row(group.labels, reference.Code(plain...)); byReason != nil {
+			table.Row(group.labels+", `reason`", reference.Code(byReason...))
+		}
+	}
+	table.Keep(t, "watching.md", "metrics")
 }

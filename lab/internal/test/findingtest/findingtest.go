@@ -4,8 +4,6 @@ package findingtest
 
 import (
 	"context"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -97,32 +95,4 @@ func Codes(findings []result.Finding) (codes []string) {
 		}
 	}
 	return codes
-}
-
-var documented = regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| ((?:error|warning|note)[a-z, ]*) \\|")
-
-// CheckDocumented holds the codes and severities in a page's tables against those declared.
-func CheckDocumented(t T, page string, kinds []catalog.Kind) {
-	t.Helper()
-	text, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-	rows := map[string]string{}
-	for _, match := range documented.FindAllStringSubmatch(string(text), -1) {
-		rows[match[1]] = match[2]
-	}
-	for _, k := range kinds {
-		var want []string
-		for _, severity := range k.Severities {
-			want = append(want, string(severity))
-		}
-		if rows[k.Code] != strings.Join(want, ", ") {
-			t.Errorf("%s gives %s as %q, and the catalog as %v", page, k.Code, rows[k.Code], want)
-		}
-		delete(rows, k.Code)
-	}
-	if len(rows) > 0 {
-		t.Errorf("%s describes findings that are not declared: %v", page, rows)
-	}
 }

@@ -21,7 +21,7 @@ func gather(b *table) {
 			b.t.Errorf("%s: %d pauses, want %s", what, n, hardware)
 		}
 		ours := map[bool]string{true: "none", false: "pauses"}[r.Total.PauseFrames == 0]
-		b.rows = append(b.rows, fmt.Sprintf("| H5 | %s | %s | %s | | the same | %s |", what, hardware, ours, unseen))
+		b.rows = append(b.rows, fmt.Sprintf("H5 | %s | %s | %s | | the same | %s", what, hardware, ours, unseen))
 	}
 	pauses("16:1 at 400G on PFC alone: perftest", "pauses", run(b.t, pfcOnly, incast+"duration: 2ms\nflows: [{from: h17..h32, to: h1, outstanding: 128}]"))
 	pauses("The same as an NCCL gather", "none", run(b.t, pfcOnly, incast+"flows: [{collective: gather, among: [h1, h17..h32], size: 256MB}]"))

@@ -1,18 +1,15 @@
 package validation
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/fluid"
+	"rocelab/lab/internal/test/reference"
 	"rocelab/lab/result"
 )
-
-var update = flag.Bool("update", false, "write the measured table into the manual")
 
 // table gathers our figures beside the outside ones, and judges each.
 type table struct {
@@ -26,7 +23,7 @@ func (b *table) add(what, outside, format string, ours, low, high float64) {
 	if ours < low || ours > high {
 		b.t.Errorf("%s: "+format+", want "+format+" to "+format, what, ours, low, high)
 	}
-	b.rows = append(b.rows, fmt.Sprintf("| %s | %s | "+format+" | "+format+" to "+format+" |", what, outside, ours, low, high))
+	b.rows = append(b.rows, fmt.Sprintf("%s | %s | "+format+" | "+format+" to "+format, what, outside, ours, low, high))
 }
 
 // near wants ours within a share of an outside figure.
@@ -39,7 +36,7 @@ func TestFigures(t *testing.T) {
 	publish(t, "figures", "Experiment | Outside | Ours | Accepted", fluidGrid, ns3, controllers, unfairness, victim, convergence, stability, webSearch, ceilings, balancing)
 }
 
-// publish measures the parts of a table side by side, and holds the manual to it, between two comments with its name.
+// publish measures the parts of a table side by side, and holds the manual to it.
 func publish(t *testing.T, name, heading string, parts ...func(*table)) {
 	tables := make([]table, len(parts))
 	t.Run("measure", func(t *testing.T) {
@@ -51,25 +48,13 @@ func publish(t *testing.T, name, heading string, parts ...func(*table)) {
 			})
 		}
 	})
-	rows := "| " + heading + " |\n" + strings.Repeat("|---", strings.Count(heading, "|")+1) + "|\n"
+	all := reference.New(strings.Split(heading, " | ")...)
 	for _, b := range tables {
-		rows += strings.Join(b.rows, "\n") + "\n"
-	}
-
-	const manual = "../../../../docs/validation.md"
-	mark := "<!-- " + name + " -->\n"
-	text, err := os.ReadFile(manual)
-	page := strings.Split(string(text), mark)
-	if err != nil || len(page) != 3 {
-		t.Fatalf("%s needs two lines %s: %v", manual, mark, err)
-	}
-	if *update {
-		if err := os.WriteFile(manual, []byte(page[0]+mark+rows+mark+page[2]), 0o644); err != nil {
-			t.Fatal(err)
+		for _, row := range b.rows {
+			all.Row(row)
 		}
-	} else if page[1] != rows {
-		t.Errorf("the table in the manual is stale; run 'make validation'. Measured:\n%s", rows)
 	}
+	all.Keep(t, "validation.md", name)
 }
 
 // deployed is the DCQCN paper's settings, and a switch like its own.

@@ -39,7 +39,7 @@ func (b *table) against(row, what, format string, hardware, ours float64, limit 
 	if limit != unbounded && (ours < limit.low*hardware || ours > limit.high*hardware) {
 		b.t.Errorf("%s, %s: "+format+", want "+format+" within %s", row, what, ours, hardware, limit.text)
 	}
-	b.rows = append(b.rows, fmt.Sprintf("| %s | %s | "+format+" | "+format+" | %+.1f%% | %s | %s |", row, what, hardware, ours, 100*(ours/hardware-1), limit.text, u))
+	b.rows = append(b.rows, fmt.Sprintf("%s | %s | "+format+" | "+format+" | %+.1f%% | %s | %s", row, what, hardware, ours, 100*(ours/hardware-1), limit.text, u))
 }
 
 func gbps(t *testing.T, r *result.Result, flow string) float64 {
