@@ -141,3 +141,40 @@ func TestAConnectionMatrixIsThePermutationWrittenOut(t *testing.T) {
 		t.Errorf("got %v", listed)
 	}
 }
+
+// counting adds up what the ACKs of one queue pair tell it.
+type counting struct {
+	control.Base
+	packets, marked int64
+}
+
+func (*counting) Rate(units.Time) units.Rate { return 400 * units.Gbps }
+
+func (c *counting) OnAck(_ units.Time, a control.Ack) {
+	if c.packets += a.Packets; a.Marked {
+		c.marked += a.Packets
+	}
+}
+
+var counted counting
+
+func init() { control.Register("counting", func(control.Path) control.Controller { return &counted }) }
+
+func TestAControllerHearsOfEveryPacketAndMark(t *testing.T) {
+	const fabric = `
+		topology.leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 1}
+		links: [{between: [leaf1, spine1], delay: 3us}, {between: [leaf2, h2], rate: 90G}]
+		switch.ecn: {kmin: 0, kmax: 200KB, pmax: 100%}
+		nic.controller: counting
+		flows: [{name: f, from: h1, to: h2, size: 1024KB}]`
+	for _, sets := range [][]string{
+		{"switches.leaf1.balance=spray", "nic.reorder=true"}, // which leaves the ACKs in order
+		{"nic.recovery=selective", "events=[{at: 0, drop: {flow: f, psn: 70}}, {at: 0, drop: {flow: f, psn: 530}}]"},
+	} {
+		counted = counting{}
+		r := pass(t, load(t, fabric, sets...))
+		if h2 := r.NICs[1]; counted.packets != 1000 || counted.marked != int64(h2.Marked) || h2.Marked < 100 || h2.Reordered+h2.OutOfSequence == 0 {
+			t.Errorf("%s: it heard of %d packets and %d marks, and the receiver counted %+v", sets, counted.packets, counted.marked, h2.NICCounters)
+		}
+	}
+}

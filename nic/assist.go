@@ -48,10 +48,10 @@ type Assist struct {
 	config AssistConfig
 	pairs  *pairing.Table
 	// senders are the host's queue pairs, and marked the remote ones whose data came with CE.
-	senders flowTable[*lane]
+	senders flowTable[*hostQueue]
 	marked  flowTable[*markedFlow]
 	// others carry what is not RoCEv2, so that it takes turns with the queue pairs of its priority.
-	others    [wire.Priorities]lane
+	others    [wire.Priorities]hostQueue
 	frames    int
 	pausesTo  units.Time // when the host's pause frames will all have left
 	nextSweep units.Time // when idle queue pairs are next looked for
@@ -61,7 +61,7 @@ type Assist struct {
 
 // markedFlow is a remote queue pair that is owed CNPs.
 type markedFlow struct {
-	subject
+	remoteQP
 	nic      *NIC
 	template wire.Packet
 	// owed is set while a mark waits for its sender's number.
@@ -136,7 +136,7 @@ func (a *Assist) sendRoCE(now units.Time, f *link.Frame) {
 	case f.Opcode == wire.CNP, isAck(f.Opcode) && (l == nil || l.responses == 0):
 		n.sendControl(now, f)
 	case l == nil:
-		if l = a.newLane(now, flow, &packet); l == nil {
+		if l = a.newHostQueue(now, flow, &packet); l == nil {
 			n.Drop(f, link.BufferFull)
 			break
 		}
@@ -240,12 +240,12 @@ func (a *Assist) answer(now units.Time, flow pairing.Flow, p *wire.Packet, pair 
 
 func (a *Assist) notify(now units.Time, m *markedFlow, sender wire.QPN) {
 	m.owed, m.template.DestQP = false, sender
-	a.nic.notifier.marked(now, &m.subject)
+	a.nic.notifier.marked(now, &m.remoteQP)
 }
 
 func (a *Assist) forgetMarked(m *markedFlow) bool {
 	if !m.waiting {
-		a.nic.notifier.forget(&m.subject)
+		a.nic.notifier.forget(&m.remoteQP)
 	}
 	return !m.waiting
 }

@@ -76,7 +76,7 @@ func (t *flowTable[V]) forgetIdle(forget func(V) bool) {
 func (a *Assist) forgetIdle(now units.Time) {
 	n := a.nic
 	a.nextSweep = now + a.config.Idle
-	a.senders.forgetIdle(func(l *lane) bool { return l.pacer.reaction.Peek(now).Rate == n.line && l.retire(now) })
+	a.senders.forgetIdle(func(l *hostQueue) bool { return l.pacer.reaction.Peek(now).Rate == n.line && l.retire(now) })
 	a.marked.forgetIdle(func(m *markedFlow) bool {
 		// An interval that runs is that of another flow from the same peer.
 		if shared := n.notifier.peers[m.template.DstIP]; shared != nil && now < shared.closed {

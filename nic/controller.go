@@ -43,7 +43,7 @@ type peerID struct {
 func (qp *QP) steer() {
 	n := qp.nic
 	path := control.Path{Line: n.line, MTU: qp.terms.mtu, RoundTrip: n.config.RoundTrip}
-	qp.out.pacer.own = &steering{Controller: n.config.Controller(path), polled: -1}
+	qp.out.pacer.controller = &steering{Controller: n.config.Controller(path), polled: -1}
 	if n.steered == nil {
 		n.steered = map[peerID]*QP{}
 	}
@@ -79,7 +79,7 @@ func (s *steering) sent(now units.Time, packet int64, again bool) {
 // tellAck comes before the requester takes the packets below n for done.
 func (r *requester) tellAck(now units.Time, n int64, marked bool) {
 	p := &r.qp.out.pacer
-	s := p.own
+	s := p.controller
 	for ; s.first < len(s.asked) && s.asked[s.first].packet < n; s.first++ {
 		if sent := s.asked[s.first]; sent.packet == n-1 {
 			s.rtt = now - sent.at
@@ -94,7 +94,7 @@ func (r *requester) tellAck(now units.Time, n int64, marked bool) {
 // fitWindow takes the least of the bounds on the packets in flight.
 func (r *requester) fitWindow() {
 	r.window = r.qp.terms.window
-	if s := r.qp.out.pacer.own; s != nil && r.qp.terms.op != Read {
+	if s := r.qp.out.pacer.controller; s != nil && r.qp.terms.op != Read {
 		if bytes := s.Window(); bytes > 0 {
 			r.window = min(r.window, packetsIn(min(bytes, Endless), r.qp.terms.mtu))
 		}
@@ -111,7 +111,7 @@ func (n *NIC) processCNM(now units.Time, f *link.Frame) {
 	n.counters.CNMHandled++
 	p := &qp.out.pacer
 	p.earn(now)
-	p.own.OnCNM(now, int(f.CNM.Feedback))
+	p.controller.OnCNM(now, int(f.CNM.Feedback))
 	p.heed(now)
 	qp.out.requester.fitWindow()
 	p.wake(now)
@@ -119,7 +119,7 @@ func (n *NIC) processCNM(now units.Time, f *link.Frame) {
 
 // echo acknowledges what came before a packet whose marking differs from that of the last, as DCTCP's receiver does.
 func (qp *QP) echo(now units.Time, marked bool) {
-	if r := &qp.responder; marked != r.echoes {
+	if r := &qp.responder; marked != r.echoes && qp.terms.feedback&Echo != 0 {
 		if r.unacknowledged {
 			qp.reply(now, r.expected.Add(-1), wire.Ack)
 		}

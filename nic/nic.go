@@ -1,4 +1,4 @@
-// Package nic is the agent: a RoCEv2 NIC with RC queue pairs, a pacer and a
+// Package nic is an emulated RoCEv2 NIC with RC queue pairs, a pacer and a
 // congestion controller for each, a notification point, and PFC.
 package nic
 
@@ -145,7 +145,7 @@ func (n *NIC) Configure(now units.Time, c Config) {
 	for _, p := range waiting {
 		rate, prio := p.rate, p.prio
 		if p.earn(now); p.rate != rate {
-			p.plan(now)
+			p.due = p.nextTurn(now)
 		}
 		p.enqueue()
 		sooner = sooner || p.rate != rate || p.prio != prio
@@ -215,7 +215,7 @@ func (n *NIC) processRoCE(now units.Time, f *link.Frame) link.Reason {
 	switch {
 	case f.Opcode == wire.CNP && known:
 		out := qp.sender()
-		if out.pacer.notify(now); out.pacer.own != nil {
+		if out.pacer.notify(now); out.pacer.controller != nil {
 			out.requester.fitWindow()
 			out.pacer.wake(now)
 		}

@@ -39,27 +39,27 @@ type notifier struct {
 	delay link.DelayLine
 }
 
-// subject is a remote queue pair that CNPs can be sent to.
-type subject struct {
+// remoteQP is a sender that CNPs can be sent to.
+type remoteQP struct {
 	replier replier
 	own     *window
-	behind  *subject
+	behind  *remoteQP
 	waiting bool
 	// echo is set while it waits for a CNP that no mark asked for, under extra-cnps.
 	echo bool
 }
 
-// replier knows how to reach a subject.
+// replier knows how to reach a remoteQP.
 type replier interface {
 	// frame starts a frame with its addresses and destination QP.
 	frame() *link.Frame
 	peer() wire.Addr
 }
 
-// window is one CNP interval, and the subjects that wait for its end.
+// window is one CNP interval, and the queue pairs that wait for its end.
 type window struct {
 	closed      units.Time
-	first, last *subject
+	first, last *remoteQP
 	timer       link.Timer
 }
 
@@ -75,7 +75,7 @@ func (np *notifier) initWindow(w *window) *window {
 }
 
 // marked handles a packet from s that arrived with CE.
-func (np *notifier) marked(now units.Time, s *subject) {
+func (np *notifier) marked(now units.Time, s *remoteQP) {
 	c := np.nic.config.CNP
 	if s.echo = false; c == nil || s.waiting || np.nic.faults.has(noCNP) {
 		return
@@ -88,7 +88,7 @@ func (np *notifier) marked(now units.Time, s *subject) {
 	}
 }
 
-func (w *window) enqueue(s *subject) {
+func (w *window) enqueue(s *remoteQP) {
 	s.waiting, s.behind = true, nil
 	if w.first == nil {
 		w.first = s
@@ -99,7 +99,7 @@ func (w *window) enqueue(s *subject) {
 	w.last = s
 }
 
-func (np *notifier) windowOf(s *subject, scope Scope) *window {
+func (np *notifier) windowOf(s *remoteQP, scope Scope) *window {
 	switch scope {
 	case PerPort:
 		return &np.port
@@ -116,7 +116,7 @@ func (np *notifier) windowOf(s *subject, scope Scope) *window {
 }
 
 // forget lets go of what was kept for s, which must not be waiting.
-func (np *notifier) forget(s *subject) {
+func (np *notifier) forget(s *remoteQP) {
 	if w := np.peers[s.replier.peer()]; w != nil && w.first == nil {
 		delete(np.peers, s.replier.peer())
 	}
@@ -135,7 +135,7 @@ func (np *notifier) reopen(now units.Time, w *window) {
 }
 
 // send builds a CNP as a ConnectX does: ECT(0), source port 0, BECN set and PSN 0.
-func (np *notifier) send(now units.Time, w *window, s *subject) {
+func (np *notifier) send(now units.Time, w *window, s *remoteQP) {
 	c := np.nic.config.CNP
 	w.closed = now + c.Interval
 	f := s.replier.frame()

@@ -2,7 +2,6 @@ package nic
 
 import (
 	"math"
-	"slices"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -42,7 +41,7 @@ type pacer struct {
 	queued     bool
 	held       bool
 	onHeld     func(now units.Time, held bool)
-	own        *steering // nil under DCQCN
+	controller *steering // nil under DCQCN
 	reaction   dcqcn.ReactionPoint
 }
 
@@ -72,8 +71,8 @@ func (p *pacer) init(n *NIC, s source, template *wire.Packet, limit units.Rate) 
 
 // point is the controller in force, or nil.
 func (p *pacer) point() control.Controller {
-	if p.own != nil {
-		return p.own
+	if p.controller != nil {
+		return p.controller
 	} else if point := p.reactionPoint(); point != nil {
 		return point
 	}
@@ -107,7 +106,7 @@ func (p *pacer) notify(now units.Time) {
 
 // lost handles a NAK or a timeout.
 func (p *pacer) lost(now units.Time) {
-	if point := p.point(); point != nil && (p.own != nil || p.nic.reaction.LossCut > 0) {
+	if point := p.point(); point != nil && (p.controller != nil || p.nic.reaction.LossCut > 0) {
 		p.earn(now)
 		point.OnLoss(now)
 		p.heed(now)
@@ -116,8 +115,8 @@ func (p *pacer) lost(now units.Time) {
 
 // allowed is the rate in force.
 func (p *pacer) allowed(now units.Time) units.Rate {
-	if p.own != nil && p.reacts {
-		return min(p.limit, p.own.Rate(now))
+	if p.controller != nil && p.reacts {
+		return min(p.limit, p.controller.Rate(now))
 	} else if point := p.reactionPoint(); point != nil && p.reacts {
 		return min(p.limit, point.Rate(now))
 	}
@@ -126,8 +125,8 @@ func (p *pacer) allowed(now units.Time) units.Rate {
 
 // nextChange is when the rate in force may next change by itself.
 func (p *pacer) nextChange() units.Time {
-	if p.own != nil && p.reacts {
-		return p.own.NextChange()
+	if p.controller != nil && p.reacts {
+		return p.controller.NextChange()
 	} else if point := p.reactionPoint(); point != nil && p.reacts {
 		return point.NextChange()
 	}
@@ -151,10 +150,10 @@ func (p *pacer) earn(now units.Time) {
 // rise it keeps its turn and makes the time up. After a rate near zero, that turn might never come.
 func (p *pacer) heed(now units.Time) {
 	const mostLate = 100 // frames at line rate
-	if p.earn(now); p.own == nil || !p.queued {
+	if p.earn(now); p.controller == nil || !p.queued {
 		return
 	}
-	if due := max(min(p.ideal, p.nextChange()), now); p.due-due > mostLate*p.nic.line.TimeFor(units.Bytes(p.length)) {
+	if due := p.nextTurn(now); p.due-due > mostLate*p.nic.line.TimeFor(units.Bytes(p.length)) {
 		p.due = due
 		p.nic.paced[p.prio].advance(p)
 		p.nic.Wake(now)
@@ -164,17 +163,17 @@ func (p *pacer) heed(now units.Time) {
 // longestGap keeps a deadline within units.Time.
 const longestGap = float64(units.Never / 4)
 
-// plan sets the time of the next turn.
-func (p *pacer) plan(now units.Time) { p.due = max(min(p.ideal, p.nextChange()), now) }
+// nextTurn is when it will have earned a frame, or its rate may change.
+func (p *pacer) nextTurn(now units.Time) units.Time { return max(min(p.ideal, p.nextChange()), now) }
 
 func (p *pacer) state(now units.Time) dcqcn.State {
-	if point, ok := p.point().(*dcqcn.ReactionPoint); ok {
+	rate := p.nic.line
+	if p.controller != nil {
+		rate = min(max(p.controller.Controller.Rate(now), 1), rate)
+	} else if point := p.reactionPoint(); point != nil {
 		return point.Peek(now)
-	} else if p.own != nil {
-		rate := min(max(p.own.Controller.Rate(now), 1), p.nic.line)
-		return dcqcn.State{Rate: rate, Target: rate}
 	}
-	return dcqcn.State{Rate: p.nic.line, Target: p.nic.line}
+	return dcqcn.State{Rate: rate, Target: rate}
 }
 
 // wake queues the pacer if its source has gained a frame.
@@ -187,7 +186,7 @@ func (p *pacer) wake(now units.Time) {
 		p.ideal = now + p.offset
 	}
 	p.queued = true
-	p.plan(now)
+	p.due = p.nextTurn(now)
 	p.enqueue()
 	p.nic.Wake(now)
 }
@@ -215,7 +214,7 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 	n, held, heap := p.nic, false, &p.nic.paced[p.prio]
 	if p.source.waiting() {
 		if p.earn(now); p.ideal > now {
-			p.plan(now)
+			p.due = p.nextTurn(now)
 			heap.replaceTop(p)
 			return nil
 		}
@@ -231,7 +230,7 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 		p.lastSent, p.burst = now, 0
 	}
 	if p.queued = p.source.waiting(); p.queued {
-		p.plan(now)
+		p.due = p.nextTurn(now)
 		heap.replaceTop(p)
 	} else if held = false; heap.pop() == 0 {
 		n.hasPacers &^= p.prio.Set()
@@ -246,8 +245,8 @@ func (p *pacer) send(now units.Time) (f *link.Frame) {
 // charge starts the gap that follows a frame, or a burst.
 func (p *pacer) charge(now units.Time, length units.Bytes) {
 	n := p.nic
-	if p.own != nil && p.reacts {
-		p.own.OnSent(now, length)
+	if p.controller != nil && p.reacts {
+		p.controller.OnSent(now, length)
 	} else if point := p.reactionPoint(); point != nil && p.reacts {
 		point.OnSent(now, length)
 	}
@@ -261,70 +260,4 @@ func (p *pacer) charge(now units.Time, length units.Bytes) {
 		p.ideal = max(p.ideal, now-p.gap)
 	}
 	p.ideal, p.rate = max(p.ideal+p.gap, now-n.mostOwed), rate
-}
-
-// pacerHeap orders the pacers that have data by when they may send. Those due
-// together take turns.
-type pacerHeap struct {
-	entries []pacerEntry
-	turns   uint64
-}
-
-type pacerEntry struct {
-	due   units.Time
-	turn  uint64
-	pacer *pacer
-}
-
-func (a *pacerEntry) before(b *pacerEntry) bool {
-	return a.due < b.due || a.due == b.due && a.turn < b.turn
-}
-
-func (h *pacerHeap) entry(p *pacer) pacerEntry {
-	h.turns++
-	return pacerEntry{p.due, h.turns, p}
-}
-
-func (h *pacerHeap) push(p *pacer) {
-	h.entries = append(h.entries, pacerEntry{})
-	h.rise(len(h.entries)-1, h.entry(p))
-}
-
-// advance moves up a pacer that has become due sooner.
-func (h *pacerHeap) advance(p *pacer) {
-	h.rise(slices.IndexFunc(h.entries, func(e pacerEntry) bool { return e.pacer == p }), h.entry(p))
-}
-
-func (h *pacerHeap) rise(i int, e pacerEntry) {
-	for ; i > 0 && e.before(&h.entries[(i-1)/2]); i = (i - 1) / 2 {
-		h.entries[i] = h.entries[(i-1)/2]
-	}
-	h.entries[i] = e
-}
-
-func (h *pacerHeap) replaceTop(p *pacer) { h.sink(h.entry(p)) }
-
-// pop removes the top and returns how many are left.
-func (h *pacerHeap) pop() int {
-	n := len(h.entries) - 1
-	last := h.entries[n]
-	h.entries[n] = pacerEntry{}
-	if h.entries = h.entries[:n]; n > 0 {
-		h.sink(last)
-	}
-	return n
-}
-
-func (h *pacerHeap) sink(e pacerEntry) {
-	i := 0
-	for child := 1; child < len(h.entries); child = 2*i + 1 {
-		if child+1 < len(h.entries) && h.entries[child+1].before(&h.entries[child]) {
-			child++
-		}
-		if !h.entries[child].before(&e) {
-			break
-		}
-		h.entries[i], i = h.entries[child], child
-	}
-	h.entries[i] = e
 }

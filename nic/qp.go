@@ -93,7 +93,7 @@ type QP struct {
 	delivered      units.Bytes
 	marked         uint64
 	listener       *listener // nil if nobody listens
-	subject        subject
+	remoteQP       remoteQP
 }
 
 type listener struct {
@@ -148,7 +148,7 @@ func (qp *QP) Number() wire.QPN { return qp.number }
 
 // Connect makes the queue pair ready to send and receive.
 func (qp *QP) Connect(c QPConfig) {
-	qp.terms, qp.subject.replier = qp.nic.termsOf(&c), qp
+	qp.terms, qp.remoteQP.replier = qp.nic.termsOf(&c), qp
 	qp.peerIP, qp.peerMAC, qp.srcPort, qp.remote = c.Path.Dst, c.Path.NextHop, c.Path.SrcPort, c.Remote
 	qp.sendPSN, qp.responder.expected, qp.rkey = c.SendPSN, c.ReceivePSN, c.RKey
 	qp.responder.undecided = c.AnyPSN
@@ -226,7 +226,7 @@ func (qp *QP) peer() wire.Addr { return qp.peerIP }
 func (qp *QP) Close() {
 	if out := qp.out; out != nil {
 		out.requester.abandon()
-		if out.reads = nil; out.pacer.own != nil {
+		if out.reads = nil; out.pacer.controller != nil {
 			delete(qp.nic.steered, peerID{qp.peerIP, qp.remote})
 		}
 	}
@@ -311,7 +311,7 @@ func (qp *QP) watchForCE(now units.Time, p *wire.Packet) {
 		qp.marked++
 	}
 	if qp.nic.noteData(p) && qp.terms.feedback&CNPs != 0 {
-		qp.nic.notifier.marked(now, &qp.subject)
+		qp.nic.notifier.marked(now, &qp.remoteQP)
 	}
 }
 

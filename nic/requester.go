@@ -158,8 +158,8 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 		if p.AckReq = repair || last || r.next == r.end || r.wantsAck(now, packet); p.AckReq {
 			r.lastAckReq, r.asked = now, number+1
 		}
-		if own := r.qp.out.pacer.own; own != nil && (p.AckReq || again) {
-			own.sent(now, number, again)
+		if c := r.qp.out.pacer.controller; c != nil && (p.AckReq || again) {
+			c.sent(now, number, again)
 		}
 		if repair {
 			r.asked = r.highest // the peer reports whatever follows a gap
@@ -175,13 +175,11 @@ func (r *requester) nextRequest(now units.Time, p *wire.Packet) (again bool) {
 	return again
 }
 
-// wantsAck also asks where the window would close, or where the flow is so
-// slow that the timer would expire before the next regular ACK. A controller
-// that lives on ACKs gets one in every round trip.
-// A slow sender asks every quarter of the timeout, or it would time out with nothing lost.
+// wantsAck also asks where the window would close, and every quarter of the timeout, or a slow
+// sender would time out with nothing lost. A controller that lives on ACKs gets one in every round trip.
 func (r *requester) wantsAck(now units.Time, packet int64) bool {
 	c := &r.qp.nic.config
-	return c.AckEvery <= 1 || r.qp.out.pacer.own != nil && r.asked <= r.acked || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
+	return c.AckEvery <= 1 || r.qp.out.pacer.controller != nil && r.asked <= r.acked || uint32(packet+1)%uint32(c.AckEvery) == 0 ||
 		r.next-r.acked >= r.window || now+r.qp.out.pacer.gap-r.lastAckReq > r.timeout()/4
 }
 
@@ -197,15 +195,12 @@ func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 	case n >= r.highest:
 		return
 	case isAck && reports:
-		r.onReport(now, n+1, r.number(wire.PSN(p.AETH.MSN)))
+		r.onReport(now, n+1, p)
 		return
 	case n < r.acked || isAck && reads:
 		return
 	case isAck:
-		if r.qp.out.pacer.own != nil {
-			r.tellAck(now, n+1, p.BECN)
-		}
-		r.advance(now, n+1)
+		r.acknowledge(now, n+1, p)
 		return
 	}
 	r.qp.nic.counters.NaksReceived++
@@ -214,12 +209,12 @@ func (r *requester) onAcknowledge(now units.Time, p *wire.Packet) {
 		return
 	}
 	if r.lost(now); reports {
-		r.onReport(now, n, r.number(wire.PSN(p.AETH.MSN)))
+		r.onReport(now, n, p)
 		return
 	}
 	// A NAK acknowledges what came before it, but a READ needs its response.
-	if !reads && n > r.acked {
-		r.advance(now, n)
+	if !reads {
+		r.acknowledge(now, n, p)
 	}
 	r.retries++
 	r.goBack(now, n)
@@ -241,6 +236,17 @@ func (r *requester) onReadResponse(now units.Time, p *wire.Packet) {
 			r.goBack(now, r.acked)
 		}
 	}
+}
+
+// acknowledge takes an ACK or a NAK which says that the packets below n have arrived.
+func (r *requester) acknowledge(now units.Time, n int64, ack *wire.Packet) {
+	if n <= r.acked {
+		return
+	}
+	if r.qp.out.pacer.controller != nil {
+		r.tellAck(now, n, ack.BECN)
+	}
+	r.advance(now, n)
 }
 
 // advance records that all packets below n are done.

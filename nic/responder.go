@@ -71,11 +71,8 @@ func (qp *QP) onRequest(now units.Time, p *wire.Packet) {
 	case !p.Opcode.IsData():
 		qp.reply(now, p.PSN, nakInvalidRequest) // atomics
 	default:
-		if qp.terms.feedback&Echo != 0 {
-			qp.echo(now, p.Class.ECN() == wire.CE)
-		}
+		qp.echo(now, p.Class.ECN() == wire.CE)
 		repaired := r.nakSent
-		r.unacknowledged = true
 		r.accept(1, endsMessage(p.Opcode))
 		if p.AckReq && !r.early.any() {
 			qp.reply(now, p.PSN, wire.Ack)
@@ -102,13 +99,13 @@ func (qp *QP) onGap(now units.Time, psn wire.PSN, kept bool) {
 	}
 	qp.nic.sendControl(now, f)
 	if c := qp.nic.config.CNP; c != nil && c.WithNAK && !r.nakSent && qp.terms.feedback&CNPs != 0 {
-		qp.nic.notifier.marked(now, &qp.subject)
+		qp.nic.notifier.marked(now, &qp.remoteQP)
 	}
 	r.nakSent = true
 }
 
 func (r *responder) accept(packets int64, last bool) {
-	r.expected, r.nakSent = r.expected.Add(packets), false
+	r.expected, r.nakSent, r.unacknowledged = r.expected.Add(packets), false, true
 	if last {
 		r.messages = (r.messages + 1) & 0xffffff
 	}

@@ -17,8 +17,8 @@ type early struct {
 }
 
 type earlyPacket struct {
-	payload          uint16
-	here, last, asks bool
+	payload                  uint16
+	here, last, asks, marked bool
 }
 
 // keep takes a packet that is ahead of the expected one, and reports whether there was room for it.
@@ -34,7 +34,7 @@ func (qp *QP) keep(p *wire.Packet, ahead int64) bool {
 	if !slot.here {
 		r.early.held++
 	}
-	*slot = earlyPacket{p.Payload, true, endsMessage(p.Opcode), p.AckReq}
+	*slot = earlyPacket{p.Payload, true, endsMessage(p.Opcode), p.AckReq, p.Class.ECN() == wire.CE}
 	return true
 }
 
@@ -59,6 +59,7 @@ func (e *early) shift() (p earlyPacket) {
 func (qp *QP) closeGap(now units.Time, asked bool) {
 	r := &qp.responder
 	for p := r.early.shift(); p.here; p = r.early.shift() {
+		qp.echo(now, p.marked)
 		r.accept(1, p.last)
 		asked = asked || p.asks
 		qp.deliver(now, p.payload, p.last)
@@ -137,10 +138,9 @@ func (b *scoreboard) giveUp(from, to int64) {
 }
 
 // onReport handles an ACK or a NAK which says that all before missing has arrived, and one packet after it.
-func (r *requester) onReport(now units.Time, missing, packet int64) {
-	if missing > r.acked {
-		r.advance(now, missing)
-	}
+func (r *requester) onReport(now units.Time, missing int64, report *wire.Packet) {
+	r.acknowledge(now, missing, report)
+	packet := r.number(wire.PSN(report.AETH.MSN))
 	if packet <= r.acked || packet >= r.highest {
 		return
 	}

@@ -8,8 +8,8 @@ import (
 	"rocelab/nic/pairing"
 )
 
-// lane is a queue of the host's frames, and the pacer that empties it.
-type lane struct {
+// hostQueue is a queue of the host's frames, and the pacer that empties it.
+type hostQueue struct {
 	assist *Assist
 	queue  link.FIFO
 	// responses counts those of the frames that answer the peer's requests.
@@ -18,15 +18,15 @@ type lane struct {
 	pacer             pacer
 }
 
-func (l *lane) init(a *Assist, first *wire.Packet) {
+func (l *hostQueue) init(a *Assist, first *wire.Packet) {
 	l.assist = a
 	l.pacer.init(a.nic, l, first, 0)
 }
 
-// newLane is nil where the table is full of queue pairs that all have data waiting.
-func (a *Assist) newLane(now units.Time, flow pairing.Flow, first *wire.Packet) *lane {
-	l := new(lane)
-	if !a.senders.add(flow, l, func(old *lane) bool { return old.retire(now) }) {
+// newHostQueue is nil where the table is full of queue pairs that all have data waiting.
+func (a *Assist) newHostQueue(now units.Time, flow pairing.Flow, first *wire.Packet) *hostQueue {
+	l := new(hostQueue)
+	if !a.senders.add(flow, l, func(old *hostQueue) bool { return old.retire(now) }) {
 		return nil
 	}
 	l.init(a, first)
@@ -37,7 +37,7 @@ func (a *Assist) newLane(now units.Time, flow pairing.Flow, first *wire.Packet) 
 }
 
 // follow keeps up with a queue pair that has been connected anew or has changed its class.
-func (l *lane) follow(now units.Time, p *wire.Packet, epoch uint32) {
+func (l *hostQueue) follow(now units.Time, p *wire.Packet, epoch uint32) {
 	if epoch != l.epoch {
 		l.epoch = epoch
 		l.restart(now)
@@ -45,8 +45,8 @@ func (l *lane) follow(now units.Time, p *wire.Packet, epoch uint32) {
 	l.pacer.class = classOf(p)
 }
 
-// retire reports whether the lane may be forgotten, and if so settles its counts.
-func (l *lane) retire(now units.Time) bool {
+// retire reports whether it may be forgotten, and if so settles its counts.
+func (l *hostQueue) retire(now units.Time) bool {
 	if !l.pacer.queued {
 		l.restart(now)
 	}
@@ -54,13 +54,13 @@ func (l *lane) retire(now units.Time) bool {
 }
 
 // restart returns to line rate.
-func (l *lane) restart(now units.Time) {
+func (l *hostQueue) restart(now units.Time) {
 	n := l.assist.nic
 	l.assist.counters.Cuts += l.pacer.reaction.Peek(now).Cuts
 	l.pacer.reaction = dcqcn.New(&n.reaction, n.line)
 }
 
-func (l *lane) push(now units.Time, f *link.Frame) {
+func (l *hostQueue) push(now units.Time, f *link.Frame) {
 	switch a := l.assist; {
 	case l.frames == assistQueueFrames:
 		a.nic.Drop(f, link.QueueLimit)
@@ -74,7 +74,7 @@ func (l *lane) push(now units.Time, f *link.Frame) {
 	}
 }
 
-func (l *lane) count(f *link.Frame, change int) {
+func (l *hostQueue) count(f *link.Frame, change int) {
 	l.frames += change
 	l.assist.frames += change
 	l.assist.counters.Waiting += units.Bytes(change) * f.Stored()
@@ -83,9 +83,9 @@ func (l *lane) count(f *link.Frame, change int) {
 	}
 }
 
-func (l *lane) waiting() bool { return l.frames > 0 }
+func (l *hostQueue) waiting() bool { return l.frames > 0 }
 
-func (l *lane) next(units.Time) *link.Frame {
+func (l *hostQueue) next(units.Time) *link.Frame {
 	f := l.queue.Pop()
 	l.count(f, -1)
 	if f.Kind == wire.RoCE && f.Opcode.IsData() {
