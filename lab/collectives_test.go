@@ -191,3 +191,37 @@ func TestASprayedPermutationEndsWithin300us(t *testing.T) {
 		t.Errorf("%s after %v, with %d packets sent again", r.Ended, r.Duration.Time(), r.Total.Retransmits)
 	}
 }
+
+// The bandwidth is the size over the time that was measured, whatever the ideal is.
+func TestTheIdealIsNeverAboveWhatWasMeasured(t *testing.T) {
+	const job = "\nflows: [{collective: all-reduce, among: h1..h2, size: 8MB}]"
+	for _, fabric := range []string{
+		"links: [{between: [h1, h2]}]",
+		"topology.star: 2\nhosts.h1.nic.rx.rate: 1G\nevents: [{at: 1us, set: {hosts.h1.nic.rx: off}}]",
+	} {
+		// Each rank sends half of 8 MB twice, at 100G, in frames of 1106 bytes for 1024.
+		g := pass(t, load(t, fabric+job)).Groups[0]
+		if want := 8e6 * 1106 / 1024 * 8 / 100; math.Abs(float64(*g.IdealFinish)/want-1) > 0.001 || *g.Finish < *g.IdealFinish || *g.AlgBW != (8*units.MB).Per(g.Finish.Time()) {
+			t.Errorf("%s: %v ns of an ideal %v, want %.0f; algbw %v", fabric, *g.Finish, *g.IdealFinish, want, *g.AlgBW)
+		}
+	}
+	if g := pass(t, load(t, "links: [{between: [h1, h2]}]\nflows: [{from: h1, to: h2, size: 1MB}]")).Groups[0]; g.Slowdown == nil || *g.Slowdown != 1 {
+		t.Errorf("a flow alone on a cable takes %v ns of an ideal %v", *g.Finish, *g.IdealFinish)
+	}
+}
+
+func TestWhatIsSlowHasNotStalled(t *testing.T) {
+	for _, text := range []string{
+		"topology.rail: {servers: 2, rails: 2, nvlink: 100Mbps}\nnic.timeout: 100us\nflows: [{collective: all-reduce, algorithm: tree, among: h1..h4, size: 1MB}]",
+		"topology.star: 2\nnic.timeout: 1ms\nswitch.pfc.watchdog: {detect: 1ms, restore: 1ms, poll: 50ms, action: forward}\n" +
+			"flows: [{from: h1, to: h2, op: udp, dscp: 26, size: 100KB}]\nevents: [{at: 0, pause_storm: {from: h2}}]",
+	} {
+		if r := pass(t, load(t, text)); r.Ended != result.Finished {
+			t.Errorf("%s\nended as %s", text, r.Ended)
+		}
+	}
+}
+
+func TestAListMayKeepToRailsThatNothingJoins(t *testing.T) {
+	pass(t, load(t, "topology.rail: {servers: 2, rails: 2}\nflows: [{list: [[h1, h3, 1KB, 0], [h2, h4, 1KB, 0]]}]\nexpect: {groups.flow1.finished: 2}"))
+}

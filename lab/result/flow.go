@@ -83,7 +83,7 @@ type Group struct {
 	// AlgBW and BusBW are nccl-tests', and nil unless a round has finished.
 	AlgBW *units.Rate `json:"algbw_bps,omitzero"`
 	BusBW *units.Rate `json:"busbw_bps,omitzero"`
-	// IdealBusBW is the most that this fabric's links could give, and LineBusBW the most that its fastest NIC's could.
+	// IdealBusBW is the most that this fabric's links could give, and LineBusBW the most that its NICs could, were none slower than their median.
 	IdealBusBW units.Rate `json:"ideal_busbw_bps,omitzero"`
 	LineBusBW  units.Rate `json:"line_busbw_bps,omitzero"`
 	// Shortfall says why BusBW is below LineBusBW, the largest part first.

@@ -83,7 +83,6 @@ func (b *builder) checkFlowKeys(f *Flow, v *value) {
 		refuse("does not go with a list, whose flows have their own hosts, sizes and starts", "from", "to", "among", "pattern", "collective", "size", "duration", "every")
 	} else if f.Collective != "" {
 		refuse("does not go with a collective: list its hosts in among", "from", "to", "pattern")
-		refuse("does not go with a collective, whose messages and window are NCCL's", "rate")
 		b.need(v, "a collective", "among", "size")
 	} else if f.Pattern == Pairs {
 		refuse("needs a collective, or a pattern: permutation, all-to-all, ring-allreduce or poisson", "among")
@@ -148,6 +147,7 @@ func (b *builder) checkCollective(f *Flow, v *value) {
 	refuse("op", is && f.Op != Write, "does not go with a collective, which NCCL sends as WRITEs")
 	refuse("message", is && f.Op == Write && f.Message != 64*units.KiB, own)
 	refuse("outstanding", is && f.Outstanding > 0, own)
+	refuse("rate", is && f.Rate > 0, own)
 	refuse("outstanding", !is && f.Op == UDP && f.Outstanding > 0, "does not go with udp, which has no ACKs")
 	server := func(id NodeID) int { return int(id) / max(b.Servers.NICs, 1) }
 	refuse("among", is && len(f.Among) > 1 && !slices.ContainsFunc(f.Among, func(id NodeID) bool { return server(id) != server(f.Among[0]) }),
@@ -184,8 +184,8 @@ func (b *builder) checkPaths(f *Flow, v *value) {
 		b.add(v.get("among").at, "among needs at least two hosts")
 	}
 	hosts := slices.Concat(f.From, f.To, f.Among)
-	// A collective may keep to rails that nothing joins; the plan finds out.
-	if len(hosts) == 0 || f.Collective != "" && len(f.Via) == 0 {
+	// A collective or a list may keep to rails that nothing joins; the plan finds out.
+	if len(hosts) == 0 || (f.Collective != "" || f.Pattern == Listed) && len(f.Via) == 0 {
 		return
 	}
 	apart := func(id NodeID) bool { return b.island[id] != b.island[hosts[0]] }

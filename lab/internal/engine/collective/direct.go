@@ -17,7 +17,12 @@ func (g *Graph) direct(f *scenario.Flow, nic units.Rate, part units.Bytes) {
 	like := Edge{Window: min(mostWindow, slots/min(batch, peers))}
 	for k, period := 0, ceilingPowerOfTwo(servers); k < period; k++ {
 		offset := k * (k + 1) / 2 % period
-		for s := 0; s < servers && offset < servers; s++ {
+		first, end := 0, servers
+		if f.Collective == scenario.Gather { // whose root is in the first server
+			first = (servers - offset) % servers
+			end = first + 1
+		}
+		for s := first; s < end && offset < servers; s++ {
 			here, there := g.Servers[s], g.Servers[(s+offset)%servers]
 			for j := range there {
 				for i, from := range here {

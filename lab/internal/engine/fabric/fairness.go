@@ -4,7 +4,26 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
+
+// fairness gathers the RoCE flows that cross the bottleneck, for the whole run and for the window that opened at warm.
+type fairness struct {
+	bottleneck    string
+	warm          units.Time
+	steady, total jain
+}
+
+func (f *fairness) add(sender int, row *result.Flow, active span) {
+	if row.Op == scenario.UDP || !slices.Contains(row.Path, f.bottleneck) || active.to <= active.from {
+		return
+	}
+	f.total.add(sender, row.Delivered.Per(active.to-active.from), active)
+	if row.Goodput != nil {
+		f.steady.add(sender, *row.Goodput, span{max(active.from, f.warm), active.to})
+	}
+}
 
 // jain is Jain's fairness index: 1 for equal rates, and 1/n where one flow has all.
 // Only flows that compete can be unfair, so it covers those that ran at the

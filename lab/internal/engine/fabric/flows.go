@@ -14,7 +14,7 @@ import (
 // addFlows fills in the flows, their groups and the fairness.
 func (f *Fabric) addFlows(r *result.Result, warm units.Time, last *snapshot) {
 	end := last.at
-	var steady, total jain
+	fair := fairness{bottleneck: r.Bottleneck, warm: warm}
 	rows := 0
 	for i := range f.traffic.transfers {
 		rows += f.traffic.transfers[i].rows()
@@ -37,17 +37,12 @@ func (f *Fabric) addFlows(r *result.Result, warm units.Time, last *snapshot) {
 			if row.Path = path; row.FCT != nil && alone.Exact && x.edge == nil {
 				row.Slowdown = new(float64(active.to-active.from) / float64(alone.Done))
 			}
-			if !x.isUDP() && slices.Contains(path, r.Bottleneck) && active.to > active.from {
-				total.add(x.index, row.Delivered.Per(active.to-active.from), active)
-				if row.Goodput != nil {
-					steady.add(x.index, *row.Goodput, span{max(active.from, warm), active.to})
-				}
-			}
+			fair.add(x.index, &row, active)
 			g.add(n, &row, active.from >= warm)
 			r.Flows = append(r.Flows, row)
 		}
 	}
-	unplanned := f.addObserved(r, groups, warm, &steady, &total)
+	unplanned := f.addObserved(r, groups, &fair)
 	for _, j := range f.traffic.jobs {
 		j.addCopies(&groups[j.Entry])
 	}
@@ -60,7 +55,7 @@ func (f *Fabric) addFlows(r *result.Result, warm units.Time, last *snapshot) {
 	if unplanned.flows > 0 {
 		r.Groups = append(r.Groups, unplanned.result(f.Plan, &scenario.Flow{Name: Unplanned}, end-warm))
 	}
-	r.Steady.Fairness, r.Total.Fairness = steady.index(), total.index()
+	r.Steady.Fairness, r.Total.Fairness = fair.steady.index(), fair.total.index()
 }
 
 // rows is one for each round that began, and one for a flow that never did.

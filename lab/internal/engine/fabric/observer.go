@@ -1,8 +1,6 @@
 package fabric
 
 import (
-	"slices"
-
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -82,18 +80,13 @@ func (f *Fabric) Path(from, to scenario.NodeID, p *wire.Packet) []scenario.PortI
 }
 
 // addObserved adds the rows of the real hosts, and returns the group of those with no entry.
-func (f *Fabric) addObserved(r *result.Result, groups []group, warm units.Time, steady, total *jain) (unplanned group) {
-	for i, x := range f.observer.Flows(warm) {
-		g, index := &unplanned, len(f.traffic.transfers)+i
+func (f *Fabric) addObserved(r *result.Result, groups []group, fair *fairness) (unplanned group) {
+	for i, x := range f.observer.Flows(fair.warm) {
+		g := &unplanned
 		if x.Entry >= 0 {
 			g = &groups[x.Entry]
 		}
-		if slices.Contains(x.Row.Path, r.Bottleneck) && x.Last > x.First {
-			total.add(index, x.Row.Delivered.Per(x.Last-x.First), span{x.First, x.Last})
-			if x.Row.Goodput != nil {
-				steady.add(index, *x.Row.Goodput, span{max(x.First, warm), x.Last})
-			}
-		}
+		fair.add(len(f.traffic.transfers)+i, &x.Row, span{x.First, x.Last})
 		g.steady += x.Steady
 		g.add(0, &x.Row, true)
 		r.Flows = append(r.Flows, x.Row)

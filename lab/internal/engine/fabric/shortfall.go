@@ -28,14 +28,17 @@ func (j *job) addCopies(g *group) {
 // measure gives a collective's figures in nccl-tests' terms.
 func (j *job) measure(g *result.Group, rounds []groupRound, end *snapshot) {
 	p := j.traffic.fabric.Plan
-	flow, limits := &p.Flows[j.Entry], p.Limits(j.Job)
+	flow, limits := &p.Flows[j.Entry], p.Limits(j.Job, j.traffic.fabric.Player.Changes())
 	bus := func(t units.Time) units.Rate { return units.Rate(float64(flow.Size.Per(max(t, 1))) * j.Factor) }
 	g.Collective, g.Ranks = cmp.Or(flow.Collective, scenario.AllReduce), len(flow.Among)
 	g.IdealBusBW, g.LineBusBW = bus(limits.Ideal()), bus(limits.Line.Time)
 	if g.Finish == nil {
 		return
 	}
-	finish := max(g.Finish.Time(), limits.Ideal()) // which rounding could undercut
+	finish := g.Finish.Time()
+	if limits.Ideal()-finish < units.Nanosecond { // which is only rounding
+		finish = max(finish, limits.Ideal())
+	}
 	g.AlgBW, g.BusBW = new(flow.Size.Per(finish)), new(bus(finish))
 	if flow.Collective != "" {
 		g.IdealFinish, g.Slowdown = new(result.NanosOf(limits.Ideal())), new(float64(finish)/float64(limits.Ideal()))

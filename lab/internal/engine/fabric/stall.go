@@ -36,14 +36,18 @@ func (w *stallWatch) init(f *Fabric) {
 func (w *stallWatch) allowFor(nodes []scenario.Node) {
 	for _, n := range nodes {
 		if n.Host != nil {
-			w.patience = max(w.patience, units.Time(n.Host.NIC.RetryLimit+2)*n.Host.NIC.Timeout)
+			timeouts := n.Host.NIC.RetryLimit + 2
+			if n.Host.NIC.AdaptiveTimeout > 0 {
+				timeouts += 2 // more than all its doublings
+			}
+			w.patience = max(w.patience, units.Time(timeouts)*n.Host.NIC.Timeout)
 		}
 		for _, port := range n.Ports {
 			// The last pause of a storm, and a frame on a long cable, take their time too.
 			w.patience = max(w.patience, 2*(port.Link.Rate.TimeFor(64<<16)+port.Link.Delay))
 			if port.Switch != nil && port.Switch.PFC.Watchdog != nil {
 				dog := port.Switch.PFC.Watchdog
-				w.patience = max(w.patience, 2*(dog.Detect+dog.Restore))
+				w.patience = max(w.patience, 2*(dog.Detect+dog.Restore+2*dog.Poll))
 				w.watchdog = w.watchdog || dog.Action != "alert"
 			}
 		}
@@ -75,8 +79,11 @@ func (w *stallWatch) check(now units.Time) bool {
 	return now-w.since > w.patience && (w.blocked() || !f.traffic.sending())
 }
 
-// sending reports whether any flow has more to send.
+// sending reports whether any flow has more to send, or to copy inside a server.
 func (t *traffic) sending() bool {
+	if slices.ContainsFunc(t.jobs, func(j *job) bool { return j.open }) {
+		return true
+	}
 	for i := range t.transfers {
 		x := &t.transfers[i]
 		for lane := range x.lanes {

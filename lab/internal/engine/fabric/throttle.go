@@ -6,38 +6,39 @@ import (
 	"rocelab/lab/scenario"
 )
 
-// throttle measures how busy a port is while DCQCN holds back a flow that crosses it.
-type throttle struct {
-	flows int
-	// time and busy hold the ended spells, less the readings at which an open one began.
-	time, busy units.Time
+// throttle measures for how long a controller holds back some flow that crosses a port, and how busy the port is then.
+type throttle struct{ time, busy spells }
+
+func (t *throttle) read(now units.Time, port *link.Port) (time, busy units.Time) {
+	return t.time.read(now), t.busy.read(port.BusyTime(now))
 }
 
-// spells measures for how long any of several things has lasted.
+// spells sums how far a clock has run while any of several things lasted.
 type spells struct {
 	open int
-	time units.Time
+	// sum is that of the ended spells, less the reading at which an open one began.
+	sum units.Time
 }
 
-func (s *spells) count(now units.Time, begins bool) {
-	if s.time = s.read(now); begins {
+func (s *spells) count(reading units.Time, begins bool) {
+	if s.sum = s.read(reading); begins {
 		s.open++
 	} else {
 		s.open--
 	}
 	if s.open > 0 {
-		s.time -= now
+		s.sum -= reading
 	}
 }
 
-func (s *spells) read(now units.Time) units.Time {
+func (s *spells) read(reading units.Time) units.Time {
 	if s.open > 0 {
-		return s.time + now
+		return s.sum + reading
 	}
-	return s.time
+	return s.sum
 }
 
-// hold records that DCQCN has begun or ceased to hold a lane back.
+// hold records that its controller has begun or ceased to hold a lane back.
 func (f *Fabric) hold(now units.Time, l *lane, held bool) {
 	if held != l.held {
 		l.held = held
@@ -51,20 +52,7 @@ func (f *Fabric) hold(now units.Time, l *lane, held bool) {
 func (f *Fabric) Throttle(now units.Time, path []scenario.PortID, held bool) {
 	for _, id := range path[1:] {
 		e := f.end(id)
-		t := &e.throttle
-		if held {
-			if t.flows++; t.flows == 1 {
-				t.time, t.busy = t.time-now, t.busy-e.link.BusyTime(now)
-			}
-		} else if t.flows--; t.flows == 0 {
-			t.time, t.busy = t.time+now, t.busy+e.link.BusyTime(now)
-		}
+		e.throttle.time.count(now, held)
+		e.throttle.busy.count(e.link.BusyTime(now), held)
 	}
-}
-
-func (t *throttle) read(now units.Time, port *link.Port) (time, busy units.Time) {
-	if t.flows > 0 {
-		return t.time + now, t.busy + port.BusyTime(now)
-	}
-	return t.time, t.busy
 }

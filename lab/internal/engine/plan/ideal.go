@@ -213,11 +213,6 @@ func (p *Plan) IdealFinish(connections []Connection, alone []Alone) (finish unit
 	if len(alone) == 0 || slices.ContainsFunc(alone, func(a Alone) bool { return a.Done == 0 }) {
 		return 0
 	}
-	// A cut is a host's link or an edge switch's uplinks, in one direction.
-	type cut struct {
-		node    scenario.NodeID
-		inwards bool
-	}
 	type load struct {
 		bytes units.Bytes
 		// latency is the least that any of its flows takes beyond sending.
@@ -226,11 +221,7 @@ func (p *Plan) IdealFinish(connections []Connection, alone []Alone) (finish unit
 	loads := map[cut]load{}
 	for i, a := range alone {
 		c := &connections[i]
-		cuts := []cut{{c.From, false}, {c.To, true}}
-		if from, to := p.Nodes[c.From].Ports[0].Peer.Node, p.Nodes[c.To].Ports[0].Peer.Node; from != to {
-			cuts = append(cuts, cut{from, false}, cut{to, true})
-		}
-		for _, at := range cuts {
+		for _, at := range p.cuts(c) {
 			l, seen := loads[at]
 			if !seen || a.Done-a.Sending < l.latency {
 				l.latency = a.Done - a.Sending
@@ -241,11 +232,9 @@ func (p *Plan) IdealFinish(connections []Connection, alone []Alone) (finish unit
 		finish = max(finish, a.Done)
 	}
 	for at, l := range loads {
-		var rate units.Rate
-		for _, port := range p.Nodes[at.node].Ports {
-			if p.Nodes[port.Peer.Node].Host == nil {
-				rate += port.Link.Rate
-			}
+		rate := p.Nodes[at.node].Ports[0].Link.Rate
+		if p.Nodes[at.node].Host == nil {
+			_, rate, _ = p.uplinks(at.node)
 		}
 		finish = max(finish, rate.TimeFor(l.bytes)+l.latency)
 	}

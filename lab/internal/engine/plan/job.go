@@ -71,8 +71,8 @@ type Limits struct {
 // Ideal is the least time for a round on this fabric.
 func (l *Limits) Ideal() units.Time { return max(l.NICs.Time, l.NVLink.Time, l.SlowUplinks.Time) }
 
-// Limits works them out for a job.
-func (p *Plan) Limits(job *Job) (l Limits) {
+// Limits works them out for a job, in a run whose settings changed as listed.
+func (p *Plan) Limits(job *Job, changes []scenario.Change) (l Limits) {
 	// Each node's bytes outwards, inwards and over NVLink. A switch has what crosses its uplinks.
 	loads := make([]struct{ out, in, local units.Bytes }, len(p.Nodes))
 	c := p.Connections[job.First:]
@@ -81,12 +81,15 @@ func (p *Plan) Limits(job *Job) (l Limits) {
 			loads[e.From].local += e.Bytes
 			continue
 		}
-		bytes, from, to := p.OnWire(&c[0]), &p.Nodes[e.From].Ports[0], &p.Nodes[e.To].Ports[0]
-		c = c[1:]
-		loads[e.From].out, loads[e.To].in = loads[e.From].out+bytes, loads[e.To].in+bytes
-		if from.Peer.Node != to.Peer.Node {
-			loads[from.Peer.Node].out, loads[to.Peer.Node].in = loads[from.Peer.Node].out+bytes, loads[to.Peer.Node].in+bytes
+		bytes := p.OnWire(&c[0])
+		for _, at := range p.cuts(&c[0]) {
+			if at.inwards {
+				loads[at.node].in += bytes
+			} else {
+				loads[at.node].out += bytes
+			}
 		}
+		c = c[1:]
 	}
 	var rates []units.Rate
 	for _, host := range p.Flows[job.Entry].Among {
@@ -101,21 +104,50 @@ func (p *Plan) Limits(job *Job) (l Limits) {
 		switch {
 		case bytes == 0:
 		case node.Host == nil:
-			even, all, slowest := p.Uplinks(at.Node)
+			even, all, slowest := p.uplinks(at.Node)
 			l.Uplinks.Raise(even.TimeFor(bytes), slowest)
 			l.SlowUplinks.Raise(all.TimeFor(bytes), slowest)
 		default:
 			l.Line.Raise(max(rates[len(rates)/2], node.Ports[0].Link.Rate).TimeFor(bytes), at)
-			if l.NICs.Raise(node.Ports[0].Link.Rate.TimeFor(bytes), at); node.Host.NIC.Rx != nil {
-				l.NICs.Raise(node.Host.NIC.Rx.Rate.TimeFor(load.in), at)
-			}
+			l.NICs.Raise(node.Ports[0].Link.Rate.TimeFor(bytes), at)
+			l.NICs.Raise(fastestDrain(at.Node, p.Nodes, changes).TimeFor(load.in), at)
 		}
 	}
 	return l
 }
 
-// Uplinks sums a switch's links to other switches: were all like the fastest, and as they are.
-func (p *Plan) Uplinks(sw scenario.NodeID) (even, all units.Rate, slowest scenario.PortID) {
+// fastestDrain is the most that a host's receiver takes, under any of the settings of a run.
+func fastestDrain(host scenario.NodeID, first []scenario.Node, changes []scenario.Change) units.Rate {
+	drain := func(nodes []scenario.Node) units.Rate {
+		if rx := nodes[host].Host.NIC.Rx; rx != nil {
+			return rx.Rate
+		}
+		return nodes[host].Ports[0].Link.Rate
+	}
+	fastest := drain(first)
+	for _, c := range changes {
+		fastest = max(fastest, drain(c.Nodes))
+	}
+	return fastest
+}
+
+// cut is a host's link or an edge switch's uplinks, in one direction.
+type cut struct {
+	node    scenario.NodeID
+	inwards bool
+}
+
+// cuts lists those that a connection's data must cross, whatever its path.
+func (p *Plan) cuts(c *Connection) []cut {
+	cuts := []cut{{c.From, false}, {c.To, true}}
+	if from, to := p.Nodes[c.From].Ports[0].Peer.Node, p.Nodes[c.To].Ports[0].Peer.Node; from != to && from != c.To {
+		cuts = append(cuts, cut{from, false}, cut{to, true})
+	}
+	return cuts
+}
+
+// uplinks sums a switch's links to other switches: were all like the fastest, and as they are.
+func (p *Plan) uplinks(sw scenario.NodeID) (even, all units.Rate, slowest scenario.PortID) {
 	var count, most, least units.Rate
 	for i, port := range p.Nodes[sw].Ports {
 		if rate := port.Link.Rate; p.Nodes[port.Peer.Node].Host == nil {

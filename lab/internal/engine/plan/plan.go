@@ -42,17 +42,10 @@ func New(s *scenario.Scenario) (*Plan, error) { return build(s, nil) }
 
 func build(s *scenario.Scenario, live *Live) (*Plan, error) {
 	p := &Plan{
-		Scenario: s, Live: live,
+		Scenario: s, Live: live, Routed: isRouted(s),
 		pins:     make([]map[dataplane.FlowKey]int, len(s.Nodes)),
 		lastPort: map[[2]scenario.NodeID]uint16{},
 	}
-	switches := 0
-	for _, n := range s.Nodes {
-		if n.Host == nil {
-			switches++
-		}
-	}
-	p.Routed = switches > 1
 	p.Largest = p.largestFrame()
 	if err := p.expand(); err != nil {
 		return nil, err
@@ -60,6 +53,11 @@ func build(s *scenario.Scenario, live *Live) (*Plan, error) {
 	p.lastPort = nil
 	p.Routers = p.Routes(func(scenario.PortID) bool { return true })
 	return p, p.trace()
+}
+
+// isRouted reports whether there are several switches, which come last among the nodes.
+func isRouted(s *scenario.Scenario) bool {
+	return len(s.Nodes) > 1 && s.Nodes[len(s.Nodes)-2].Host == nil
 }
 
 func (p *Plan) random(name string) *rand.Rand { return rand.New(new(link.Source(p.Seed, name))) }

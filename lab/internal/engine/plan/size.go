@@ -17,7 +17,7 @@ type Size struct {
 // SizeOf counts without making the plan, and gives nothing for a run that is over its limits.
 // A Poisson entry has about as many flows as it will draw, and few of them run at once.
 func SizeOf(s *scenario.Scenario) (size Size) {
-	p := &Plan{Scenario: s}
+	p := &Plan{Scenario: s, Routed: isRouted(s)}
 	for range p.Ports {
 		size.Ports++
 	}
@@ -58,7 +58,7 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 // widestSpread is the most uplinks among which a switch with hosts picks as frames come, or zero if none does.
 func (p *Plan) widestSpread() (widest int) {
 	for n := range p.Nodes {
-		if node := &p.Nodes[n]; node.Host != nil || len(node.Ports) == 0 || dataplane.Balance(node.Ports[0].Switch.Balance) == dataplane.ECMP {
+		if p.Balance(scenario.NodeID(n)) == dataplane.ECMP {
 			continue
 		}
 		uplinks := 0
