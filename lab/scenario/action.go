@@ -128,7 +128,7 @@ func (s *Scenario) Under(sets ...Action) (*Scenario, error) {
 		return nil, errUnresolved
 	}
 	b := s.builder()
-	source := s.recipe.source
+	source, stated := s.recipe.source, newRanking()
 	for _, a := range sets {
 		if a.Kind != setKey.name {
 			continue
@@ -139,6 +139,7 @@ func (s *Scenario) Under(sets ...Action) (*Scenario, error) {
 				b.add(link.at, "the links of a fabric are fixed at the start; start again to change them")
 			}
 			source = prune(rootKey, merge(rootKey, source, b.checkSet(v)))
+			stated.date(v, 1)
 		}
 	}
 	if b.any() {
@@ -155,6 +156,9 @@ func (s *Scenario) Under(sets ...Action) (*Scenario, error) {
 		if what := fixedDifference(s.Nodes, b.Nodes); what != "" {
 			b.add(b.top, "an event cannot change %s", what)
 		}
+	}
+	if stated.findInert(source); !b.any() {
+		b.mistakes = stated.inert
 	}
 	if b.any() {
 		return nil, b.err()

@@ -69,7 +69,7 @@ type QCN struct {
 }
 
 func (d *devices) qcn(v *value, cnps wire.Priority) (q QCN) {
-	wanted := slices.ContainsFunc(d.nics(), func(nic *value) bool { return nic.get("controller").says("qcn") })
+	wanted := slices.ContainsFunc(statedUnder(d.source, nicKey), func(nic *value) bool { return nic.get("controller").says("qcn") })
 	if v.isAuto() && wanted {
 		v = fill(qcnKey, newTable(v.at))
 	}
@@ -78,15 +78,6 @@ func (d *devices) qcn(v *value, cnps wire.Priority) (q QCN) {
 		q.Priorities, q.MessagePriority = priorities(v.get("priorities"), ^cnps.Set()), cnps
 	}
 	return q
-}
-
-// nics is what is stated for every host, and for single ones.
-func (d *devices) nics() []*value {
-	all := []*value{d.source.get("nic")}
-	for _, host := range d.source.get("hosts").entries {
-		all = append(all, host.get("nic"))
-	}
-	return all
 }
 
 // sameController reports whether two NICs have one controller, with the same settings unless it is DCQCN.

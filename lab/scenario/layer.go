@@ -216,11 +216,7 @@ func (b *builder) patchFlows(flows, patch *value) *value {
 
 // narrow turns a layer for some nodes into overrides of them. wide holds the keys for every switch.
 func (b *builder) narrow(l *Layer, wide *value) *value {
-	settings := l.root.get("switch")
-	if l.translated {
-		settings = pinCurves(settings, wide, "ecn")
-		settings = pinCurves(settings, wide, "lossy", "wred")
-	}
+	settings := l.switchKeys(wide)
 	switches, hosts := newTable(l.only.at), newTable(l.only.at)
 	var host *value
 	if nic := l.root.get("nic"); nic != nil {
@@ -253,6 +249,14 @@ func (b *builder) narrow(l *Layer, wide *value) *value {
 		b.add(host.at, "nic would not apply: there is no host among %s", l.only.text)
 	}
 	return out
+}
+
+// switchKeys is what a layer for some nodes says under switch. wide holds the keys for every switch.
+func (l *Layer) switchKeys(wide *value) *value {
+	if l.translated {
+		return pinCurves(pinCurves(l.root.get("switch"), wide, "ecn"), wide, "lossy", "wred")
+	}
+	return l.root.get("switch")
 }
 
 // pinCurves spells out, in the curves at path, each priority that has a curve of

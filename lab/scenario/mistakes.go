@@ -89,14 +89,14 @@ func harmless(line string) string {
 // suggest ends a message about an unknown word with the nearest known one,
 // or else with the choices.
 func suggest(got string, known []string) string {
-	const mostListed = 30
+	const mostShown = 30
 	switch best := spelling.Nearest(got, known); {
 	case best != "":
 		return fmt.Sprintf("; did you mean %q?", best)
 	case len(known) == 0:
 		return ""
-	case len(known) > mostListed:
-		return "; the choices are " + strings.Join(known[:mostListed], ", ") + " and more"
+	case len(known) > mostShown:
+		return "; the choices are " + strings.Join(known[:mostShown], ", ") + " and more"
 	}
 	return "; the choices are " + strings.Join(known, ", ")
 }

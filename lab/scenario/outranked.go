@@ -11,7 +11,8 @@ import (
 
 // Outranked warns of each layer, and each set event, that fails to change a
 // setting somewhere because an earlier layer set it more narrowly: for a node,
-// a port or a lossless priority. Mistakes are left for Resolve to report.
+// a port or a lossless priority. It also warns of keys for a controller, a recovery
+// or a way of balancing that nothing uses. Mistakes are left for Resolve to report.
 func Outranked(layers ...*Layer) []string {
 	if slices.ContainsFunc(layers, func(l *Layer) bool { return l == nil || l.err != nil }) {
 		return nil
@@ -20,9 +21,10 @@ func Outranked(layers ...*Layer) []string {
 	if b.gather(); b.any() {
 		return nil
 	}
-	r := &ranking{ages: map[*value]int{}}
+	r := newRanking()
 	for i, l := range layers {
 		r.date(l.root.without("flows", "links", "events"), i+1)
+		r.exempt[i+1] = l.translated || l.builtin
 	}
 	source := b.recipe.source
 	r.survey(source)
@@ -43,14 +45,19 @@ func Outranked(layers ...*Layer) []string {
 		warnings = append(warnings, harmless(fmt.Sprintf("%v: this does not change %s (%v)%s: the narrower key outranks %s, so set that too",
 			c.wideAt, c.narrow, c.narrowAt, more, c.wide)))
 	}
-	return warnings
+	return append(warnings, r.inert.lines...)
 }
 
 type ranking struct {
 	// ages numbers the layer that each value came from, from 1.
 	ages    map[*value]int
 	clashes []*clash
+	// exempt has the layers that may state more than is used, as a device's own settings do.
+	exempt map[int]bool
+	inert  mistakes
 }
+
+func newRanking() *ranking { return &ranking{ages: map[*value]int{}, exempt: map[int]bool{}} }
 
 // clash is the first key in which one layer is outranked by an earlier one.
 type clash struct {
@@ -92,6 +99,7 @@ func (r *ranking) newest(v *value) (newest *value) {
 }
 
 func (r *ranking) survey(source *value) {
+	r.findInert(source)
 	top := func(name string) level { return level{name, source.get(name)} }
 	for name := range source.get("hosts").entries {
 		r.compare(nicKey, top("nic"), top("hosts").at(name).at("nic"))

@@ -30,12 +30,8 @@ func (s *Scenario) OnPorts(interfaces []string) (*Scenario, error) {
 
 // narrowToPorts turns a layer for some interfaces into keys under ports. wide holds the keys for every port.
 func (b *builder) narrowToPorts(l *Layer, wide *value) *value {
-	settings := l.root.get("switch")
-	if l.translated {
-		settings = pinCurves(pinCurves(settings, wide, "ecn"), wide, "lossy", "wred")
-	}
 	own := newTable(l.only.at)
-	for name, v := range settings.entries {
+	for name, v := range l.switchKeys(wide).entries {
 		if portKey.child(name) != nil {
 			own.put(name, v)
 		} else {
