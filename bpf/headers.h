@@ -15,6 +15,7 @@
 #define ROCE_PORT 4791
 #define BTH_LEN 12
 #define PFC_OPCODE 0x0101
+#define ETH_P_CNM 0x22e7 // 802.1Qau
 #define IP_FRAGMENT_BITS 0x3fff // more-fragments and the offset
 
 // The ECN field, RFC 3168.
@@ -39,6 +40,7 @@ struct headers {
 	__u8 tagged;
 	__u8 pcp; // of the outer tag
 	__u8 pfc;
+	__u8 cnm;
 };
 
 static __always_inline int is_tag(__be16 type)
@@ -106,6 +108,7 @@ static __always_inline void parse_headers(struct xdp_md *ctx, struct headers *h)
 		parse_ip6(next, end, h);
 	else if (type == bpf_htons(ETH_P_PAUSE) && next + 2 <= end)
 		h->pfc = *(__be16 *)next == bpf_htons(PFC_OPCODE);
+	h->cnm = type == bpf_htons(ETH_P_CNM);
 }
 
 // set_ce marks an IP packet. Nothing else changes but the IPv4 checksum,

@@ -66,7 +66,7 @@ int rocelab_roce(struct xdp_md *ctx)
 	struct headers h = {};
 	parse_headers(ctx, &h);
 	if (!h.bth)
-		return steer(ctx, h.pfc);
+		return steer(ctx, h.pfc || h.cnm);
 
 	struct address to = {};
 	if (h.ip4) {

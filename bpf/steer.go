@@ -13,8 +13,8 @@ import (
 type SteerOptions struct {
 	// Queues is the interface's number of receive queues; zero means one.
 	Queues int
-	// Only, if not empty, limits it to PFC frames and RoCEv2 packets for these
-	// addresses. The rest goes to the host's stack.
+	// Only, if not empty, limits it to PFC frames, QCN's messages, and RoCEv2 packets
+	// for these addresses. The rest goes to the host's stack.
 	Only []netip.Addr
 }
 

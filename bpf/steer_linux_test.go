@@ -2,6 +2,7 @@ package bpf
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 )
 
@@ -29,6 +30,7 @@ func TestSteerChoosesFrames(t *testing.T) {
 		{"IPv4 options", shape{options: true, payload: 16}.frame(t), true},
 		{"jumbo", shape{payload: 9000}.frame(t), true},
 		{"PFC", control(0x0101), true},
+		{"a CNM", slices.Concat(whole[:12], []byte{0x22, 0xe7}, make([]byte, 88)), true},
 		{"802.3x", control(0x0001), false},
 		{"another IPv4 host", shape{to: "10.0.0.3", payload: 16}.frame(t), false},
 		{"another IPv6 host", shape{to: "fd00::3", payload: 16}.frame(t), false},

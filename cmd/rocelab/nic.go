@@ -35,13 +35,13 @@ func newNIC() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nic --port IF [SERVER]",
 		Short: "Be a RoCEv2 NIC with DCQCN on an existing interface, sending or receiving",
-		Long: `Nic is the agent as a process of its own. Without SERVER it receives from any
+		Long: `Nic is the emulated NIC as a process of its own. Without SERVER it receives from any
 number of clients, each a 'rocelab nic' or an unmodified ib_write_bw, until it is
 stopped. With SERVER it sends RDMA WRITEs there, and exits 1 if they do not arrive.
 With --pair there is no exchange: it sends to SERVER and receives from it on those
 queue pairs, or only receives, from --peer.
 
-It takes only PFC frames and RoCEv2 for the interface's addresses; all else still
+It takes only PFC, QCN, and RoCEv2 for the interface's addresses; all else still
 reaches the host's stack. SIGHUP reads the --with files again.`,
 		Example: `  sudo rocelab nic --port eth1 --set link.rate=1Gbps
   sudo rocelab nic --port eth1 --set link.rate=1Gbps 10.0.0.2 --qp 4 --duration 10s

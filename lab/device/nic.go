@@ -170,10 +170,13 @@ func (n *NIC) Snapshot() (*watch.Snapshot, error) {
 	})
 }
 
-// Reload implements watch.Source. The link cannot change, and queue pairs keep their MTU and class.
+// Reload implements watch.Source. The link, the controller and the recovery cannot change, and queue pairs keep their MTU and class.
 func (n *NIC) Reload(s *scenario.Scenario) error {
 	if err := errors.Join(n.sameLink(s), checkMTU(s.NIC.MTU)); err != nil {
 		return err
+	}
+	if keys := s.NIC.FixedDifference(n.settings.Load()); keys != "" {
+		return fmt.Errorf("its %s cannot change while it runs; start again to change that", keys)
 	}
 	old := n.settings.Swap(&s.NIC)
 	n.loop.Do(func(now units.Time) {

@@ -61,6 +61,7 @@ func ignored(s *scenario.Scenario) (warnings []string) {
 	}{
 		{"link.delay", s.Link.Delay > 0, "it delays nothing"},
 		{"switch.pfc", s.Switch.PFC.Priorities != 0 && !onlyRelays, "it relays PFC frames, and neither sends nor obeys them"},
+		{"switch.qcn", portOf(s).QCN.Priorities != 0, "it sends no frames of its own"},
 		{"switch.lossy", true, "it drops only above switch.buffer"},
 		{"switch.ecn.at", marks && !s.Switch.ECN.AtEnqueue, "it always marks at enqueue"},
 	} {

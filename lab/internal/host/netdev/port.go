@@ -32,8 +32,8 @@ type Options struct {
 	// Frames is how many received frames can wait on each queue; zero means
 	// 128. As many can wait to be sent, up to 1024.
 	Frames int
-	// Only, if not empty, limits the port to PFC frames and RoCEv2 packets for
-	// these addresses. The rest goes to the host's stack.
+	// Only, if not empty, limits the port to PFC frames, QCN's messages, and RoCEv2
+	// packets for these addresses. The rest goes to the host's stack.
 	Only []netip.Addr
 	// BusyPoll has Receive run the driver, for a caller that spins.
 	BusyPoll bool

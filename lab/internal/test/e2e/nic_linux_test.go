@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -176,4 +178,21 @@ func TestNICShowsItsFault(t *testing.T) {
 	if c := s.NICs[0]; c.CNPIgnored == 0 || c.CNPHandled > 0 || *s.QPs[0].Rate != s.Ports[0].Rate {
 		t.Errorf("%+v", s)
 	}
+}
+
+func TestNICHearsQCNAndKeepsItsController(t *testing.T) {
+	t.Parallel()
+	n := NewNode(t)
+	a, b := n.Host("p1", 0, "10.0.0.1/24"), n.Host("p2", 0, "10.0.0.2/24")
+	sw := startSwitch(n, 2, "--json", "--set", "link.rate=50Mbps", "--set", "switch.qcn=on")
+	settings := filepath.Join(t.TempDir(), "nic.yaml")
+	Check(t, os.WriteFile(settings, []byte("nic: {controller: qcn}"), 0o644))
+	server := b.Start(nicArgs("--with", settings)...)
+	s := JSON[watch.Snapshot](t, a.Rocelab(nicArgs("10.0.0.2", "--json", "--iters", "10", "--with", settings, "--set", "link.rate=1Gbps")...).MustSucceed(t))
+	if s.NICs[0].CNMHandled == 0 || *s.QPs[0].Rate >= s.Ports[0].Rate {
+		t.Errorf("%+v\n%+v", s, stopForCounters(sw))
+	}
+	Check(t, os.WriteFile(settings, []byte("nic: {controller: dctcp}"), 0o644))
+	server.Signal(syscall.SIGHUP)
+	server.Await("cannot change while it runs")
 }
