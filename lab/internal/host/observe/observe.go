@@ -20,6 +20,8 @@ type observer struct {
 	hosts []*host
 	qps   map[pairing.Flow]*queuePair
 	byAge []*queuePair
+	// pairing tells which queue pair an ACK answers.
+	pairing *pairing.Table
 	// dormant has those that have gone quiet; nextSweep is when more are looked for.
 	dormant   map[pairing.Flow]dormantQP
 	nextSweep units.Time
@@ -45,6 +47,7 @@ type queuePair struct {
 	first wire.Packet
 	began units.Time
 	psns  psn.Tracker
+	placing
 	// pair is nil until a packet has arrived; path is known from then on.
 	pair        *hostPair
 	path        []scenario.PortID
@@ -58,7 +61,8 @@ type queuePair struct {
 func Attach(f *fabric.Fabric) {
 	o := &observer{
 		fabric: f, hosts: make([]*host, len(f.Plan.Nodes)), scratch: make([]byte, wire.MaxFrame),
-		qps: map[pairing.Flow]*queuePair{}, dormant: map[pairing.Flow]dormantQP{}, pairOf: map[[2]scenario.NodeID]*hostPair{},
+		pairing: pairing.New(pairing.Options{MaxFlows: 2 * maxQPs}),
+		qps:     map[pairing.Flow]*queuePair{}, dormant: map[pairing.Flow]dormantQP{}, pairOf: map[[2]scenario.NodeID]*hostPair{},
 	}
 	for n := range o.hosts {
 		if id := scenario.NodeID(n); f.Plan.IsReal(id) {
@@ -76,13 +80,15 @@ func carries(p *wire.Packet) bool {
 func (o *observer) Counters(id scenario.NodeID) nic.Counters { return o.hosts[id].counters }
 
 func (o *observer) Sent(now units.Time, from scenario.NodeID, p *wire.Packet) {
-	h := o.hosts[from]
+	h, pair := o.hosts[from], o.pairing.Observe(p, nil)
 	switch op := p.Opcode; {
 	case p.Kind != wire.RoCE:
 	case op == wire.CNP:
 		h.counters.CNPSent++
 	case op.Operation() == wire.Acknowledge && p.AETH.Syndrome.IsAck():
-		h.counters.AcksSent++
+		if h.counters.AcksSent++; pair.Known {
+			o.qps[pairing.FlowOf(p).Reverse(pair.SrcQP)].acknowledge(p.PSN)
+		}
 	case op.Operation() == wire.Acknowledge:
 		h.counters.NaksSent++
 	case carries(p):
@@ -147,12 +153,12 @@ func (o *observer) arrive(now units.Time, h *host, qp *queuePair, p *wire.Packet
 	if qp.pair == nil {
 		o.join(now, qp, h)
 	}
-	var delivered units.Bytes
-	if place == psn.InOrder {
-		delivered = units.Bytes(p.Payload)
+	if qp.pair.add(now, p); place == psn.InOrder {
+		qp.pair.deliver(p.Payload)
 	}
-	h.counters.Delivered += delivered
-	qp.pair.add(now, p, delivered)
+	if p.Opcode.IsReliable() && !p.Opcode.IsResponse() {
+		qp.place(p, place)
+	}
 }
 
 // otherPayload is what a TCP segment or a UDP datagram to one host carries.

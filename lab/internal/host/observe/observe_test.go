@@ -22,7 +22,7 @@ type realPair struct {
 	hosts [2]*nic.NIC
 }
 
-func newRealPair(t *testing.T, assist bool, live plan.Live) *realPair {
+func newRealPair(t *testing.T, assist bool, live plan.Live, adjust ...func(*nic.Config)) *realPair {
 	layer, err := scenario.Parse("lab", fmt.Appendf(nil, `
 topology: {star: {hosts: 2}}
 hosts: {h1: {netns: a, assist: %v}, h2: {netns: b, assist: %[1]v}}
@@ -42,9 +42,11 @@ events: [{at: 0, loss: {port: "s1:h2", probability: 1%%}}]`, assist))
 	observe.Attach(f.Fabric)
 	for i := range f.hosts {
 		id := scenario.NodeID(i)
-		f.hosts[i] = nic.New(f.World, p.LinkConfig(scenario.PortID{Node: id}), plan.FirstQPN(id), nic.Config{
-			QoS: link.DefaultQoS(), AckEvery: 16, Timeout: units.Millisecond, RetryLimit: 100,
-		})
+		config := nic.Config{QoS: link.DefaultQoS(), AckEvery: 16, Timeout: units.Millisecond, RetryLimit: 100}
+		for _, change := range adjust {
+			change(&config)
+		}
+		f.hosts[i] = nic.New(f.World, p.LinkConfig(scenario.PortID{Node: id}), plan.FirstQPN(id), config)
 		link.Connect(&f.hosts[i].Port, f.Socket(id))
 	}
 	return f
@@ -88,6 +90,24 @@ func TestRealHostsAreMeasuredAsTheyCountThemselves(t *testing.T) {
 				requester.Post(0, 2*units.MiB)
 				f.Advance(units.Second)
 				f.agrees(t, 2*units.MiB, 1)
+			})
+		}
+	}
+}
+
+func TestHostsThatKeepEarlyPacketsAreMeasuredToo(t *testing.T) {
+	for name, adjust := range map[string]func(*nic.Config){
+		"selective": func(c *nic.Config) { c.Selective, c.RecoveryWindow = true, 512 },
+		"reorder":   func(c *nic.Config) { c.Reorder, c.RecoveryWindow = true, 32 },
+	} {
+		for _, assist := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", assist ", assist), func(t *testing.T) {
+				f := newRealPair(t, assist, plan.Live{}, adjust)
+				for i := range wire.PSN(3) {
+					f.connect(nic.Write, 0xffff00-i<<20)[0].Post(0, units.MiB)
+				}
+				f.Advance(units.Second)
+				f.agrees(t, 3*units.MiB, 3)
 			})
 		}
 	}

@@ -36,7 +36,12 @@ type hostPair struct {
 
 var ops = [...]scenario.Op{scenario.Write, scenario.Send, scenario.Read}
 
-func (x *hostPair) add(now units.Time, p *wire.Packet, delivered units.Bytes) {
+func (x *hostPair) deliver(payload uint16) {
+	x.delivered += units.Bytes(payload)
+	x.to.counters.Delivered += units.Bytes(payload)
+}
+
+func (x *hostPair) add(now units.Time, p *wire.Packet) {
 	op := 1
 	if p.Opcode.IsResponse() {
 		op = 2
@@ -44,7 +49,6 @@ func (x *hostPair) add(now units.Time, p *wire.Packet, delivered units.Bytes) {
 		op = 0
 	}
 	x.byOp[op] += units.Bytes(p.Payload)
-	x.delivered += delivered
 	if x.last = now; p.Class.ECN() == wire.CE {
 		x.marked++
 	}

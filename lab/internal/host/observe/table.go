@@ -81,8 +81,9 @@ func (o *observer) hold(now units.Time, qp *queuePair, held bool) {
 
 // sweep makes dormant the queue pairs that have been silent since the last one, and have nothing waiting.
 func (o *observer) sweep(now units.Time) {
+	o.pairing.ForgetIdle(nil)
 	o.byAge = slices.DeleteFunc(o.byAge, func(qp *queuePair) bool {
-		flow, busy := pairing.FlowOf(&qp.first), qp.seen || qp.held || qp.retransmits > 0
+		flow, busy := pairing.FlowOf(&qp.first), qp.seen || qp.held || qp.retransmits > 0 || len(qp.early) > 0
 		if qp.seen = false; !busy && qp.from.assist != nil {
 			_, busy = qp.from.assist.Reaction(now, flow)
 		}
