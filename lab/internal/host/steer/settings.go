@@ -19,9 +19,16 @@ const mostSets = 256
 
 func (e *entry) isSet() bool { return e.Kind == "set" }
 
+// retire takes a set out of those that are laid over the base. Only the scenario's own come back, after a reload.
+func (e *entry) retire() {
+	if e.retired = true; e.by != result.ByScenario {
+		e.shed()
+	}
+}
+
 // sets lists those that are still to be laid over the base, and those that have ended since the last fold.
 func (h *Helm) sets() []*entry {
-	return slices.DeleteFunc(slices.Clone(h.log), func(e *entry) bool { return !e.isSet() || e.folded })
+	return slices.DeleteFunc(slices.Clone(h.log), func(e *entry) bool { return !e.isSet() || e.retired })
 }
 
 func (h *Helm) set(e *entry) error {
@@ -53,12 +60,13 @@ func (h *Helm) fold() {
 	open := true
 	for _, e := range inOrder(h.sets()) {
 		if e.until <= now {
-			e.folded = true
+			e.retire()
 		} else if open = open && e.At <= now && e.until == units.Never; open {
 			// It may be sound only together with a later one.
 			base, err := h.base.Under(e.Action)
 			if open = err == nil; open {
-				h.base, e.folded = base, true
+				h.base = base
+				e.retire()
 			}
 		}
 	}
@@ -76,7 +84,7 @@ func (h *Helm) Reload(s *scenario.Scenario) error {
 	for _, e := range h.log {
 		switch {
 		case !e.isSet():
-		case e.by == result.ByScenario, e.For > 0 && !e.folded:
+		case e.by == result.ByScenario, e.For > 0 && !e.retired:
 			kept = append(kept, e)
 		case e.until == units.Never:
 			dropped = append(dropped, e)
@@ -87,10 +95,11 @@ func (h *Helm) Reload(s *scenario.Scenario) error {
 	return h.reschedule(s, kept, func(units.Time) error { return nil }, func(now units.Time) {
 		h.file, h.base = s, s
 		for _, set := range kept {
-			set.folded = false
+			set.retired = false
 		}
 		for _, set := range dropped {
-			set.until, set.folded = now, true
+			set.until = now
+			set.retire()
 		}
 		if e.begin(now); !h.full() {
 			h.apply(e)

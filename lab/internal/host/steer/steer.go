@@ -49,11 +49,11 @@ type Helm struct {
 
 type entry struct {
 	scenario.Action
-	id     int
-	by     result.Actor
-	detail string
-	until  units.Time
-	folded bool
+	id      int
+	by      result.Actor
+	detail  string
+	until   units.Time
+	retired bool
 }
 
 // New takes the helm.
@@ -77,6 +77,9 @@ func (e *entry) begin(now units.Time) {
 		e.until = now + e.For
 	}
 }
+
+// shed drops the parsed text of an action that will not be read again, which is most of its memory.
+func (e *entry) shed() { e.Action = scenario.Action{Kind: e.Kind, At: e.At, For: e.For} }
 
 func (e *entry) row() result.Action {
 	row := result.Action{ID: e.id, By: e.by, Kind: e.Kind, Detail: e.detail, At: result.NanosOf(e.At)}
@@ -138,7 +141,10 @@ func (h *Helm) Steer(c watch.Command) (*watch.Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &watch.Answer{Action: e.row(), Warnings: h.doubts(e)}, nil
+	if !e.isSet() {
+		e.shed()
+	}
+	return &watch.Answer{Action: e.row(), Warnings: h.doubts(a)}, nil
 }
 
 func (h *Helm) full() bool { return len(h.log)-h.own >= mostActions }
@@ -190,11 +196,11 @@ func (h *Helm) end(id int) (*watch.Answer, error) {
 }
 
 // doubts warns of a storm that nothing will obey.
-func (h *Helm) doubts(e *entry) (warnings []string) {
-	if len(e.Events) == 0 || e.Events[0].PauseStorm == nil {
+func (h *Helm) doubts(a scenario.Action) (warnings []string) {
+	if len(a.Events) == 0 || a.Events[0].PauseStorm == nil {
 		return nil
 	}
-	storm, nodes := e.Events[0].PauseStorm, h.file.Nodes
+	storm, nodes := a.Events[0].PauseStorm, h.file.Nodes
 	h.target.Do(func(units.Time) {
 		if changes := h.target.Player.Changes(); len(changes) > 0 {
 			nodes = changes[len(changes)-1].Nodes

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -210,6 +211,27 @@ func TestSetsDoNotPileUp(t *testing.T) {
 		if got := r.kmin(); got != units.Bytes(1000+i) || len(r.sets()) > 1 {
 			t.Fatalf("set %d: kmin is %v, with %d sets kept", i, got, len(r.sets()))
 		}
+	}
+}
+
+func TestAnActionThatIsOverCostsLittleMemory(t *testing.T) {
+	r := newRig(t, small)
+	act := func(rounds int) (heap int) {
+		for i := range rounds {
+			r.must(set(fmt.Sprintf("switch.ecn.pmax=%d%%", 10+i%7)))
+			r.must(watch.Command{Event: "{for: 10ns, pause_storm: {from: h2, quanta: 1}}"})
+			r.Advance(r.Now() + 20*units.Nanosecond)
+		}
+		runtime.GC()
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		return int(memory.HeapAlloc)
+	}
+	const rounds = 200
+	before := act(50)
+	each := (act(rounds) - before) / (2 * rounds)
+	if t.Logf("%d bytes are kept for each of %d", each, len(r.Actions())); each > 600 {
+		t.Error("that is too much")
 	}
 }
 

@@ -141,11 +141,8 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}, h3: {netns: 
 				s.process.Signal(syscall.SIGHUP)
 			}
 		}
-		// Each action stays in the result's list, so many would count as growth.
-		if round%10 == 0 {
-			lab.ctl("lab", "set", fmt.Sprintf("switch.ecn.pmax=%d%%", 10+round%7))
-			lab.ctl("lab", "event", "{for: 1ms, pause_storm: {from: h2, quanta: 10}}")
-		}
+		lab.ctl("lab", "set", fmt.Sprintf("switch.ecn.pmax=%d%%", 10+round%7))
+		lab.ctl("lab", "event", "{for: 1ms, pause_storm: {from: h2, quanta: 10}}")
 		if lab.status("lab"); round%2 == 0 {
 			visitor.Rocelab("nic", "--port", "eth0", "--set", "link.rate=10Mbps", patient, "--qp", "2", "--iters", "1", "10.0.0.2").MustSucceed(t)
 		} else {
