@@ -133,7 +133,7 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (_ *result.Result
 	r.Backend, r.Clock = string(Sim), result.Virtual
 	r.Emulator.Wall, r.Emulator.Warnings = result.Nanos(wall), []string{}
 	if slices.ContainsFunc(s.Nodes, func(n scenario.Node) bool { return n.Host.IsReal() }) {
-		r.Emulator.Warnings = append(r.Emulator.Warnings, "agents stood in for the real hosts, with no limit on their windows; 'rocelab up' connects the hosts themselves")
+		r.Emulator.Warnings = append(r.Emulator.Warnings, "emulated NICs stood in for the real hosts, with no limit on their windows; 'rocelab up' connects the hosts themselves")
 	}
 	if d.wires != nil {
 		r.Backend, r.Clock = string(XDP), result.Lockstep
@@ -157,7 +157,7 @@ func (o *Options) check(s *scenario.Scenario) error {
 		case !rehearsal:
 			return fmt.Errorf("host %s is a namespace or an interface, which only 'rocelab up' connects; use that, or remove its netns or interface key", n.Name)
 		case !n.Host.Assist:
-			return fmt.Errorf("an agent cannot stand in for host %s, which has no assist and so its own congestion control or none; use 'rocelab up', or remove its netns or interface key and describe it under nic", n.Name)
+			return fmt.Errorf("an emulated NIC cannot stand in for host %s, which has no assist and so its own congestion control or none; use 'rocelab up', or remove its netns or interface key and describe it under nic", n.Name)
 		}
 	}
 	switch {

@@ -1,3 +1,4 @@
+# A NIC that places packets out of order takes so short a gap for no loss: send more than its window.
 name: one NAK for a gap
 steps:
   - send: {packets: 10, drop: [4]}

@@ -31,7 +31,7 @@ func newCheckNIC() *cobra.Command {
 			"Pass and fail rest on the protocol, on the nic keys that you state with --set or --with, and on --max and --min.\n" +
 			"It marks, pauses, drops and slows the traffic on purpose, and forwards only while it runs.\n" +
 			"Old Soft-RoCE kernels may not be safe to send a CNP; see docs/check-nic.md.\n" +
-			"With --self it tests rocelab's own emulated NIC, the agent, instead, set up by those same keys.",
+			"With --self it tests rocelab's own emulated NIC instead, set up by those same keys.",
 		Example: "  rocelab check-nic --self\n" +
 			"  rocelab check-nic --self --set nic.profile=connectx --set 'nic.faults=[shared-rate]'\n" +
 			"  rocelab check-nic --port eth1 --peer 10.0.0.2 --max nic.cnp.delay=200us --out before\n" +
@@ -117,7 +117,7 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 	given := cmd.Flags().Changed
 	for _, name := range []string{"port", "host", "wait", "dilate", "pauses-leave", "force"} {
 		if f.self && given(name) {
-			return fmt.Errorf("--%s is for real hosts, and --self tests our own agent in emulated time; leave one of them out", name)
+			return fmt.Errorf("--%s is for real hosts, and --self tests the emulated NIC; leave one of them out", name)
 		}
 	}
 	for _, name := range []string{"self", "dilate", "pauses-leave", "force"} {
@@ -127,7 +127,7 @@ func (f *checkNICFlags) check(cmd *cobra.Command) (err error) {
 	}
 	switch {
 	case !f.self && !given("port") && f.options.Simulator == "":
-		return errors.New("say what to test: --port IF --peer ADDRESS for the device on one cable, --port IF --port IF for the hosts behind two, --simulator SOCKET, or --self for our own agent")
+		return errors.New("say what to test: --port IF --peer ADDRESS for the device on one cable, --port IF --port IF for the hosts behind two, --simulator SOCKET, or --self for the emulated NIC")
 	case given("script") && (given("fingerprint") || given("max") || given("min")):
 		return errors.New("scripts run in place of the built-in checks, and measure no setting; leave out --fingerprint, --max and --min")
 	case given("host") && len(f.options.Ports) != 2:

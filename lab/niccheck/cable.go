@@ -35,13 +35,12 @@ type cabling struct {
 	port    *probe.Interface
 	config  probe.PeerConfig
 	meeting *perftest.Meeting // nil with fixed pairs
-	wait    time.Duration
 	// warnings are for the report.
 	warnings []string
 }
 
 func runOnCable(ctx context.Context, settings *scenario.Scenario, o *Options) (r *Report, err error) {
-	c := &cabling{Options: o, config: virtualPeer(settings, o), wait: cmp.Or(o.Wait, time.Minute)}
+	c := &cabling{Options: o, config: virtualPeer(settings, o)}
 	if err := c.address(); err != nil {
 		return nil, err
 	}
@@ -58,7 +57,7 @@ func runOnCable(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 	if err := c.meet(ctx); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	dilate, st := cmp.Or(o.Dilate, 1), statedIn(settings, false, "nic.mtu", "nic.timeout")
+	dilate, st := o.Dilate, statedIn(settings, false, "nic.mtu", "nic.timeout")
 	c.pace(cmp.Or(st.line, c.port.Rate, settings.Link.Rate), dilate)
 	cable := probe.NewCable(link.NewWorld(0, settings.Seed), c.port, c.config, dilate)
 	if o.peer = cable.Peer; o.Capture != nil {
@@ -70,7 +69,7 @@ func runOnCable(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 		// The wait for the device is no lateness of ours.
 		if err = cable.Run(0, func(*probe.Report) {}); err == nil {
 			cable.Late()
-			r, err = runOn(ctx, attended{cable, c}, st, o, live.Emulated(c.wait, dilate))
+			r, err = runOn(ctx, attended{cable, c}, st, o, live.Emulated(c.Wait, dilate))
 		}
 	})
 	if err != nil {
@@ -104,7 +103,7 @@ func (c *cabling) address() error {
 
 // meet waits for the device, and settles the pairs.
 func (c *cabling) meet(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.wait)
+	ctx, cancel := context.WithTimeout(ctx, c.Wait)
 	defer cancel()
 	ready := func() {
 		if c.OnReady != nil {
@@ -121,7 +120,7 @@ func (c *cabling) meet(ctx context.Context) (err error) {
 	}
 	if c.PeerMAC == (wire.MAC{}) {
 		if c.config.TheirMAC, err = netdev.NextHop(ctx, c.iface, c.Peer); errors.Is(err, netdev.ErrNoAnswer) {
-			return fmt.Errorf("%w, for %v; check the cable, or give it with --peer-mac", err, c.wait)
+			return fmt.Errorf("%w, for %v; check the cable, or give it with --peer-mac", err, c.Wait)
 		} else if err != nil {
 			return fmt.Errorf("%w, or give --peer-mac", err)
 		}
@@ -132,7 +131,7 @@ func (c *cabling) meet(ctx context.Context) (err error) {
 	expected, err := c.port.Hail(ctx, c.config)
 	if err != nil {
 		return fmt.Errorf("no RoCEv2 came from %v on %s within %v; start the device once rocelab is ready, see that it has %v for its peer and that each --pair has our number first, or raise --wait",
-			c.Peer, c.iface.Name, c.wait, c.config.Ours)
+			c.Peer, c.iface.Name, c.Wait, c.config.Ours)
 	}
 	for i, psn := range expected {
 		if pair := &c.config.Pairs[i]; pair.PSN != psn {
@@ -156,7 +155,7 @@ func (c *cabling) exchange(ctx context.Context, ready func()) (err error) {
 	}}, ready)
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("%v set up no queue pairs on TCP port %d within %v; start 'ib_write_bw --run_infinitely %v' there once rocelab is ready, or name fixed pairs with --pair",
-			c.Peer, perftest.Port, c.wait, c.config.Ours)
+			c.Peer, perftest.Port, c.Wait, c.config.Ours)
 	} else if err != nil {
 		return err
 	}

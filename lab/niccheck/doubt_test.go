@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -64,6 +65,74 @@ func TestStallsAreNotTakenForObedience(t *testing.T) {
 			}
 			wantStatus(t, onOdd(t, Options{Skip: []string{"receiver", "cnp", "pfc"}}, stalling(seed)), Pass, "sender.cuts")
 		})
+	}
+}
+
+// busy holds the first sender back for the share of each 20 us that load gives, as a host with other work does.
+// load is told of the last CNP that was sent, and how long ago.
+func busy(load func(now units.Time, last *wire.Packet, ago units.Time) float64) func(*odd) {
+	const slice = 20 * units.Microsecond
+	return func(o *odd) {
+		var last wire.Packet
+		var next, sent units.Time
+		o.inject = func(p *wire.Packet) bool {
+			if p.Opcode == wire.CNP {
+				last, sent = *p, o.Now()
+			}
+			return true
+		}
+		o.report = func(r *probe.Report, take func(*probe.Report)) {
+			if take(r); r.At >= next {
+				next = r.At + slice
+				if share := load(r.At, &last, r.At-sent); share > 0 {
+					_ = o.bench.Inject(0, pause(0xff, wire.Quanta(share*float64((10*units.Gbps).BytesIn(slice))/64)))
+				}
+			}
+		}
+	}
+}
+
+var senderAlone = Options{Host: netip.MustParseAddr("10.0.0.1"), Skip: []string{"receiver", "cnp", "pfc", "sender.recovers"}}
+
+func TestAMildFallUnderCNPsToIgnoreIsInconclusive(t *testing.T) {
+	t.Parallel()
+	for id, during := range map[string]func(*wire.Packet) bool{
+		"sender.unknown-qp": func(p *wire.Packet) bool { return p.DestQP > 0xffff },
+		"sender.bad-icrc":   func(p *wire.Packet) bool { return p.BadICRC },
+		"sender.other-qps":  func(p *wire.Packet) bool { return p.DestQP == 0x101 && !p.BadICRC },
+	} {
+		r := onOdd(t, senderAlone, busy(func(_ units.Time, last *wire.Packet, ago units.Time) float64 {
+			if during(last) && ago < 50*units.Microsecond {
+				return 0.65
+			}
+			return 0
+		}))
+		if c := r.check(id); c.Status != Inconclusive || !strings.Contains(c.Note, "by less than a stream of CNPs takes") || r.count(Fail) > 0 {
+			t.Errorf("%s:\n%s", id, r.dump())
+		}
+	}
+}
+
+// A high floor makes a defect as mild as a busy host, but the rate then falls just to that floor.
+func TestAMildDefectStillFails(t *testing.T) {
+	t.Parallel()
+	const floor = "nic.dcqcn.min_rate=3Gbps"
+	wantFailures(t, onOdd(t, senderAlone, injecting(func(p *wire.Packet) bool { p.BadICRC = false; return true }), floor), "sender.bad-icrc")
+	wantFailures(t, onOdd(t, senderAlone, silent(), floor, "nic.faults=[shared-rate]"), "sender.other-qps")
+}
+
+func TestAFallWithinTheRatesUnevennessIsInconclusive(t *testing.T) {
+	t.Parallel()
+	for share, want := range map[float64]Status{0: Fail, 0.35: Inconclusive} {
+		r := onOdd(t, senderAlone, busy(func(now units.Time, last *wire.Packet, _ units.Time) float64 {
+			if last.Opcode == wire.CNP && last.DestQP <= 0xffff && !last.BadICRC {
+				return share
+			}
+			return 0.15 + 0.15*math.Sin(float64(now)/float64(2*units.Millisecond))
+		}), "nic.faults=[ignore-cnp]")
+		if c := r.check("sender.cuts"); c.Status != want || want == Inconclusive && !strings.Contains(c.Note, "unevenly") {
+			t.Errorf("held back by %v: %+v", share, c)
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Summary: r.Summary, Facts: []string{"backend " + string(r.Backend)},
 	}
 	if r.Backend == lab.Sim || r.Backend == lab.XDP {
-		p.Title = "Check of rocelab's own agent"
+		p.Title = "Check of rocelab's emulated NIC"
 	}
 	if r.Sender.IsValid() {
 		p.Facts = append(p.Facts, "sender "+r.Sender.String())

@@ -18,6 +18,7 @@ import (
 	"rocelab/dataplane/wire"
 	"rocelab/lab"
 	"rocelab/lab/internal/files/capture"
+	"rocelab/lab/internal/host/live"
 	"rocelab/lab/internal/host/probe"
 	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
@@ -25,9 +26,9 @@ import (
 	"rocelab/nic/pairing"
 )
 
-// Options says what to test. With no Ports, that is our own agent.
+// Options says what to test. With no Ports, that is rocelab's emulated NIC.
 type Options struct {
-	// Backend is how our own agent's frames travel: lab.Sim, which is the default, or
+	// Backend is how the emulated NIC's frames travel: lab.Sim, which is the default, or
 	// lab.XDP, through the kernel in lockstep. The result is the same.
 	Backend lab.Backend
 
@@ -74,12 +75,13 @@ type Options struct {
 }
 
 // Run runs the suite. The settings are what the user states of the NIC, and for
-// our own agent also what it is set to. If ctx ends first, Run returns the checks
+// the emulated NIC also what it is set to. If ctx ends first, Run returns the checks
 // so far, with Interrupted set, and no error.
 func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
+	o.Dilate, o.Wait = cmp.Or(o.Dilate, 1), cmp.Or(o.Wait, time.Minute)
 	switch {
 	case o.Simulator != "":
 		return runInSimulator(ctx, settings, &o)
@@ -88,7 +90,7 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 	case len(o.Ports) > 0:
 		return runOnPorts(ctx, settings, &o)
 	case len(o.Scripts) > 0:
-		return playToOwnAgent(ctx, settings, &o)
+		return playToSelf(ctx, settings, &o)
 	}
 	b, err := newBench(settings, o.Backend == lab.XDP)
 	if err != nil {
@@ -104,7 +106,7 @@ func Run(ctx context.Context, settings *scenario.Scenario, o Options) (*Report, 
 }
 
 func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (r *Report, err error) {
-	dilate := cmp.Or(o.Dilate, 1)
+	dilate := o.Dilate
 	k, err := probe.OpenKernel(probe.KernelOptions{Ports: [2]string(o.Ports), Dilate: dilate, Force: o.Force})
 	if err != nil {
 		return nil, err
@@ -119,8 +121,7 @@ func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 	if o.OnReady != nil {
 		o.OnReady(k.Warnings())
 	}
-	wait := units.Time(float64(units.FromDuration(cmp.Or(o.Wait, time.Minute))) / dilate)
-	r, err = runOn(ctx, k, statedIn(settings, false), o, wait)
+	r, err = runOn(ctx, k, statedIn(settings, false), o, live.Emulated(o.Wait, dilate))
 	if err != nil {
 		return nil, err
 	}
@@ -134,10 +135,7 @@ func runOnPorts(ctx context.Context, settings *scenario.Scenario, o *Options) (r
 	return r, err
 }
 
-const (
-	maxDilate = 1_000_000
-	maxWait   = 24 * time.Hour
-)
+const maxWait = 24 * time.Hour
 
 func (o *Options) check() error {
 	if _, err := o.bounds(); err != nil {
@@ -155,8 +153,8 @@ func (o *Options) check() error {
 		return fmt.Errorf("the probe sits between two ports, not %d; give one that leads to each host, or one alone that leads to the device", len(o.Ports))
 	case len(o.Ports) == 2 && o.Ports[0] == o.Ports[1]:
 		return fmt.Errorf("the interface %q is given twice; each host needs its own", o.Ports[0])
-	case o.Dilate != 0 && !(o.Dilate >= 1 && o.Dilate <= maxDilate):
-		return fmt.Errorf("a dilation of %v is out of range; use 1 to %d", o.Dilate, maxDilate)
+	case o.Dilate != 0 && !(o.Dilate >= 1 && o.Dilate <= live.MaxDilate):
+		return fmt.Errorf("a dilation of %v is out of range; use 1 to %.0f", o.Dilate, live.MaxDilate)
 	case o.Wait < 0 || o.Wait > maxWait:
 		return fmt.Errorf("a wait of %v is out of range; use up to %v", o.Wait, maxWait)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-	"time"
 
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
@@ -102,7 +101,7 @@ func fixedPairs(pairs []Pair) (fixed []probe.Pair) {
 
 func runInSimulator(ctx context.Context, settings *scenario.Scenario, o *Options) (*Report, error) {
 	o.peer = probe.NewPeer(link.NewWorld(0, settings.Seed), virtualPeer(settings, o))
-	sim, err := simulator.Accept(ctx, o.peer, simulator.Options{Path: o.Simulator, Patience: cmp.Or(o.Wait, time.Minute), OnListening: func() {
+	sim, err := simulator.Accept(ctx, o.peer, simulator.Options{Path: o.Simulator, Patience: o.Wait, OnListening: func() {
 		if o.OnReady != nil {
 			o.OnReady(nil)
 		}
@@ -120,8 +119,8 @@ func runInSimulator(ctx context.Context, settings *scenario.Scenario, o *Options
 	return r, err
 }
 
-// playToOwnAgent has an agent with two busy queue pairs for the device.
-func playToOwnAgent(ctx context.Context, s *scenario.Scenario, o *Options) (*Report, error) {
+// playToSelf has the emulated NIC, with two busy queue pairs, for the device.
+func playToSelf(ctx context.Context, s *scenario.Scenario, o *Options) (*Report, error) {
 	world, c := link.NewWorld(0, s.Seed), virtualPeer(s, o)
 	c.Pairs = []probe.Pair{{Ours: 0x100, Theirs: 0x200}, {Ours: 0x101, Theirs: 0x201}}
 	o.peer = probe.NewPeer(world, c)

@@ -46,17 +46,11 @@ func lose[L loss](s *suite, pairs []int, limit units.Time, start func(pair int) 
 		return probe.Pass
 	})
 	defer peer.Meddle(nil)
-	lateness := func() units.Time {
-		if peer.Late == nil {
-			return 0
-		}
-		return peer.Late()
-	}
-	lateness()
+	s.lateness()
 	step := s.traits.Settle / 64
 	s.await(step, s.replyTime(), func() bool { return !slices.ContainsFunc(tries, func(l L) bool { return !l.begun() }) })
 	s.await(step, limit, func() bool { return !slices.ContainsFunc(tries, func(l L) bool { return l.begun() && !l.over() }) })
-	return tries, lateness()
+	return tries, s.lateness()
 }
 
 func (s *suite) replyTime() units.Time { return max(s.longestStall(), slowestReply) }
@@ -64,15 +58,14 @@ func (s *suite) replyTime() units.Time { return max(s.longestStall(), slowestRep
 // recordWorst records one check for all pairs: the first failure, or else the first doubt, or else the first.
 func (s *suite) recordWorst(id string, pairs []int, each func(i int) Check) {
 	var worst Check
-	rank := map[Status]int{Pass: 1, Inconclusive: 2, Fail: 3}
 	for i, pair := range pairs {
-		if c := each(i); rank[c.Status] > rank[worst.Status] {
+		if c := each(i); weight(c) > weight(worst) {
 			if worst = c; c.Status != Pass && len(s.options.peer.Pairs) > 1 {
 				worst.Note = fmt.Sprintf("on its QP %#x, %s", s.options.peer.Pairs[pair].Theirs, c.Note)
 			}
 		}
 	}
-	worst.ID, worst.Got = id, cmp.Or(worst.Got, "not measured")
+	worst.ID, worst.Got = id, cmp.Or(worst.Got, notMeasured)
 	s.record(worst)
 }
 

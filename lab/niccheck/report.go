@@ -16,7 +16,7 @@ import (
 // Report is what a run of the suite found.
 type Report struct {
 	Schema int `json:"schema"`
-	// Backend is lab.Sim or lab.XDP for our own agent, and OnPorts for real hosts.
+	// Backend is lab.Sim or lab.XDP for the emulated NIC, and OnPorts for real hosts.
 	Backend lab.Backend `json:"backend"`
 	// Verdict is Pass, Fail or Inconclusive. A host that spoiled the run outranks a failure.
 	Verdict Status `json:"verdict"`

@@ -159,7 +159,7 @@ func (o *Options) checkScripts() error {
 	case len(o.Skip) > 0 || o.Baseline != nil:
 		return errors.New("scripts run in place of the built-in checks, so there is nothing to skip or to hold against a baseline")
 	case o.Backend == lab.XDP:
-		return errors.New("against our own agent, scripts run in memory; use --backend sim")
+		return errors.New("with --self, scripts run in memory; use --backend sim")
 	}
 	for i, a := range o.Scripts {
 		for _, b := range o.Scripts[:i] {

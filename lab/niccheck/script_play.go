@@ -60,7 +60,7 @@ func (s *suite) playScripts(wait units.Time) *Report {
 		c := p.play(script)
 		switch lost := s.readLost() - p.lostBefore; {
 		case s.err != nil:
-			c = Check{Status: Inconclusive, Wanted: "every step", Got: "not measured", Note: "the run was cut short"}
+			c = Check{Status: Inconclusive, Wanted: "every step", Got: notMeasured, Note: cutShort}
 		case lost > 0:
 			s.lost += lost
 			c.Status, c.Note = Inconclusive, fmt.Sprintf("the host lost %d frames meanwhile; use a slower link or an idle host", lost)
@@ -128,7 +128,7 @@ func (p *player) play(script *Script) Check {
 	p.deaf = !script.needsData()
 	settled := p.settle(script)
 	if p.lostBefore, p.overrun = p.readLost(), false; !settled {
-		return Check{Status: Inconclusive, Wanted: "every step", Got: "not measured", Note: "the device did not get back to its usual rate after the scripts before; run this one alone"}
+		return Check{Status: Inconclusive, Wanted: "every step", Got: notMeasured, Note: "the device did not get back to its usual rate after the scripts before; run this one alone"}
 	}
 	p.lateness()
 	var last Check
@@ -272,11 +272,4 @@ func (p *player) meddle(progress func() int, goal int, fate func(trace.Port, *wi
 		p.runTo(p.now()+patience, func() bool { return progress() == goal })
 	}
 	return progress() == goal
-}
-
-func (p *player) lateness() units.Time {
-	if p.peer.Late == nil {
-		return 0
-	}
-	return p.peer.Late()
 }

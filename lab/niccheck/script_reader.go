@@ -66,6 +66,8 @@ func (r *scriptReader) fields(n *yaml.Node, what string, keys ...string) map[str
 	}
 	for entry := range slices.Chunk(n.Content, 2) {
 		switch key := r.text(entry[0]); {
+		case r.err != nil:
+			return found // each further mistake would cost a search for the nearest key
 		case found[key] != nil:
 			r.fail(entry[0], "%s is given twice; keep one", key)
 		case slices.Contains(keys, key):

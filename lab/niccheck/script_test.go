@@ -167,6 +167,10 @@ func TestBadScripts(t *testing.T) {
 			t.Errorf("%q: %v; want %q", text, err, want)
 		}
 	}
+	crowded := "steps:\n- &a {expect: {" + strings.Repeat("nokey: 1, ", 20_000) + "}}\n" + strings.Repeat("- *a\n", maxSteps-1)
+	if _, err := parseScript("s.yaml", []byte(crowded)); err == nil || !strings.Contains(err.Error(), `s.yaml:2:16: expect has no key "nokey"`) {
+		t.Error(err)
+	}
 	if err := scriptOf(t, "expect: {frame: ack, pair: 3, within: 1ms}")[0].fits(2); err == nil || !strings.Contains(err.Error(), "case.yaml:2: there is no pair 3") {
 		t.Error(err)
 	}

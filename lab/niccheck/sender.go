@@ -81,6 +81,8 @@ type sender struct {
 	streaming units.Time
 	// obeying and ignoring count the QPs that CNPs did and did not slow.
 	obeying, ignoring int
+	// floor is the highest rate at which a stream of CNPs has held a QP.
+	floor float64
 	// stopped is set once a QP has fallen silent.
 	stopped bool
 }
@@ -172,8 +174,8 @@ func (x *sender) run() (why string) {
 		}
 		if fresh = fresh && x.obeying-obeyed == len(others); x.obeying > obeyed && x.passed("sender.cuts") {
 			x.about = x.subject
-			if x.checkOthers(quiet[x.subject]); x.failed("sender.other-qps") {
-				fresh, why = false, "CNPs for other QPs slowed this one before it could be tried"
+			if x.checkOthers(quiet[x.subject]); !x.passed("sender.other-qps") {
+				fresh, why = false, "it slowed while other QPs got CNPs, before it could be tried"
 			}
 		}
 		// Beside QPs that are not held, what it gets of the link is not its own doing.
@@ -274,12 +276,11 @@ func (x *sender) alive(f *flow) bool {
 
 func fromTo(before, after float64) string { return asRate(before) + " to " + asRate(after) }
 
-// ignores judges a rate under a stream of CNPs that should not touch it. A stream that is obeyed takes most of the rate away.
+// ignores judges a rate under a stream of CNPs that should not touch it. One that is obeyed takes the rate to the floor, or most of it away.
 func (x *sender) ignores(id string, before, after level, failure string) {
 	c := Check{ID: id, Got: fromTo(before.mean, after.mean), Tolerance: asShare(before.margin())}
-	if !before.kept(after) && after.most > before.mean/4 {
-		c.Status, c.Note = Inconclusive, "the rate fell, but by less than a stream of CNPs takes, as it would on a busy host; try again on an idle one"
-		x.record(c)
+	if !before.kept(after) && after.most > max(before.mean/4, (1+tolerance)*x.floor) {
+		x.doubt(c, "the rate fell, but by less than a stream of CNPs takes, as it would on a busy host; try again on an idle one")
 		return
 	}
 	x.judge(c, before.kept(after), failure)
@@ -348,8 +349,9 @@ func (x *sender) checkCuts(f *flow, quiet, usual level) (floor float64, cuts boo
 		x.judge(c, low, saw+": DCQCN is off for this priority, its floor is above this rate, or it has no reaction point, as Soft-RoCE has none")
 	}
 	if c.Note != "" {
-		c.Status = Inconclusive
-		x.record(c)
+		x.doubt(c, c.Note)
+	} else if cuts && settled {
+		x.floor = max(x.floor, e.value)
 	}
 	switch {
 	case !cuts:

@@ -193,6 +193,14 @@ func (s *suite) readLost() uint64 {
 	return lost
 }
 
+// lateness is the most that we have fallen behind the wall clock since the last call, as the device's peer.
+func (s *suite) lateness() units.Time {
+	if s.options.peer.Late == nil {
+		return 0
+	}
+	return s.options.peer.Late()
+}
+
 func (s *suite) now() units.Time { return s.probe.Now() }
 
 func (s *suite) order(o probe.Orders) { s.fail(s.probe.Order(o)) }

@@ -85,7 +85,7 @@ func (l *Lab) listHosts() error {
 		l.real = append(l.real, &realHost{Host: &l.hosts[n], id: scenario.NodeID(n)})
 	}
 	if len(l.real) > maxRealHosts {
-		return fmt.Errorf("%d hosts are namespaces or interfaces, and a lab takes %d; make agents of the rest", len(l.real), maxRealHosts)
+		return fmt.Errorf("%d hosts are namespaces or interfaces, and a lab takes %d; leave both keys out for the rest, which are then emulated", len(l.real), maxRealHosts)
 	}
 	return nil
 }

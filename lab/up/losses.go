@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rocelab/dataplane/link"
+	"rocelab/lab/internal/host/words"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
@@ -61,19 +62,19 @@ func (l *Lab) judgeLosses(e *result.Emulator, last *watch.Snapshot) {
 		for _, why := range slices.Sorted(maps.Keys(p.HostDropReasons)) {
 			n := p.HostDropReasons[why]
 			e.HostDrops += n
-			if why == "tx_dropped" && h.gateway != nil {
+			if why == words.TxDropped && h.gateway != nil {
 				if unresolved := h.gateway.lost.Load(); unresolved > 0 {
 					spoil(e, "host %s did not answer ARP or neighbour solicitations, which cost %s; give it the address %v or %v", h.Name, advice.Some(unresolved, "frame"), h.IPv4, h.IPv6)
 					n -= unresolved
 				}
 			}
 			switch {
-			case n == 0, why == "tx_link_down": // judgeLinks has those
-			case why == "tx_invalid":
+			case n == 0, why == words.TxLinkDown: // judgeLinks has those
+			case why == words.TxInvalid:
 				spoil(e, "%s did not fit the MTU of host %s, which is %d; give all hosts the same", advice.Some(n, "frame"), h.Name, h.MTU)
-			case why == "tx_dropped":
+			case why == words.TxDropped:
 				spoil(e, "the interface of host %s refused %s; check that the host's own MTU is %d, and if so raise --dilate, as it reads too slowly", h.Name, advice.Some(n, "frame"), h.MTU)
-			case why == "tx_unconfirmed":
+			case why == words.TxUnconfirmed:
 				spoil(e, "the kernel took %s for host %s that the interface never counted as sent; see 'rocelab doctor'", advice.Some(n, "frame"), h.Name)
 			default:
 				overrun = append(overrun, fmt.Sprintf("%d at %s (%s)", n, p.Name, why))

@@ -77,7 +77,7 @@ func writeChecks(w io.Writer, subject string, checks []niccheck.Check, measured,
 }
 
 func nicSubject(r *niccheck.Report) string {
-	what := "rocelab's own agent on the " + string(r.Backend) + " backend"
+	what := "rocelab's emulated NIC on the " + string(r.Backend) + " backend"
 	switch r.Backend {
 	case niccheck.OnPorts:
 		what = "the hosts behind two ports"

@@ -39,7 +39,7 @@ func hostTable(indent string, hosts []up.Host) string {
 			row[5] = "with assist"
 		}
 		if h.Kind == up.Agent {
-			if row[4] = "-"; len(hosts) > mostRows {
+			if row[1], row[4] = "emulated NIC", "-"; len(hosts) > mostRows {
 				agents++
 				continue
 			}
@@ -48,7 +48,7 @@ func hostTable(indent string, hosts []up.Host) string {
 	}
 	table := Table(indent, "llllrl", rows)
 	if agents > 0 {
-		table += indent + "and " + Count(agents) + " agents\n"
+		table += indent + "and " + Count(agents) + " emulated NICs\n"
 	}
 	return table
 }

@@ -52,9 +52,9 @@ func checkLiveFlow(s *scenario.Scenario, f *scenario.Flow) error {
 	for _, id := range slices.Concat(f.From, f.To, f.Among) {
 		switch n := s.Nodes[id]; {
 		case f.StandIn && !n.Host.IsReal():
-			return fmt.Errorf("flow %q stands in for real programs, but %s is an agent; give the host a netns or an interface, or remove stand_in", f.Name, n.Name)
+			return fmt.Errorf("flow %q stands in for real programs, but %s is emulated; give the host a netns or an interface, or remove stand_in", f.Name, n.Name)
 		case !f.StandIn && n.Host.IsReal():
-			return fmt.Errorf("flow %q includes %s, a real host, but flows run between agents; remove the flow and start your own program on %s", f.Name, n.Name, n.Name)
+			return fmt.Errorf("flow %q includes %s, a real host, but flows run between emulated hosts; remove the flow and start your own program on %s", f.Name, n.Name, n.Name)
 		}
 	}
 	if !f.StandIn && s.Duration == 0 && f.Duration == 0 && (f.Pattern == scenario.Poisson || f.Every > 0 && f.Count == 0) {

@@ -83,8 +83,8 @@ func (i *Interface) Close() error { return i.loan.End(i.socket.Release()) }
 // so that they too are reported at the time when they really leave.
 type Cable struct {
 	*Peer
-	iface  *Interface
-	dilate float64
+	iface *Interface
+	dilation
 	// window is what a pair gets once the device has acknowledged something on it.
 	window   int64
 	windowed []bool
@@ -122,7 +122,7 @@ const (
 // NewCable starts a peer on an interface. Its time is the wall clock's, dilate times slower. The window
 // of c holds only once the device acknowledges, so that one which never does still gets data.
 func NewCable(w *link.World, i *Interface, c PeerConfig, dilate float64) *Cable {
-	k := &Cable{iface: i, dilate: dilate, window: c.Window, windowed: make([]bool, len(c.Pairs)), looked: time.Now()}
+	k := &Cable{iface: i, dilation: dilation(dilate), window: c.Window, windowed: make([]bool, len(c.Pairs)), looked: time.Now()}
 	c.Window = 0
 	k.Peer = NewPeer(w, c)
 	k.Device.SetCable((*toDevice)(k))
@@ -134,21 +134,13 @@ func NewCable(w *link.World, i *Interface, c PeerConfig, dilate float64) *Cable 
 	return k
 }
 
-func (c *Cable) scale(d time.Duration) units.Time {
-	return units.Time(float64(units.FromDuration(d)) / c.dilate)
-}
-
-func (c *Cable) wall(t units.Time) time.Duration {
-	return time.Duration(min(float64(t)/float64(units.Nanosecond)*c.dilate, 1<<62))
-}
-
 // present is the wall clock's time, which the model's never passes.
 func (c *Cable) present() units.Time { return c.scale(time.Since(c.iface.began)) }
 
 // Traits implements Probe.
 func (c *Cable) Traits() Traits {
 	t := c.Peer.Traits()
-	t.Ports[DevicePort], t.Spacing, t.Settle = c.iface.Port, c.scale(kernelSpacing), c.scale(kernelSettle)
+	t.Ports[DevicePort], t.Spacing, t.Settle = c.iface.Port, c.scale(wallSpacing), c.scale(wallSettle)
 	return t
 }
 
@@ -227,9 +219,7 @@ func (c *Cable) read() {
 			c.Pool().Put(f)
 			continue
 		}
-		// The stamp is of a clock that can be set, so only its age is used.
-		now := time.Now()
-		c.next, c.at = f, c.scale(now.Sub(c.iface.began)-max(now.Sub(stamp), 0))
+		c.next, c.at = f, c.arrivedAt(c.iface.began, stamp)
 	}
 }
 

@@ -30,7 +30,7 @@ type Kernel struct {
 	sockets [2]*socket
 	program *bpf.Probe
 	native  bool
-	dilate  float64
+	dilation
 	began   time.Duration
 	sleeper *netdev.Poller
 	// injected and unsent count our own frames for each port, and looked is when the links were last read.
@@ -42,19 +42,9 @@ type Kernel struct {
 	scratch          [wire.MaxFrame]byte
 }
 
-const (
-	// One core reads about two million reports a second. This asks for half of that at most.
-	kernelSpacing = 2 * time.Microsecond
-	kernelSettle  = time.Second
-	// lookEvery is how often the links are read during a long wait.
-	lookEvery = 100 * time.Millisecond
-	// nap is the longest sleep between reads, and spin the time before a deadline in which there is none.
-	nap, spin = time.Millisecond, 80 * time.Microsecond
-)
-
 // OpenKernel takes both interfaces, and starts forwarding. Close puts them back.
 func OpenKernel(o KernelOptions) (_ *Kernel, err error) {
-	k := &Kernel{dilate: o.Dilate, began: monotonic(), sleeper: netdev.NewPoller()}
+	k := &Kernel{dilation: dilation(o.Dilate), began: monotonic(), sleeper: netdev.NewPoller()}
 	if k.ports, err = roster.ClaimPair("check-nic", o.Ports, o.Force); err != nil {
 		return nil, err
 	}
@@ -97,17 +87,9 @@ func (k *Kernel) Mode() string {
 	return "generic"
 }
 
-func (k *Kernel) scale(d time.Duration) units.Time {
-	return units.Time(float64(units.FromDuration(d)) / k.dilate)
-}
-
-func (k *Kernel) wall(t units.Time) time.Duration {
-	return time.Duration(min(float64(t)/float64(units.Nanosecond)*k.dilate, 1<<62))
-}
-
 // Traits implements Probe.
 func (k *Kernel) Traits() Traits {
-	t := Traits{Spacing: k.scale(kernelSpacing), Settle: k.scale(kernelSettle)}
+	t := Traits{Spacing: k.scale(wallSpacing), Settle: k.scale(wallSettle)}
 	for i, s := range k.sockets {
 		t.Ports = append(t.Ports, Port{Name: k.ports.Claims[i].Name(), Rate: s.rate, SendsPauses: s.virtual})
 	}

@@ -69,10 +69,10 @@ func (p *modelPort) hear(now units.Time, f *link.Frame) {
 // Cables is a Tester on real interfaces. The kernel stamps what arrives, so those times hold however late it is read.
 type Cables struct {
 	Interfaces []*Interface
-	dilate     float64
-	began      time.Time
-	poller     *netdev.Poller
-	listener   Listener
+	dilation
+	began    time.Time
+	poller   *netdev.Poller
+	listener Listener
 	// free is when each port's link will have carried what it was given.
 	free   []time.Time
 	sent   int
@@ -81,7 +81,7 @@ type Cables struct {
 
 // OpenCables takes the interfaces for a verb, or none of them. Its time is the wall clock's, dilate times slower.
 func OpenCables(verb string, names []string, dilate float64, force bool) (*Cables, error) {
-	c := &Cables{dilate: dilate, began: time.Now(), free: make([]time.Time, len(names))}
+	c := &Cables{dilation: dilation(dilate), began: time.Now(), free: make([]time.Time, len(names))}
 	var sockets []*netdev.Socket
 	for _, name := range names {
 		i, err := openInterface(verb, name, force)
@@ -102,13 +102,9 @@ func (c *Cables) Close() (err error) {
 	return err
 }
 
-func (c *Cables) scale(d time.Duration) units.Time {
-	return units.Time(float64(units.FromDuration(d)) / c.dilate)
-}
-
 // Traits implements Tester.
 func (c *Cables) Traits() Traits {
-	t := Traits{Spacing: c.scale(kernelSpacing), Settle: c.scale(kernelSettle)}
+	t := Traits{Spacing: c.scale(wallSpacing), Settle: c.scale(wallSettle)}
 	for _, i := range c.Interfaces {
 		t.Ports = append(t.Ports, i.Port)
 	}
@@ -157,7 +153,7 @@ func (c *Cables) Send(port trace.Port, p *wire.Packet) units.Time {
 func (c *Cables) Wait(until units.Time, done func() bool) error {
 	for {
 		// The clock is read first, so that all that had come by until has been handed over, whatever stall follows.
-		left := time.Duration(min(float64(until-c.Now())/float64(units.Nanosecond)*c.dilate, float64(nap+spin)))
+		left := min(c.wall(until-c.Now()), nap+spin)
 		if c.read(); left <= 0 || done != nil && done() {
 			return nil
 		}
@@ -176,10 +172,8 @@ func (c *Cables) read() {
 			if frame == nil {
 				break
 			}
-			// The stamp is of a clock that can be set, so only its age is used.
-			now := time.Now()
 			c.report.decode(frame, len(frame))
-			c.listener(trace.Port(port), c.scale(now.Sub(c.began)-max(now.Sub(stamp), 0)), &c.report.Packet, frame)
+			c.listener(trace.Port(port), c.arrivedAt(c.began, stamp), &c.report.Packet, frame)
 		}
 	}
 }

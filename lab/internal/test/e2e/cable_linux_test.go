@@ -48,23 +48,37 @@ func TestOneCableMeetsADeviceInEachWay(t *testing.T) {
 	}
 }
 
-// The slow-down script is left out, since it waits for 100 ms of the slowed clock.
+// The clock is so slow that the shortest time in a script lasts 50 ms. A script that the host left inconclusive is played
+// again. The slow-down script is left out, since it waits for 100 ms of that clock.
 func TestShippedScriptsOnOneCable(t *testing.T) {
 	t.Parallel()
 	root, err := moduleRoot()
 	Check(t, err)
-	args := strings.Fields("check-nic --json --port p1 --peer 10.0.0.2 --pair 17:5 --pair 18:6" + cableClock)
-	names := []string{"gap", "go-back", "no-false-cnp", "one-mark", "pause", "reorder"}
-	for _, name := range names {
-		args = append(args, "--script", filepath.Join(root, "scripts", name+".yaml"))
+	const clock, tries = " --dilate 1000 --set link.rate=2Gbps --set nic.timeout=4ms ", 3
+	left := []string{"gap", "go-back", "no-false-cnp", "one-mark", "pause", "reorder"}
+	for try := 0; try < tries && len(left) > 0; try++ {
+		args := strings.Fields("check-nic --json --port p1 --peer 10.0.0.2 --pair 17:5 --pair 18:6" + clock)
+		for _, name := range left {
+			args = append(args, "--script", filepath.Join(root, "scripts", name+".yaml"))
+		}
+		n, far := oneCable(t)
+		check := n.Start(args...)
+		device := far.Start(strings.Fields("nic --port eth0 --pair 5:17 --pair 6:18 -n 0 10.0.0.1" + clock)...)
+		r := new(JSON[niccheck.Report](t, check.Wait()))
+		device.Kill()
+		if t.Log(r.Summary, unpassed(r)); len(r.Checks) != len(left) || len(withStatus(r, niccheck.Fail)) > 0 || r.Backend != niccheck.OnCable {
+			t.Fatal(r.Checks)
+		}
+		var again []string
+		for i, c := range r.Checks {
+			if c.Status != niccheck.Pass {
+				again = append(again, left[i])
+			}
+		}
+		left = again
 	}
-	n, far := oneCable(t)
-	check := n.Start(args...)
-	defer far.Start(strings.Fields("nic --port eth0 --pair 5:17 --pair 6:18 -n 0 10.0.0.1" + cableClock)...).Kill()
-	// A device that the host holds up misses a script's times, and a tester that it holds up is inconclusive, so not all need pass.
-	r := new(JSON[niccheck.Report](t, check.Wait()))
-	if t.Log(r.Summary, unpassed(r)); len(r.Checks) != len(names) || len(withStatus(r, niccheck.Pass)) == 0 || len(withStatus(r, niccheck.Fail)) > len(names)/2 || r.Backend != niccheck.OnCable {
-		t.Error(r.Checks)
+	if len(left) > 0 {
+		t.Errorf("%v were inconclusive in %d tries", left, tries)
 	}
 }
 
