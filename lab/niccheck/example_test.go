@@ -9,7 +9,7 @@ import (
 	"rocelab/lab/scenario"
 )
 
-// With no Ports, the suite tests rocelab's own agent, here with a defect planted in it.
+// With no Ports, the suite tests rocelab's emulated NIC, here with a defect planted in it.
 func ExampleRun() {
 	layer, err := scenario.Parse("nic.yaml", []byte(`
 link: {rate: 10Gbps}
