@@ -69,9 +69,12 @@ type Flow struct {
 	CNPSpacing  *Spread    `json:"cnp_spacing"`
 	CNPFaults   []CNPFault `json:"cnp_faults"`
 
-	NAKs        int64 `json:"naks"`
-	RNRNAKs     int64 `json:"rnr_naks"`
+	NAKs    int64 `json:"naks"`
+	RNRNAKs int64 `json:"rnr_naks"`
+	// Retransmits counts the packets seen to be sent again, and Reordered those that later ones overtook.
+	// Beyond the place of a loss, not every retransmission shows.
 	Retransmits int64 `json:"retransmits"`
+	Reordered   int64 `json:"reordered"`
 	// Gaps counts the times that PSNs were skipped.
 	Gaps int64 `json:"gaps"`
 }
@@ -161,7 +164,7 @@ func flowOf(f *trace.Flow) Flow {
 		Class: classOf(f.Classes), ReverseClass: classOf(f.Reverse), CNPClass: classOf(f.CNPClasses),
 		CEPackets: f.CE, CNPs: f.CNPs, CNPsWithNAK: f.WithNAK, CNPDelay: spreadOf(f.Delay), CNPSpacing: spreadOf(f.Spacing),
 		CNPFaults: faultsOf(f.Faults),
-		NAKs:      f.NAKs, RNRNAKs: f.RNRs, Retransmits: f.Retransmits, Gaps: f.Gaps,
+		NAKs:      f.NAKs, RNRNAKs: f.RNRs, Retransmits: f.Retransmits, Reordered: f.Reordered, Gaps: f.Gaps,
 	}
 	if f.HasSrcQP {
 		out.FromQP = new(f.SrcQP)

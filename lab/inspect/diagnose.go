@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"rocelab/lab/internal/judge/advice"
-	"rocelab/lab/internal/judge/catalog/seen"
-
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
@@ -207,24 +206,7 @@ func (d diagnosis) losses() {
 		add(result.Error, seen.NoResponse, fmt.Sprintf(`The requests of %v are sent again and again, and nothing comes back. This ends in "retry count exceeded", and is not congestion.`, m),
 			"If the capture holds both directions, check the route, VLAN, MTU, GID index, and any filter on UDP port 4791.", m.names...)
 	}
-	var naks, again int64
-	if m, ok := d.flows(func(f *trace.Flow) int64 {
-		n, r := f.NAKs-f.Fatal, when(f.RNRs == 0 && !unanswered(f), f.Retransmits)
-		naks, again = naks+n, again+r
-		return n + r
-	}); ok {
-		severity, cause := result.Error, "No pause was seen, so the class may be lossy; but a NIC hides pause frames from a capture on its host."
-		fix := "Check that every switch maps this DSCP to a priority with PFC. Stock SONiC leaves DSCP 26 lossy."
-		if d.sum.Totals.Pauses > d.sum.Resumes {
-			cause = "Pauses were seen as well."
-			fix = "If they are in the data's priority, the headroom is too small for the speed and cable, a watchdog dropped the queue, or a link corrupts frames."
-		}
-		if naks == 0 {
-			severity, cause = result.Warning, "Without a NAK, this is a timeout, reordering on the way, or a capture that shows frames twice."
-			fix += " If the switches pick a path for each packet and the NICs place them out of order, nothing is wrong."
-		}
-		add(severity, seen.Loss, fmt.Sprintf("Packets were lost or reordered in %v: %s and %s. %s", m, advice.Some(naks, "sequence NAK"), advice.Some(again, "retransmitted packet"), cause), fix, m.names...)
-	}
+	d.resent(unanswered)
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return f.Fatal }); ok {
 		add(result.Error, seen.FatalNAK, fmt.Sprintf("%s reported an invalid request, an access error or an operational error. That ends the connection, and is not congestion.", advice.Some(m.total, "NAK")),
 			"Check the application's keys, lengths and path MTU.", m.names...)
@@ -232,7 +214,50 @@ func (d diagnosis) losses() {
 	if m, ok := d.flows(func(f *trace.Flow) int64 { return f.RNRs }); ok {
 		add(result.Warning, seen.ReceiverNotReady, fmt.Sprintf("%s said that no receive buffer was posted. The application is slow, not the network.", advice.Some(m.total, "RNR NAK")), "", m.names...)
 	}
-	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.NAKs == 0 && f.Retransmits == 0, f.Gaps) }); ok {
+	if m, ok := d.flows(func(f *trace.Flow) int64 { return f.Reordered }); ok {
+		add(result.Note, seen.Reordered, fmt.Sprintf("%s of %v came after later ones, as when switches pick a path for each packet. A NIC that places packets out of order takes no harm from that.", advice.Some(m.total, "packet"), m), "", m.names...)
+	}
+	// Where packets are reordered, some are still on their way when the capture ends.
+	if m, ok := d.flows(func(f *trace.Flow) int64 {
+		return when(f.NAKs == 0 && f.Retransmits == 0 && f.Skipped >= 2*f.Reordered, f.Gaps)
+	}); ok {
 		add(result.Note, seen.CaptureGaps, fmt.Sprintf("PSNs are skipped %s in %v, yet nothing is sent again. The capture probably missed those frames, or they took another path, so counts and rates are too low.", advice.Some(m.total, "time"), m), "", m.names...)
 	}
+}
+
+// resent explains the NAKs and retransmissions of the flows that got some answer.
+func (d diagnosis) resent(unanswered func(*trace.Flow) bool) {
+	var naks, again, reordered, guessed, skipped int64
+	m, ok := d.flows(func(f *trace.Flow) int64 {
+		n, r := f.NAKs-f.Fatal, when(f.RNRs == 0 && !unanswered(f), f.Retransmits)
+		if n+r > 0 {
+			naks, again, reordered, guessed, skipped = naks+n, again+r, reordered+f.Reordered, guessed+f.Guessed, skipped+f.Skipped
+		}
+		return n + r
+	})
+	if !ok {
+		return
+	}
+	severity, cause := result.Error, "No pause was seen, so the class may be lossy; but a NIC hides pause frames from a capture on its host."
+	fix := "Check that every switch maps this DSCP to a priority with PFC. Stock SONiC leaves DSCP 26 lossy."
+	if d.sum.Totals.Pauses > d.sum.Resumes {
+		cause = "Pauses were seen as well."
+		fix = "If they are in the data's priority, the headroom is too small for the speed and cable, a watchdog dropped the queue, or a link corrupts frames."
+	}
+	// A few of the skipped may be on their way as the capture ends.
+	missing := skipped-reordered > reordered/10
+	switch {
+	case naks == 0:
+		severity, cause = result.Warning, "Without a NAK, this is a timeout, or a capture that shows frames twice."
+	case reordered >= naks && !missing:
+		cause = advice.Some(reordered, "packet") + " came out of order, which may explain the NAKs."
+		fix = "Have the switches keep each flow on one path, or the NICs place packets out of order. If they do, look for drops."
+	}
+	if guessed > 0 {
+		cause += fmt.Sprintf(" With no IPv4 ID to go by, %s may have been reordered or sent again.", advice.Some(guessed, "late packet"))
+	}
+	if missing && !d.sampled {
+		cause += " Some packets never reached this capture, so more may have been sent again than it shows."
+	}
+	d.findings.add(severity, seen.Loss, fmt.Sprintf("Packets were lost or reordered in %v: %s and %s. %s", m, advice.Some(naks, "sequence NAK"), advice.Some(again, "retransmitted packet"), cause), fix, m.names...)
 }

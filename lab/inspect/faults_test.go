@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"rocelab/lab"
+	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
 
@@ -41,10 +42,26 @@ func captured(t *testing.T, text string, ports ...string) (c *Capture, accused [
 	return c, accused
 }
 
-func TestOtherControllersFeedbackIsNamed(t *testing.T) {
-	c, _ := captured(t, "{duration: 200us, topology.star: 3, nic.controller: dctcp, switch.ecn: {kmin: 5KB, kmax: 5KB}, flows: [{from: h1..h2, to: h3}]}", "s1:h3")
-	if len(c.Findings) != 1 || !strings.Contains(c.Findings[0].Message, "may run a controller that needs none") {
-		t.Errorf("got %+v", c.Findings)
+// Only h4 is at fault, whatever the other receiver's ACKs say.
+func TestAReceiverThatEchoesMarksIsNotBlamed(t *testing.T) {
+	for _, controller := range []string{"dctcp", "timely", "qcn"} {
+		c, _ := captured(t, "{duration: 200us, topology.star: 6, switch.ecn: {kmin: 5KB, kmax: 5KB}, flows: [{from: h1..h2, to: h3}, {from: h5..h6, to: h4}],"+
+			"hosts: {h1..h3: {nic.controller: "+controller+"}, h4: {nic.cnp: off}}}", "s1:h3", "s1:h4")
+		for code, to := range map[string]string{"ce-echoed": "> 10.0.0.3/", "ce-without-cnp": "> 10.0.0.4/"} {
+			if i := slices.IndexFunc(c.Findings, func(f result.Finding) bool { return f.Code == code }); i < 0 || len(c.Findings[i].Where) != 2 || !strings.Contains(c.Findings[i].Where[0], to) {
+				t.Errorf("%s: no %s for the right flows in %+v", controller, code, c.Findings)
+			}
+		}
+	}
+}
+
+// Upstream of the marks, an echo or a CNM is all that shows that the switch signals.
+func TestOtherFeedbackCountsBesidePauses(t *testing.T) {
+	for _, controller := range []string{"dctcp", "qcn"} {
+		c, _ := captured(t, "{duration: 100us, topology.star: 3, nic.controller: "+controller+", switch: {ecn: {kmin: 5KB, kmax: 5KB}, pfc.pause_at: 10KB}, flows: [{from: h1..h2, to: h3}]}", "s1:h1")
+		if got := codes(c.Findings); !strings.Contains(got, "pauses") || strings.Contains(got, "pause-without-ecn") {
+			t.Errorf("%s: %s", controller, got)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"rocelab/lab/internal/judge/advice"
-
 	"rocelab/lab/result"
 )
 

@@ -37,15 +37,16 @@ func (d diagnosis) unanswered() {
 	silent := func(f *trace.Flow) bool {
 		return f.CNPs == 0 && f.Near && f.Owed.Taken > 0 && d.sum.Last-f.Owed.Taken >= trace.SharedInterval
 	}
-	if m, ok := d.flows(func(f *trace.Flow) int64 {
+	owed := func(f *trace.Flow) int64 {
 		return when(silent(f) && (f.Owed.Mute || f.Owed.Clear >= trace.FewMarks) && !stray[hosts{f.Src, f.Dst}], f.Owed.Marks)
-	}); ok && d.sum.Echoes+d.sum.CNMs > 0 {
-		d.findings.add(result.Warning, seen.CEWithoutCNP, fmt.Sprintf("%s of %v drew no CNP. The capture has %s with BECN and %s of QCN, so their senders may run a controller that needs none.",
-			advice.Some(m.total, "marked packet"), m, advice.Some(d.sum.Echoes, "ACK"), advice.Some(d.sum.CNMs, "CNM")),
-			"If they run DCQCN, turn on the receiver's notification point for this priority. Under DCTCP, TIMELY or QCN this is no fault.", m.names...)
-	} else if ok {
-		d.findings.add(result.Warning, seen.CEWithoutCNP, fmt.Sprintf("%s of %v drew no CNP, so the sender was never told to slow down. Either the receiver sends none, or they bypass this capture.", advice.Some(m.total, "marked packet"), m),
-			"Turn on the receiver's notification point for this priority, and see whether np_cnp_sent rises. Soft-RoCE has none.", m.names...)
+	}
+	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.Echoes > 0, owed(f)) }); ok {
+		d.findings.add(result.Note, seen.CEEchoed, fmt.Sprintf("%s of %v drew no CNP, but the receiver's ACKs report marks by BECN. That is how DCTCP works, and TIMELY and QCN need no CNP either. A capture does not show which controller a sender runs.", advice.Some(m.total, "marked packet"), m),
+			"If the senders run DCQCN, turn on the receiver's notification point for this priority.", m.names...)
+	}
+	if m, ok := d.flows(func(f *trace.Flow) int64 { return when(f.Echoes == 0, owed(f)) }); ok {
+		d.findings.add(result.Warning, seen.CEWithoutCNP, fmt.Sprintf("%s of %v drew no CNP, so a sender that runs DCQCN was never told to slow down. Either the receiver sends none, or they bypass this capture. Under a controller that needs none, that is no fault.", advice.Some(m.total, "marked packet"), m),
+			"For DCQCN, turn on the receiver's notification point for this priority, and see whether np_cnp_sent rises. Soft-RoCE has none.", m.names...)
 	}
 	if m, ok := d.flows(func(f *trace.Flow) int64 {
 		return when(silent(f) && stray[hosts{f.Src, f.Dst}] && !unpaired[hosts{f.Src, f.Dst}], f.Owed.Marks)

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"rocelab/lab/internal/judge/advice"
-	"rocelab/lab/internal/judge/catalog/seen"
-
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )
@@ -55,7 +54,7 @@ func (d diagnosis) pauses() {
 	}
 	add := d.findings.add
 	data, _ := d.flows(func(f *trace.Flow) int64 { used |= f.Priorities; return f.Data })
-	switch marks := d.sum.CE + d.sum.CNPs; {
+	switch marks := d.sum.CE + d.sum.CNPs + d.sum.Echoes + d.sum.CNMs; {
 	case sent == 0:
 	case data.total > 0 && marks == 0:
 		add(result.Warning, seen.PauseWithoutECN, fmt.Sprintf("There are %s, and no mark or CNP. PFC alone holds this traffic back: ECN is off for the queue, or kmin lies above the pause line.", advice.Some(sent, "pause")),

@@ -9,12 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"rocelab/lab/internal/judge/advice"
-	"rocelab/lab/internal/judge/catalog/seen"
-
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/files/capture"
+	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog/seen"
 	"rocelab/lab/internal/judge/trace"
 	"rocelab/lab/result"
 )

@@ -250,8 +250,7 @@ func written(system string, boxes []box, lldp bool, earlier uint64, later bool) 
 	return w.String()
 }
 
-// ran runs a built-in scenario, and gives what its switches counted.
-func ran(t *testing.T, name string, settings ...string) (*result.Result, []box) {
+func resolved(t *testing.T, name string, settings ...string) *scenario.Scenario {
 	base, err := scenario.Builtin(name)
 	layers := []*scenario.Layer{base}
 	for _, setting := range settings {
@@ -267,6 +266,12 @@ func ran(t *testing.T, name string, settings ...string) (*result.Result, []box) 
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s
+}
+
+// ran runs a built-in scenario, and gives what its switches counted.
+func ran(t *testing.T, name string, settings ...string) (*result.Result, []box) {
+	s := resolved(t, name, settings...)
 	r, err := lab.Run(t.Context(), s, lab.Options{})
 	if err != nil {
 		t.Fatal(err)

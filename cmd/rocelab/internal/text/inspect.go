@@ -160,13 +160,13 @@ func (p *inspection) flows(flows []inspect.Flow) {
 	}
 	var traffic, cnps []string
 	for _, f := range flows {
-		traffic = append(traffic, fmt.Sprintf("%s\t%s\t%d\t%s\t%s/%s\t%d\t%d\t%d\t%d", f.Name, cmp.Or(commas(f.Operations), "-"),
-			f.Packets, or(f.Rate, units.Rate.Approx), dscp(f.Class), dscp(f.ReverseClass), f.CEPackets, f.CNPs, f.NAKs, f.Retransmits))
+		traffic = append(traffic, fmt.Sprintf("%s\t%s\t%d\t%s\t%s/%s\t%d\t%d\t%d\t%d\t%d", f.Name, cmp.Or(commas(f.Operations), "-"),
+			f.Packets, or(f.Rate, units.Rate.Approx), dscp(f.Class), dscp(f.ReverseClass), f.CEPackets, f.CNPs, f.NAKs, f.Retransmits, f.Reordered))
 		if f.CNPs > 0 {
 			cnps = append(cnps, fmt.Sprintf("%s\t%s\t%s\t%s", f.Name, dscp(f.CNPClass), spread(f.CNPDelay), spread(f.CNPSpacing)))
 		}
 	}
-	p.table("llrrrrrrr", "flow\tcarries\tpackets\trate\tDSCP/back\tCE\tCNPs\tNAKs\tretrans", traffic)
+	p.table("llrrrrrrrr", "flow\tcarries\tpackets\trate\tDSCP/back\tCE\tCNPs\tNAKs\tretrans\treordered", traffic)
 	p.table("lrll", "CNPs about\tDSCP\tdelay min / median / max (n)\tspacing min / median / max (n)", cnps)
 }
 

@@ -38,20 +38,22 @@ type Analyzer struct {
 	totals    Totals
 
 	first, last units.Time
-	spareRecent int
+	// spareRecent and spareGapTables count the tables that views may still take.
+	spareRecent, spareGapTables int
 }
 
 // New makes an analyzer.
 func New(o Options) *Analyzer {
 	o.MaxFlows = cmp.Or(o.MaxFlows, 1<<14)
 	return &Analyzer{
-		options:     o,
-		spareRecent: maxRecent,
-		pairs:       pairing.New(pairing.Options{MaxFlows: o.MaxFlows}),
-		streams:     map[pairing.Flow]*stream{},
-		pauses:      pauses{rate: o.LinkRate, at: map[Port][]*pauser{}, opposite: map[Port]Port{}},
-		routes:      map[[2]wire.Addr]*route{},
-		receivers:   map[wire.Addr]*receiver{},
+		options:        o,
+		spareRecent:    maxRecent,
+		spareGapTables: maxGapTables,
+		pairs:          pairing.New(pairing.Options{MaxFlows: o.MaxFlows}),
+		streams:        map[pairing.Flow]*stream{},
+		pauses:         pauses{rate: o.LinkRate, at: map[Port][]*pauser{}, opposite: map[Port]Port{}},
+		routes:         map[[2]wire.Addr]*route{},
+		receivers:      map[wire.Addr]*receiver{},
 	}
 }
 
@@ -110,7 +112,7 @@ func (a *Analyzer) roce(e *Event) {
 	if duplicate {
 		a.totals.Duplicates++
 	} else if p.Opcode != wire.CNP {
-		v.add(e, pair.Epoch)
+		v.add(e, pair.Epoch, &a.spareGapTables)
 	}
 	if !duplicate && p.Opcode.IsData() {
 		a.pauses.data(e)
@@ -189,7 +191,7 @@ func (t *Totals) count(e *Event) {
 		t.CNMs++
 	case p.Kind == wire.RoCE:
 		t.RoCE++
-		t.Echoes += one(p.BECN && p.Opcode == wire.Acknowledge)
+		t.Echoes += one(isEcho(p))
 		t.ICRCErrors += one(p.BadICRC)
 		t.Unchecked += one(e.Unchecked)
 		t.CE += one(e.CE())

@@ -9,8 +9,8 @@ import (
 
 // Answers is what a receiver sent back about one flow.
 type Answers struct {
-	// Responses counts ACKs, NAKs and READ responses.
-	Responses int64
+	// Responses counts ACKs, NAKs and READ responses, and Echoes the ACKs that report a mark.
+	Responses, Echoes int64
 	// NAKs counts sequence errors and the Fatal ones, which end the connection, but not RNRs.
 	NAKs, Fatal, RNRs int64
 	// Reverse is the class of all but the CNPs that came the other way.
@@ -36,6 +36,7 @@ type answers struct {
 
 func (a *answers) merge(o *answers) {
 	a.Responses += o.Responses
+	a.Echoes += o.Echoes
 	a.NAKs += o.NAKs
 	a.Fatal += o.Fatal
 	a.RNRs += o.RNRs
@@ -99,6 +100,7 @@ func (s *stream) answer(e *Event, paired bool) {
 	}
 	to.Reverse.add(p.Class)
 	to.Responses += one(p.Opcode.IsResponse())
+	to.Echoes += one(isEcho(p))
 	syndrome, ok := e.syndrome()
 	to.RNRs += one(ok && syndrome.IsRNR())
 	if !ok || !syndrome.IsNak() {

@@ -78,6 +78,9 @@ const managerQP = 1
 // IsCNP takes in all 32 opcodes that InfiniBand keeps for CNPs, so that a wrong one is seen.
 func IsCNP(p *wire.Packet) bool { return p.Kind == wire.RoCE && p.Opcode&0xe0 == 0x80 }
 
+// isEcho is an ACK that reports a mark, as under DCTCP.
+func isEcho(p *wire.Packet) bool { return p.BECN && p.Opcode == wire.Acknowledge }
+
 // CE reports whether the frame went on its way marked.
 func (e *Event) CE() bool { return e.Origin == Marked || e.Packet.Class.ECN() == wire.CE }
 

@@ -61,14 +61,14 @@ func (s *stream) view(port Port) *view {
 }
 
 // downstream is the view nearest the receiver: marks only gather on the way.
-// Among equals it takes the last, unless that has seen under half the traffic.
+// Among equals it takes the last, unless that is before a router or has seen under half the traffic.
 func (s *stream) downstream() *view {
 	if len(s.views) == 0 {
 		return &view{}
 	}
 	best := s.views[0]
 	for _, v := range s.views[1:] {
-		if v.marks > best.marks || v.marks == best.marks && 2*v.Packets >= best.Packets {
+		if v.marks > best.marks || v.marks == best.marks && v.ttl <= best.ttl && 2*v.Packets >= best.Packets {
 			best = v
 		}
 	}
@@ -78,11 +78,14 @@ func (s *stream) downstream() *view {
 // view is a stream as seen at one port.
 type view struct {
 	port Port
+	ttl  uint8
 	Traffic
 	copies copies
 
 	epoch uint32
 	psns  psn.Tracker
+	// orders has that of the requests, and that of the READ responses.
+	orders [2]order
 
 	marks int64
 	// active is the last mark or CNP.
@@ -110,10 +113,11 @@ type Traffic struct {
 	// Operations has a bit for each wire.Opcode.Operation seen.
 	Operations uint32
 
-	// Retransmits counts packets at or behind the highest PSN, so reordered ones too.
-	Retransmits int64
-	// Gaps counts the times that a PSN was skipped: lost before this port, or by the capture.
-	Gaps int64
+	// Retransmits and Reordered count the packets that came at or behind the highest PSN.
+	// Guessed counts those among either that filled a gap and had no IPv4 ID to tell which they are.
+	Retransmits, Reordered, Guessed int64
+	// Gaps counts the times that PSNs were skipped, and Skipped those PSNs: late, lost before this port, or lost by the capture.
+	Gaps, Skipped int64
 
 	firstBytes, firstPayload units.Bytes
 }
@@ -125,10 +129,10 @@ func (t *Traffic) Rates() (link, payload units.Rate, ok bool) {
 	return (t.Bytes - t.firstBytes).Per(span), (t.Payload - t.firstPayload).Per(span), span > 0
 }
 
-func (v *view) add(e *Event, epoch uint32) {
+func (v *view) add(e *Event, epoch uint32, spareGapTables *int) {
 	p := &e.Packet
 	op, t := p.Opcode, &v.Traffic
-	t.Packets++
+	t.Packets, v.ttl = t.Packets+1, p.TTL
 	if op.IsResponse() && !op.IsData() {
 		return
 	}
@@ -153,10 +157,28 @@ func (v *view) add(e *Event, epoch uint32) {
 
 	if epoch != v.epoch {
 		v.epoch, v.psns = epoch, psn.Tracker{}
+		v.orders[0].started, v.orders[1].started = false, false
 	}
-	retransmit, gap := v.psns.Pass(p)
-	t.Retransmits += one(retransmit)
-	t.Gaps += one(gap)
+	order := &v.orders[one(op.IsResponse())]
+	if again, gap := v.psns.Pass(p); again {
+		why := order.behind(p)
+		t.Retransmits += one(why == resent)
+		t.Reordered += one(why == overtaken)
+		t.Guessed += one(why == overtakenOrResent)
+	} else if skipped := order.advance(p, spareGapTables); gap {
+		t.Gaps, t.Skipped = t.Gaps+1, t.Skipped+skipped
+	}
+}
+
+// settled adds the guessed packets to the reordered if the receiver answered and nothing else
+// speaks of a loss, and otherwise to the retransmitted.
+func (t Traffic) settled(heard *Answers) Traffic {
+	if heard.Responses > 0 && heard.NAKs == 0 && t.Retransmits == 0 {
+		t.Reordered += t.Guessed
+	} else {
+		t.Retransmits += t.Guessed
+	}
+	return t
 }
 
 // mark takes a packet of s that has CE. Only data calls for a CNP, though a NIC may answer any.

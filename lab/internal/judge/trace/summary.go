@@ -72,7 +72,7 @@ func (s *stream) flow(heard *answers) Flow {
 	v := s.downstream()
 	f := Flow{
 		Src: s.id.Src, Dst: s.id.Dst, DestQP: s.id.DestQP, HasDestQP: true,
-		Traffic: v.Traffic, CE: v.marks, Owed: v.owed.Owed, Quickest: s.to.quickest,
+		Traffic: v.settled(&heard.Answers), CE: v.marks, Owed: v.owed.Owed, Quickest: s.to.quickest,
 		Answers: heard.Answers, Delay: s.delay.spread(), Spacing: heard.spacing.spread(),
 	}
 	f.Owed.Mute = !s.to.lastCNP.seen
@@ -91,7 +91,7 @@ func (s *stream) flow(heard *answers) Flow {
 		f.Delay = Spread{1, c, c, c}
 	}
 	for _, v := range s.views {
-		f.Retransmits = max(f.Retransmits, v.Retransmits)
+		f.Retransmits = max(f.Retransmits, v.settled(&heard.Answers).Retransmits)
 	}
 	return f
 }

@@ -209,3 +209,52 @@ func TestFlowsAreBoundedAndFramesAllocateNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+// A sender numbers its frames, some are lost and sent again, and the rest are shuffled on the way.
+func TestOvertakenPacketsAreToldFromResentOnes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		psn, id := wire.PSN(rapid.Uint32Range(1<<24-300, 1<<24-1).Draw(t, "psn")), rapid.Uint16().Draw(t, "id")
+		a, at, highest := New(Options{}), units.Time(0), -1
+		var resent, overtaken int64
+		arrive := func(n int, id uint16) {
+			at += 10 * us
+			e := data(at, psn.Add(int64(n)), wire.ECT0)
+			e.Packet.IPID = id
+			a.Add(e)
+		}
+		for start := 0; start < 400; {
+			window := make([]int, rapid.IntRange(1, 150).Draw(t, "window"))
+			for i := range window {
+				window[i] = i
+			}
+			var again []int
+			for _, i := range rapid.Permutation(window).Draw(t, "order") {
+				fate := rapid.IntRange(0, 9).Draw(t, "fate")
+				if fate < 2 {
+					again = append(again, start+i)
+				}
+				if fate != 0 || i == len(window)-1 {
+					arrive(start+i, id+uint16(i))
+					overtaken, highest = overtaken+one(start+i < highest), max(highest, start+i)
+				}
+			}
+			id, start = id+uint16(len(window)), start+len(window)
+			for _, n := range again {
+				arrive(n, id)
+				id, resent = id+1, resent+1
+			}
+		}
+		if f := a.Summary().Flows[0]; f.Retransmits != resent || f.Reordered != overtaken {
+			t.Fatalf("%d resent and %d reordered, want %d and %d", f.Retransmits, f.Reordered, resent, overtaken)
+		}
+	})
+}
+
+func TestWithoutIDsOnlyANAKMakesALatePacketResent(t *testing.T) {
+	for syndrome, want := range map[wire.Syndrome][2]int64{wire.Ack: {0, 1}, wire.NakSequence: {1, 0}} {
+		a := feed(paired(), data(10*us, 3, wire.ECT0), ack(11*us, 2, syndrome), data(20*us, 2, wire.ECT0))
+		if f := onlyFlow(t, a); [2]int64{f.Retransmits, f.Reordered} != want || f.Guessed != 1 {
+			t.Errorf("%v: %+v", syndrome, f.Traffic)
+		}
+	}
+}

@@ -26,6 +26,7 @@ var (
 	PriorityZero  = add("priority-zero", catalog.Warning, "most RDMA bytes left in priority 0")
 
 	CEWithoutCNP = add("ce-without-cnp", catalog.Warning, "marks drew no CNP")
+	CEEchoed     = add("ce-echoed", catalog.Note, "marks were reported in ACKs, and not by CNPs")
 	CNPWrongQP   = add("cnp-wrong-qp", catalog.Warning, "CNPs went to another queue pair than the sender's")
 	CNPWithoutCE = add("cnp-without-ce", catalog.WarningOrNote, "there are more CNPs than marks and NAKs")
 	CNPIgnored   = add("cnp-ignored", catalog.Warning, "CNPs did not slow a sender")
@@ -34,6 +35,7 @@ var (
 	CNPSlow      = add("cnp-slow", catalog.Note, "CNPs follow their marks late")
 
 	Loss             = add("loss", catalog.ErrorOrWarning, "packets were lost or reordered")
+	Reordered        = add("reordered", catalog.Note, "packets overtook each other")
 	NoResponse       = add("no-response", catalog.Error, "requests repeat and nothing comes back")
 	FatalNAK         = add("fatal-nak", catalog.Error, "a NAK ended a connection")
 	ReceiverNotReady = add("receiver-not-ready", catalog.Warning, "a receiver had no buffer posted")
