@@ -4,6 +4,7 @@ import (
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
+	"rocelab/lab/internal/engine/plan"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/nic"
@@ -70,13 +71,12 @@ func (f *Fabric) SetObserver(o Observer) { f.observer = o }
 // Samples is how many intervals the series has so far.
 func (f *Fabric) Samples() int { return len(f.sampler.series.Time) }
 
-// Path is the ports by which a packet between two hosts leaves each node, under the routes in force.
+// Path is the ports by which a packet between two hosts may leave each node, under the routes in force.
 func (f *Fabric) Path(from, to scenario.NodeID, p *wire.Packet) []scenario.PortID {
 	if !f.Plan.Routed {
 		return []scenario.PortID{{Node: from}, f.Plan.Nodes[to].Ports[0].Peer}
 	}
-	path, _ := f.Plan.Follow(f.routers, from, *p)
-	return path
+	return plan.PortsOf(from, f.Plan.WaysOf(f.routers, from, *p))
 }
 
 // addObserved adds the rows of the real hosts, and returns the group of those with no entry.

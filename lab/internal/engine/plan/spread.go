@@ -26,8 +26,13 @@ func (p *Plan) Balance(n scenario.NodeID) dataplane.Balance {
 
 // Ways is all that a lane's data may take, with equal shares wherever a switch picks as frames come.
 func (p *Plan) Ways(routers []*dataplane.Router, c *Connection, lane int) []Way {
+	return p.WaysOf(routers, c.From, p.Packet(c, lane, false))
+}
+
+// WaysOf is Ways for any packet from a host.
+func (p *Plan) WaysOf(routers []*dataplane.Router, from scenario.NodeID, packet wire.Packet) []Way {
 	var even []dataplane.PortUse
-	return p.WaysBy(routers, c, lane, func(n scenario.NodeID, packet *wire.Packet) []dataplane.PortUse {
+	return p.waysBy(routers, from, packet, func(n scenario.NodeID, packet *wire.Packet) []dataplane.PortUse {
 		if even = even[:0]; p.Balance(n) != dataplane.ECMP {
 			for _, port := range routers[n].Choices(packet) {
 				even = append(even, dataplane.PortUse{Port: port, Bytes: 1})
@@ -38,13 +43,16 @@ func (p *Plan) Ways(routers []*dataplane.Router, c *Connection, lane int) []Way 
 }
 
 // WaysBy follows a lane's data hop by hop. At each switch it parts as used says, or where that says nothing, goes as routed.
-func (p *Plan) WaysBy(routers []*dataplane.Router, c *Connection, lane int, used func(scenario.NodeID, *wire.Packet) []dataplane.PortUse) (ways []Way) {
+func (p *Plan) WaysBy(routers []*dataplane.Router, c *Connection, lane int, used func(scenario.NodeID, *wire.Packet) []dataplane.PortUse) []Way {
+	return p.waysBy(routers, c.From, p.Packet(c, lane, false), used)
+}
+
+func (p *Plan) waysBy(routers []*dataplane.Router, from scenario.NodeID, packet wire.Packet, used func(scenario.NodeID, *wire.Packet) []dataplane.PortUse) (ways []Way) {
 	type arrival struct {
 		at    scenario.PortID
 		share float64
 	}
-	packet := p.Packet(c, lane, false)
-	front, passed := []arrival{{p.Nodes[c.From].Ports[0].Peer, 1}}, []scenario.NodeID{}
+	front, passed := []arrival{{p.Nodes[from].Ports[0].Peer, 1}}, []scenario.NodeID{}
 	for hop := 1; len(front) > 0; hop++ {
 		var next []arrival
 		for _, a := range front {

@@ -3,6 +3,7 @@ package observe_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 
 	"rocelab/dataplane/link"
@@ -16,17 +17,18 @@ import (
 	"rocelab/nic"
 )
 
-// realPair is a lab whose two real hosts are played by NICs that the fabric knows nothing of, over a link that loses frames.
+// realPair is a lab whose two real hosts are played by NICs that the fabric knows nothing of.
 type realPair struct {
 	*fabric.Fabric
 	hosts [2]*nic.NIC
 }
 
-func newRealPair(t *testing.T, assist bool, live plan.Live, adjust ...func(*nic.Config)) *realPair {
-	layer, err := scenario.Parse("lab", fmt.Appendf(nil, `
+const lossy = `
 topology: {star: {hosts: 2}}
-hosts: {h1: {netns: a, assist: %v}, h2: {netns: b, assist: %[1]v}}
-events: [{at: 0, loss: {port: "s1:h2", probability: 1%%}}]`, assist))
+events: [{at: 0, loss: {port: "s1:h2", probability: 1%}}]`
+
+func newRealPair(t *testing.T, network string, assist bool, live plan.Live, adjust ...func(*nic.Config)) *realPair {
+	layer, err := scenario.Parse("lab", fmt.Appendf(nil, "hosts: {h1: {netns: a, assist: %v}, h2: {netns: b, assist: %[1]v}}%s", assist, network))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,8 +58,12 @@ func (f *realPair) connect(op nic.Op, psn wire.PSN) [2]*nic.QP {
 	qps := [2]*nic.QP{f.hosts[0].NewQP(), f.hosts[1].NewQP()}
 	for i, qp := range qps {
 		from, to := scenario.NodeID(i), scenario.NodeID(1-i)
+		hop := scenario.PortID{Node: to}
+		if f.Plan.Routed {
+			hop = f.Plan.Nodes[from].Ports[0].Peer
+		}
 		qp.Connect(nic.QPConfig{
-			Path:   nic.Path{Src: plan.Addr(from, 4), Dst: plan.Addr(to, 4), NextHop: f.Plan.MAC(scenario.PortID{Node: to}), SrcPort: 50000},
+			Path:   nic.Path{Src: plan.Addr(from, 4), Dst: plan.Addr(to, 4), NextHop: f.Plan.MAC(hop), SrcPort: 50000},
 			Remote: qps[to].Number(), SendPSN: psn, ReceivePSN: psn, MTU: 1024, Message: 16 * units.KiB, Op: op, Window: 128,
 		})
 	}
@@ -81,7 +87,7 @@ func TestRealHostsAreMeasuredAsTheyCountThemselves(t *testing.T) {
 	for _, assist := range []bool{false, true} {
 		for _, op := range []nic.Op{nic.Write, nic.Send, nic.Read} {
 			t.Run(fmt.Sprintf("assist %v, op %d", assist, op), func(t *testing.T) {
-				f := newRealPair(t, assist, plan.Live{})
+				f := newRealPair(t, lossy, assist, plan.Live{})
 				qps := f.connect(op, 0xffff00)
 				requester := qps[0]
 				if op == nic.Read {
@@ -102,7 +108,7 @@ func TestHostsThatKeepEarlyPacketsAreMeasuredToo(t *testing.T) {
 	} {
 		for _, assist := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", assist ", assist), func(t *testing.T) {
-				f := newRealPair(t, assist, plan.Live{}, adjust)
+				f := newRealPair(t, lossy, assist, plan.Live{}, adjust)
 				for i := range wire.PSN(3) {
 					f.connect(nic.Write, 0xffff00-i<<20)[0].Post(0, units.MiB)
 				}
@@ -113,10 +119,28 @@ func TestHostsThatKeepEarlyPacketsAreMeasuredToo(t *testing.T) {
 	}
 }
 
+func TestARealHostsPathHasEveryPortThatSentItsData(t *testing.T) {
+	for _, balance := range []string{"ecmp", "spray"} {
+		f := newRealPair(t, "\ntopology: {leaf_spine: {leaves: 2, spines: 3, hosts_per_leaf: 1}}\nswitch: {balance: "+balance+"}", false, plan.Live{})
+		f.connect(nic.Write, 0)[0].Post(0, 64*units.KiB)
+		f.Advance(units.Millisecond)
+		f.Stop(result.Stopped)
+		r, want := f.Result(), []string{"h1:leaf1"}
+		for _, p := range r.Ports {
+			if p.TxBytes > units.KiB && p.Name != want[0] {
+				want = append(want, p.Name)
+			}
+		}
+		if got := r.Flows[0].Path; len(want) < 4 || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s: the path is %v, and the data left by %v", balance, got, want)
+		}
+	}
+}
+
 // Queue pairs go dormant here even while they wait to send a lost packet again, and one wakes now and then.
 func TestQueuePairsThatComeAndGoCostLittleAndAreCountedOnce(t *testing.T) {
 	const early, late, size = 1000, 3000, 16 * units.KiB
-	f := newRealPair(t, true, plan.Live{Idle: 200 * units.Microsecond})
+	f := newRealPair(t, lossy, true, plan.Live{Idle: 200 * units.Microsecond})
 	sleeper, sent := f.connect(nic.Write, 0)[0], units.Bytes(0)
 	churn := func(n int) (heap int64) {
 		var open [][2]*nic.QP
