@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -51,11 +50,10 @@ func newCollective() *cobra.Command {
 }
 
 func (f *collectiveFlags) run(cmd *cobra.Command, args []string) error {
-	switch {
-	case f.gpus != 1:
+	if f.gpus != 1 {
 		return errors.New("-g can only be 1: each host is one GPU with its NIC, and topology.rail.rails sets how many a server has")
-	case cmd.Flags().Changed("jobs") && f.jobs < 1:
-		return fmt.Errorf("--jobs %d: use 1 or more, or leave it out", f.jobs)
+	} else if err := checkCounts(cmd, "jobs"); err != nil {
+		return err
 	}
 	layers, err := f.layers(append(args[1:], "rail-cluster"))
 	if err != nil {

@@ -32,8 +32,8 @@ func (f *trialFlags) register(cmd *cobra.Command) {
 func (f *trialFlags) begin() (done func(), err error) {
 	if f.budget.Seeds < 2 {
 		return nil, fmt.Errorf("--seeds %d: give 2 or more, since one seed shows nothing of the noise", f.budget.Seeds)
-	} else if f.cmd.Flags().Changed("jobs") && f.budget.Jobs < 1 {
-		return nil, fmt.Errorf("--jobs %d: give 1 or more", f.budget.Jobs)
+	} else if err := checkCounts(f.cmd, "jobs"); err != nil {
+		return nil, err
 	}
 	line := text.NewProgress(os.Stderr)
 	f.budget.OnProgress = func(runs int) { line.Show(text.Count(runs) + " runs so far") }
@@ -108,11 +108,7 @@ func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
 	if done(); err != nil {
 		return err
 	}
-	if f.json {
-		err = printJSON(cmd.OutOrStdout(), r)
-	} else {
-		err = text.Comparison(cmd.OutOrStdout(), r)
-	}
+	err = printAs(cmd, f.json, r, text.Comparison)
 	if warn(cmd.ErrOrStderr(), r.Warnings); out.folder != nil {
 		if failed := out.folder.SaveComparison(r); failed != nil {
 			return errors.Join(err, failed)

@@ -45,11 +45,7 @@ func (f *lintFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.json {
-		err = printJSON(cmd.OutOrStdout(), r)
-	} else {
-		err = text.Lint(cmd.OutOrStdout(), r)
-	}
+	err = printAs(cmd, f.json, r, text.Lint)
 	if err == nil && !r.Passed() {
 		return statusFailed
 	}

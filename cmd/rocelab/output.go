@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"rocelab/cmd/rocelab/internal/text"
 	"rocelab/lab/saved"
 )
@@ -15,6 +17,14 @@ import (
 func printJSON[T any](w io.Writer, document T) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	return cmp.Or(saved.WriteJSON(out, document), out.Flush())
+}
+
+// printAs prints a verb's result as JSON, or as text for people.
+func printAs[T any](cmd *cobra.Command, asJSON bool, result T, asText func(io.Writer, T) error) error {
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), result)
+	}
+	return asText(cmd.OutOrStdout(), result)
 }
 
 func warn(w io.Writer, warnings []string) {

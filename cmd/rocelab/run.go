@@ -104,8 +104,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 
 func (f *runFlags) options(cmd *cobra.Command, s *scenario.Scenario) (lab.Options, error) {
 	o := lab.Options{Backend: lab.Backend(f.backend), CapturePorts: f.pcapPorts, Jobs: f.jobs}
-	if cmd.Flags().Changed("jobs") && f.jobs < 1 {
-		return o, fmt.Errorf("--jobs %d: use 1 or more, or leave it out", f.jobs)
+	if err := checkCounts(cmd, "jobs"); err != nil {
+		return o, err
 	}
 	dilated := cmd.Flags().Changed("dilate")
 	if dilated {
@@ -153,11 +153,7 @@ func chooseBackend(w io.Writer, s *scenario.Scenario, needXDP bool) lab.Backend 
 
 // printResult prints a run, and returns its exit status.
 func printResult(cmd *cobra.Command, r *result.Result, asJSON bool) (err error) {
-	if asJSON {
-		err = printJSON(cmd.OutOrStdout(), r)
-	} else {
-		err = text.Summary(cmd.OutOrStdout(), r)
-	}
+	err = printAs(cmd, asJSON, r, text.Summary)
 	warn(cmd.ErrOrStderr(), r.Emulator.Warnings)
 	switch {
 	case err != nil:

@@ -131,3 +131,13 @@ func completeScenario(_ *cobra.Command, args []string, prefix string) (names []s
 	}
 	return names, cobra.ShellCompDirectiveDefault
 }
+
+// checkCounts refuses a count below 1 in any of these flags that was given. Left out, such a flag may be 0 for its default.
+func checkCounts(cmd *cobra.Command, flags ...string) error {
+	for _, flag := range flags {
+		if n, _ := cmd.Flags().GetInt(flag); n < 1 && cmd.Flags().Changed(flag) {
+			return fmt.Errorf("--%s %d: give 1 or more", flag, n)
+		}
+	}
+	return nil
+}

@@ -103,11 +103,10 @@ func (f *sweepFlags) parse(cmd *cobra.Command) (err error) {
 			}
 		}
 	}
+	if err := checkCounts(cmd, "seeds", "jobs"); err != nil {
+		return err
+	}
 	switch {
-	case o.Seeds < 1:
-		return fmt.Errorf("--seeds %d: give 1 or more", o.Seeds)
-	case changed("jobs") && o.Jobs < 1:
-		return fmt.Errorf("--jobs %d: give 1 or more", o.Jobs)
 	case changed("out") && o.Dir == "":
 		return errors.New("--out is empty; name a folder")
 	case changed("incast") && slices.ContainsFunc(o.Vary, func(a sweep.Axis) bool { return a.Key == "incast" }):

@@ -44,7 +44,7 @@ func newTune() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.goal, "goal", "", "the `GOAL`: queue, finish, or a utilization for queue (default: finish for a job, otherwise queue)")
-	flags.StringArrayVar(&f.across, "across", nil, "your own conditions in place of the usual ones: `KEY=A,B,C`, as for sweep's --vary, or none; repeatable")
+	flags.StringArrayVar(&f.across, "across", nil, "your own conditions in place of the usual ones: `KEY=A,B,C`, for any scenario key or incast, or none; repeatable")
 	flags.StringVar(&f.utilization, "utilization", "97%", "the least `SHARE` of the time that the bottleneck must send")
 	flags.BoolVar(&f.options.NIC, "nic", false, "search DCQCN's ai, hai, rate_timer and g too")
 	flags.IntVar(&f.options.Runs, "runs", 0, "take no further step after `N` runs of the given scenario (default: 200, or 400 with --nic)")
@@ -127,13 +127,8 @@ func (f *tuneFlags) parse(cmd *cobra.Command) (err error) {
 			o.Paste = append(o.Paste, importer.System(name))
 		}
 	}
-	switch {
-	case stated && o.Utilization == 0:
+	if stated && o.Utilization == 0 {
 		return fmt.Errorf("%s %s: the shortest queue would then be that of an idle link; give more", flag, f.utilization)
-	case changed("runs") && o.Runs < 1:
-		return fmt.Errorf("--runs %d: give 1 or more", o.Runs)
-	case changed("jobs") && o.Jobs < 1:
-		return fmt.Errorf("--jobs %d: give 1 or more", o.Jobs)
 	}
-	return nil
+	return checkCounts(cmd, "runs", "jobs")
 }

@@ -51,11 +51,7 @@ func (f *uplinksFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if done(); err != nil {
 		return err
 	}
-	if f.json {
-		err = printJSON(cmd.OutOrStdout(), r)
-	} else {
-		err = text.Sizing(cmd.OutOrStdout(), r)
-	}
+	err = printAs(cmd, f.json, r, text.Sizing)
 	warn(cmd.ErrOrStderr(), r.Warnings)
 	return err
 }

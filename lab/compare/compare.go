@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -102,7 +103,7 @@ func Run(ctx context.Context, old, new Config, o Options) (*Result, error) {
 func sideOf(name string, runs []run) Side {
 	s := Side{
 		Name: name, Verdict: worstVerdict(runs), Verdicts: map[result.Verdict]int{}, first: runs[0].first,
-		Doubts: gather(runs, func(r run) []string { return r.doubts }), Errors: gather(runs, func(r run) []string { return r.errors }),
+		Doubts: advice.Gather(runs, func(r run) []string { return r.doubts }), Errors: advice.Gather(runs, func(r run) []string { return r.errors }),
 	}
 	for _, r := range runs {
 		s.Verdicts[r.verdict]++

@@ -57,6 +57,7 @@ func TestRuns(t *testing.T) {
 		"a slower list":         {listed, "{switch.ecn: off}", "{switch.ecn: {kmin: 1KB, kmax: 4KB, pmax: 100%}}", compare.Worse, "job's time"},
 		"a victim among many":   {many, "{}", "{hosts.h4.nic.window: 2KB}", compare.Worse, "time of victim"},
 		"rounds that hang":      {rounds, "{}", "{events: [{at: 1500us, pause_storm: {from: h2}}]}", compare.Worse, "job's time"},
+		"one error for another": {rounds, "{switch.ecn: off}", "{switch.pfc: off}", compare.Worse, "new errors (0 to 1)"},
 		"nothing congested":     {"{duration: 1ms, topology: {star: 2}, flows: [{from: h1, to: h2}]}", good, "{switch.ecn.pmax: 50%}", compare.Unclear, "not put to the test"},
 	} {
 		if r := between(t, c.base, c.old, c.new); r.Outcome != c.want || !strings.Contains(r.Summary, c.says) {

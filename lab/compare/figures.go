@@ -43,18 +43,14 @@ type reading struct {
 }
 
 const (
-	verdictKey, unfinishedKey, timeKey, jobRateKey, errorsKey = "verdict", "unfinished_flows", "finish_seconds", "job_rate_bps", "errors"
+	verdictKey, unfinishedKey, timeKey, jobRateKey = "verdict", "unfinished_flows", "finish_seconds", "job_rate_bps"
+	errorsKey, newErrorsKey                        = "errors", "new_errors"
 
 	// With more than mostEntries, some are always too noisy to judge, so figures over all their flows stand for them.
 	mostEntries = 8
 	// tenth is the least change that matters in a figure other than the workload's throughput.
 	tenth = 0.1
 )
-
-// severity counts the steps down from a good verdict.
-func severity(v result.Verdict) int {
-	return max(slices.Index(advice.Verdicts, result.Healthy)-slices.Index(advice.Verdicts, v), 0)
-}
 
 func seconds(n result.Nanos) float64 { return float64(n) / 1e9 }
 
@@ -70,7 +66,7 @@ func measure(r *result.Result) []reading {
 	}
 	// A queue must differ by what a host's link sends in a microsecond.
 	brief := float64(r.Scenario.Link.Rate.BytesIn(units.Microsecond))
-	all := slices.Concat([]reading{{gauge{key: verdictKey, label: "verdict"}, float64(severity(r.Verdict))}}, speeds(r, stated), entries(r, stated), []reading{
+	all := slices.Concat([]reading{{gauge{key: verdictKey, label: "verdict"}, float64(advice.StepsDown(r.Verdict))}}, speeds(r, stated), entries(r, stated), []reading{
 		{gauge{"queue_mean_bytes", "mean RoCE queue", chart.Bytes, lesser, false, tenth, brief}, float64(queue)},
 		{gauge{"queue_p99_bytes", "p99 queue", chart.Bytes, lesser, false, 2 * tenth, brief}, float64(r.Steady.QueueP99)},
 		{gauge{"pause_frames", "pauses, whole run", chart.Plain, lesser, false, 2 * tenth, 10}, float64(r.Total.PauseFrames + r.Total.NICPauseFrames)},
@@ -194,7 +190,7 @@ func (g gauge) format(x float64) string {
 	case x == 0:
 		return "0"
 	case strings.HasSuffix(g.key, ".busbw_bps"):
-		return fmt.Sprintf("%.4g GB/s", result.GBps(units.Rate(x)))
+		return fmt.Sprintf("%v GB/s", result.GBps(units.Rate(x)))
 	case g.unit == chart.Plain && x >= 100:
 		return advice.Count(int64(math.Round(x)))
 	}

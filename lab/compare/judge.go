@@ -1,10 +1,13 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"rocelab/lab/internal/judge/job"
 )
 
 // Outcome is how the new side stands to the old.
@@ -19,9 +22,9 @@ const (
 	Unclear Outcome = "unclear"
 )
 
-// The shares of its throughput that a change may cost. A fabric that runs on PFC is never idle,
-// so a change that mends the verdict is allowed what tune allows.
-const usualTolerance, mendingTolerance = 0.01, 0.03
+// usualTolerance is the share of its throughput that a change may cost. A fabric that runs on PFC
+// is never idle, so a change that mends the verdict is allowed what tune allows.
+const usualTolerance = 0.01
 
 // Figure is one measure of both sides, as means over the seeds.
 type Figure struct {
@@ -45,12 +48,10 @@ type Figure struct {
 // judge weighs each figure. The first pair is the verdict.
 func judge(all []pair, looks int, tolerance float64) (figures []Figure) {
 	for _, p := range all {
-		if p.role == throughput {
-			if p.share = tolerance; tolerance == 0 {
-				if p.share = usualTolerance; figures[0].Outcome == Better {
-					p.share = mendingTolerance
-				}
-			}
+		if p.role == throughput && figures[0].Outcome == Better {
+			p.share = cmp.Or(tolerance, job.Tolerated)
+		} else if p.role == throughput {
+			p.share = cmp.Or(tolerance, usualTolerance)
 		}
 		figures = append(figures, p.judge(looks*len(all)))
 	}

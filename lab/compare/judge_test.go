@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 )
 
@@ -36,7 +37,7 @@ func decide(old, new func() [4]float64) (o Outcome, seeds int) {
 func always(x [4]float64) func() [4]float64 { return func() [4]float64 { return x } }
 
 func TestOutcomes(t *testing.T) {
-	paused, throttled := float64(severity(result.PFCBound)), float64(severity(result.OverThrottled))
+	paused, throttled := float64(advice.StepsDown(result.PFCBound)), float64(advice.StepsDown(result.OverThrottled))
 	for name, c := range map[string]struct {
 		old, new [4]float64
 		want     Outcome
@@ -97,7 +98,7 @@ func TestAFaultOnOneSeedOfManyIsNoPass(t *testing.T) {
 	seed := 0
 	rarely := func() [4]float64 {
 		if seed++; seed == 2 {
-			return [4]float64{float64(severity(result.Lossy)), 100, 5, 10}
+			return [4]float64{float64(advice.StepsDown(result.Lossy)), 100, 5, 10}
 		}
 		return [4]float64{0, 100, 5, 10}
 	}

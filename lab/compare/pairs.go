@@ -51,7 +51,24 @@ func pairs(old, new []run, looks int) (all []pair) {
 			victim, most = []pair{p}, loss
 		}
 	}
-	return append(all, victim...)
+	return slices.Concat(all, victim, swappedErrors(old, new))
+}
+
+// swappedErrors is a figure of the errors that only the new side has, where those that it mends hide them from the count.
+func swappedErrors(old, new []run) []pair {
+	p, hidden := pair{gauge: gauge{key: newErrorsKey, label: "new errors", role: lesser}, old: make([]float64, len(old))}, false
+	for i := range new {
+		added := len(without(new[i].errors, old[i].errors))
+		p.new, hidden = append(p.new, float64(added)), hidden || added > 0 && len(new[i].errors) <= len(old[i].errors)
+	}
+	if !hidden {
+		return nil
+	}
+	return []pair{p}
+}
+
+func without(codes, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(codes), func(code string) bool { return slices.Contains(others, code) })
 }
 
 // differences are new less old.

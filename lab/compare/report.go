@@ -26,7 +26,7 @@ func (r *Result) WriteHTML(w io.Writer) error {
 	for i, f := range r.Figures {
 		cells := page.Cells(rows[i+1]...)
 		cells[len(cells)-1].Color = outcomeColors[f.Outcome]
-		if figures.Rows = append(figures.Rows, cells); f.Key != verdictKey && f.Key != errorsKey && f.Old+f.New > 0 {
+		if figures.Rows = append(figures.Rows, cells); f.Key != verdictKey && f.Key != errorsKey && f.Key != newErrorsKey && f.Old+f.New > 0 {
 			bySeed = append(bySeed, r.dots(f))
 		}
 	}

@@ -37,7 +37,7 @@ func (s *Sizing) explain(fewest int) {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("At %s the goal lies within the interval after %d seeds, and counts as missed; give more with --seeds.", uplinks(next.Uplinks), next.Seeds))
 		}
 	}
-	if severity(given.Verdict) > 0 || len(given.Doubts) > 0 {
+	if advice.StepsDown(given.Verdict) > 0 || len(given.Doubts) > 0 {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("The fabric as given is %s, so its speed may be a poor yardstick; 'rocelab run' says why.",
 			strings.Join(append([]string{string(given.Verdict)}, given.Doubts...), ", with ")))
 	}

@@ -138,13 +138,3 @@ func (v *variant) run(ctx context.Context, seed uint64, keep bool) (run, error) 
 func worstVerdict(runs []run) result.Verdict {
 	return advice.Worst(runs, func(r run) result.Verdict { return r.verdict }).verdict
 }
-
-// gather lists, once each, the codes that any of some runs has.
-func gather(runs []run, of func(run) []string) []string {
-	codes := []string{}
-	for _, r := range runs {
-		codes = append(codes, of(r)...)
-	}
-	slices.Sort(codes)
-	return slices.Compact(codes)
-}

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 	"rocelab/lab/tune"
@@ -241,8 +242,8 @@ func (s *sizer) measure(ctx context.Context, v *variant) (x Standing, err error)
 }
 
 func standing(given, runs []run, looks int) Standing {
-	x := Standing{ShareOfBest: math.Inf(1), Low: math.Inf(1), High: math.Inf(1), Verdict: worstVerdict(runs), Seeds: len(runs), Doubts: gather(runs, func(r run) []string { return r.doubts })}
-	x.broken = severity(x.Verdict) >= severity(result.Lossy) && severity(x.Verdict) > severity(worstVerdict(given))
+	x := Standing{ShareOfBest: math.Inf(1), Low: math.Inf(1), High: math.Inf(1), Verdict: worstVerdict(runs), Seeds: len(runs), Doubts: advice.Gather(runs, func(r run) []string { return r.doubts })}
+	x.broken = advice.StepsDown(x.Verdict) >= advice.StepsDown(result.Lossy) && advice.StepsDown(x.Verdict) > advice.StepsDown(worstVerdict(given))
 	for _, p := range pairs(given, runs, looks) {
 		old := stat.Mean(p.old, nil)
 		if p.key == unfinishedKey {

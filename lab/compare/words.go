@@ -48,10 +48,10 @@ func (r *Result) warnings() []string {
 	if len(r.Changes) == 0 && r.Old.Name != r.New.Name {
 		warnings = append(warnings, "If the files differ, it is in lines that rocelab does not read, or that --set overrides; 'rocelab import' shows what it reads.")
 	}
-	if added := slices.DeleteFunc(slices.Clone(r.New.Errors), func(code string) bool { return slices.Contains(r.Old.Errors, code) }); len(added) > 0 {
+	if added := without(r.New.Errors, r.Old.Errors); len(added) > 0 {
 		warnings = append(warnings, fmt.Sprintf("Only the new side has the error %s, which 'rocelab run' explains.", advice.Join(added)))
 	}
-	if r.Outcome != Worse && severity(r.New.Verdict) >= severity(result.Lossy) {
+	if r.Outcome != Worse && advice.StepsDown(r.New.Verdict) >= advice.StepsDown(result.Lossy) {
 		warnings = append(warnings, fmt.Sprintf("The new side's verdict is %s, whatever the outcome; 'rocelab run' says why.", r.New.Verdict))
 	}
 	for i, s := range []Side{r.Old, r.New} {

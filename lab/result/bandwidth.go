@@ -2,13 +2,26 @@ package result
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"rocelab/dataplane/units"
 )
 
 // GBps is a rate in the unit of nccl-tests: 10^9 bytes a second.
-func GBps(r units.Rate) float64 { return float64(r) / 8e9 }
+func GBps(r units.Rate) Bandwidth { return Bandwidth(r) / 8e9 }
+
+// Bandwidth is a rate in GB/s.
+type Bandwidth float64
+
+// String has no unit. It has two decimals, as nccl-tests prints, or more where three digits need them.
+func (b Bandwidth) String() string {
+	decimals := 2
+	if b > 0 && b < 1 {
+		decimals -= int(math.Floor(math.Log10(float64(b))))
+	}
+	return fmt.Sprintf("%.*f", decimals, float64(b))
+}
 
 var causeWords = map[Cause]string{
 	CauseNVLink: "the links inside the server of %s", CauseSlowRank: "a slow rank, %s", CauseOversubscription: "oversubscription of the uplinks of %s",

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,13 +9,20 @@ import (
 	"slices"
 
 	"rocelab/dataplane/units"
+	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/draw/report"
 	"rocelab/lab/internal/files/outfile"
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
 
-const largestScenario = 4 * units.MiB
+// A few bytes of JSON can stand for a large struct, so a record's values are bounded as well as its size.
+const (
+	largestScenario = 4 * units.MiB
+	largestRecord   = 64 * units.MB
+	mostValues      = 500_000
+	mostPorts       = 64
+)
 
 // SaveDevice writes the record of a switch or a marker, in place of any that the folder held.
 func (f *Folder) SaveDevice(r *watch.Record) error {
@@ -49,13 +57,7 @@ func LoadDevice(dir string) (*watch.Record, error) {
 		return nil, err
 	}
 	r := &watch.Record{Series: &result.Series{}}
-	err := read(dir, resultName, largestResult, func(in io.Reader) error {
-		err := parseVersioned(in, r)
-		if err == nil && (r.Schema < 1 || r.Verb == "" || len(r.Ports) == 0 || r.Duration < 0) {
-			err = errors.New("it is not the result of a switch or a marker")
-		}
-		return err
-	})
+	err := read(dir, resultName, largestRecord, func(in io.Reader) error { return parseRecord(in, r) })
 	if err == nil {
 		err = read(dir, scenarioName, largestScenario, func(in io.Reader) (err error) { r.Scenario, err = io.ReadAll(in); return err })
 	}
@@ -73,4 +75,22 @@ func LoadDevice(dir string) (*watch.Record, error) {
 	}
 	r.Series.CNPs = make([]uint64, len(r.Series.Time))
 	return r, nil
+}
+
+func parseRecord(in io.Reader, r *watch.Record) error {
+	data, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	} else if bytes.Count(data, []byte(",")) > mostValues {
+		return fmt.Errorf("it has more values than the limit of %d", mostValues)
+	}
+	switch err := parseVersioned(data, r); {
+	case err != nil:
+		return err
+	case r.Schema < 1 || r.Verb == "" || len(r.Ports) == 0 || r.Duration < 0:
+		return errors.New("it is not the result of a switch or a marker")
+	case len(r.Ports) > mostPorts || len(r.Queues) > mostPorts*wire.Priorities:
+		return fmt.Errorf("it has more ports than the limit of %d", mostPorts)
+	}
+	return nil
 }

@@ -131,11 +131,7 @@ func read(dir, name string, limit units.Bytes, parse func(io.Reader) error) erro
 	return nil
 }
 
-func parseVersioned[T any](in io.Reader, document *T) error {
-	data, err := io.ReadAll(in)
-	if err != nil {
-		return err
-	}
+func parseVersioned[T any](data []byte, document *T) error {
 	// The version comes first, since a later one may not fit this release's types.
 	var version struct{ Schema int }
 	if err := json.Unmarshal(data, &version); err != nil {
@@ -148,8 +144,12 @@ func parseVersioned[T any](in io.Reader, document *T) error {
 }
 
 func parseResult(in io.Reader) (*result.Result, error) {
+	data, err := io.ReadAll(in)
+	if err != nil {
+		return nil, err
+	}
 	r := &result.Result{}
-	if err := parseVersioned(in, r); err != nil {
+	if err := parseVersioned(data, r); err != nil {
 		return nil, err
 	}
 	if r.Schema < 1 || r.Scenario == nil || r.Verdict == "" || r.Duration < 0 || r.Warmup < 0 {

@@ -14,6 +14,7 @@ import (
 	"rocelab/lab"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
+	"rocelab/lab/watch"
 )
 
 func must[T any](value T, err error) T {
@@ -106,4 +107,19 @@ func FuzzSeries(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestADevicesRecordIsBounded(t *testing.T) {
+	ports := func(n int) string {
+		return `{"schema": 1, "verb": "switch", "ports": [{}` + strings.Repeat(",null", n-1) + "]}"
+	}
+	for text, want := range map[string]string{ports(mostPorts + 1): "limit of 64", ports(mostValues): "limit of 500000"} {
+		if err := parseRecord(strings.NewReader(text), new(watch.Record)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+	rows := strings.Join(portTable.header(), ",") + strings.Repeat("\n0,1,p,0,0,0,0,0,0,0", mostTracks+1)
+	if _, _, err := portTable.read(strings.NewReader(rows)); err == nil || !strings.Contains(err.Error(), "limit of 1000") {
+		t.Error(err)
+	}
 }

@@ -16,6 +16,9 @@ import (
 	"rocelab/lab/result"
 )
 
+// mostTracks is far above what any release writes.
+const mostTracks = 1000
+
 // table is a CSV file with a row for each interval of each track. A track's
 // rows are together, and its first starts at zero.
 type table[T any] struct {
@@ -148,7 +151,9 @@ func (t table[T]) add(tracks []T, times [][]result.Nanos, cell func(string) stri
 	if err != nil || err2 != nil || end < start {
 		return nil, nil, fmt.Errorf("%.40q to %.40q is not an interval in whole nanoseconds", cell("start_ns"), cell("end_ns"))
 	}
-	if start == 0 {
+	if start == 0 && len(tracks) == mostTracks {
+		return nil, nil, fmt.Errorf("there are more ports or flows than the limit of %d", mostTracks)
+	} else if start == 0 {
 		tracks, times = append(tracks, *new(T)), append(times, nil)
 	} else if len(times) == 0 || lastOf(lastOf(times)) != result.Nanos(start) {
 		return nil, nil, errors.New("the interval does not start where the one above ended")

@@ -10,9 +10,6 @@ import (
 	"rocelab/lab/result"
 )
 
-// tolerated is the share of the best goodput that a shorter queue may cost.
-const tolerated = 0.03
-
 // best is the summary's sentence on the best point, if there is one. It leaves out those with seeds still to run.
 func (r *Result) best() string {
 	if slices.Contains(r.Metrics, finishKey) {
@@ -23,13 +20,13 @@ func (r *Result) best() string {
 	for _, p := range healthy {
 		most = max(most, p.Metrics[goodputKey].Mean)
 	}
-	i := slices.IndexFunc(healthy, func(p *Point) bool { return p.Metrics[goodputKey].Mean >= (1-tolerated)*most })
+	i := slices.IndexFunc(healthy, func(p *Point) bool { return p.Metrics[goodputKey].Mean >= (1-job.Tolerated)*most })
 	if i < 0 {
 		return ""
 	}
 	best, proviso := healthy[i], ""
 	if i > 0 {
-		proviso = fmt.Sprintf(" Those with a shorter one lose more than %g%% of the goodput.", 100*tolerated)
+		proviso = fmt.Sprintf(" Those with a shorter one lose more than %g%% of the goodput.", 100*job.Tolerated)
 	}
 	return fmt.Sprintf(" The healthy one with the shortest queue is %s: %s at %s utilization.%s", label(r.Vary, best), best.format(queueKey), best.format(utilizationKey), proviso)
 }

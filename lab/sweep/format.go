@@ -84,8 +84,8 @@ func (p *Point) formatInterval(metric string) string {
 
 func formatValue(metric string, x float64) string {
 	switch unit, scale := unitOf(metric); {
-	case slices.Contains(bandwidths, lastStep(metric)):
-		return fmt.Sprintf("%.2f GB/s", result.GBps(units.Rate(x)))
+	case isBandwidth(metric):
+		return fmt.Sprintf("%v GB/s", result.GBps(units.Rate(x)))
 	case unit == chart.Share:
 		return fmt.Sprintf("%.1f%%", 100*x)
 	case unit == chart.Bytes && x == 0:
@@ -140,3 +140,6 @@ func (r *Result) withNICPauses(keys, titles []string) (_, _ []string) {
 	i := slices.Index(keys, pausesKey) + 1
 	return slices.Insert(keys, i, nicPausesKey), slices.Insert(titles, i, "NICs' pauses")
 }
+
+// isBandwidth is true of a collective's rates, which are shown in GB/s.
+func isBandwidth(metric string) bool { return strings.HasSuffix(metric, "bw_bps") }

@@ -83,8 +83,8 @@ func (r *Result) charts(s plane) (blocks []page.Block) {
 	for _, key := range slices.Concat(first, rest) {
 		unit, scale := unitOf(key)
 		title := key
-		if slices.Contains(bandwidths, lastStep(key)) {
-			unit, scale, title = chart.Plain, result.GBps(1), strings.TrimSuffix(key, "_bps")+" in GB/s"
+		if isBandwidth(key) {
+			unit, scale, title = chart.Plain, float64(result.GBps(1)), strings.TrimSuffix(key, "_bps")+" in GB/s"
 		}
 		c := chart.Chart{Title: title, Height: 200, X: chart.Axis{Names: s.across.Values, Label: s.across.Key}, Y: chart.Axis{Unit: unit}}
 		if s.down.Key != "" {

@@ -11,7 +11,9 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/job"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
 
 // finalist is a leader as it fared on seeds that took no part in choosing it.
@@ -62,7 +64,7 @@ func (s *search) reasonToKeep(ctx context.Context, f *finalist) (string, error) 
 	}
 	if m := narrowest(f.margins); m.Harm != "" {
 		reason := fmt.Sprintf("the best of the others would do harm (%s: %s)", m.Condition, m.Harm)
-		if given := f.margins[0]; -given.Loss-given.Noise > tolerated {
+		if given := f.margins[0]; -given.Loss-given.Noise > job.Tolerated {
 			reason += fmt.Sprintf(", though it runs this traffic %.0f%% faster; if that harm cannot arise in your fabric, state what can with --across", -100*given.Loss)
 		}
 		return reason, nil
@@ -172,7 +174,10 @@ func (s *search) missed(r *Result) string {
 	if s.aim.goal == Finish && r.After.Verdict != result.Deadlocked {
 		next = "Check that the duration leaves the job time to finish"
 	}
-	if s.nic == (DCQCN{}) && s.given.scenario.NIC.DCQCN != nil {
+	loses := func(e scenario.Event) bool { return e.Loss != nil || e.Drop != nil || e.LinkDown != nil }
+	if s.aim.goal == Queue && r.After.Verdict == result.Lossy && slices.ContainsFunc(s.given.scenario.Events, loses) {
+		next = "No thresholds prevent the drops that events cause, so tune with --set events=null"
+	} else if s.nic == (DCQCN{}) && s.given.scenario.NIC.DCQCN != nil {
 		next += "; --nic searches DCQCN's settings too"
 	}
 	return fmt.Sprintf("None of the %d settings tried met the goal of %v. The closest %s. One of its runs says: \"%s\" %s.", len(s.ranking), s.aim, r.After.fault(s.aim.goal), r.After.Summary, next)

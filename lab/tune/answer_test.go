@@ -114,3 +114,46 @@ func TestNamesTheAssumedValueThatTheAnswerRestsOn(t *testing.T) {
 		t.Errorf("%+v", all)
 	}
 }
+
+func TestKeepSaysWhy(t *testing.T) {
+	const job, quick = "{duration: null, flows: {bulk: {size: 4KB}}}", "switch: {ecn: {kmin: 20KB, kmax: 40KB}}"
+	for _, c := range []struct {
+		s     *scenario.Scenario
+		o     Options
+		says  string
+		rival bool
+	}{
+		{small(quick, "flows: {bulk: {from: h1}}"), Options{Alone: true}, "in under 5us leaves too little to gain. They gave no steady pause", false},
+		{small(quick, job), Options{Alone: true}, "no others that were tried do better. They gave a time of", true},
+		{small("switch: {ecn: {kmin: 8KB, kmax: 12KB, pmax: 100%}}"), Options{Alone: true}, "which is too slight to change a fabric for", true},
+		// Endless flows have no time to finish, and so cannot miss that goal.
+		{small(quick, job, "duration: 100us"), Options{Across: []sweep.Axis{{Key: "flows.bulk.size", Values: []string{"null"}}}}, "Keep the present settings", true},
+	} {
+		c.o.Runs = 1
+		r := must(Run(t.Context(), c.s, c.o))
+		if !r.Kept || !r.Met || r.After != r.Before || (r.Rival != nil) != c.rival || !strings.Contains(r.Summary, c.says) || strings.Contains(r.Summary, "miss the goal") {
+			t.Errorf("want %q, got %s", c.says, r.Summary)
+		}
+	}
+}
+
+func TestKeepNamesTheHarmAndTheGainThatItForgoes(t *testing.T) {
+	f := &finalist{margins: []Margin{{After: &Outcome{Met: true}, Loss: -0.2, Margin: 0.2}, {Condition: "all-to-all", Margin: -0.1, Harm: "13.0% less speed"}}}
+	if reason := must(new(search).reasonToKeep(t.Context(), f)); !strings.Contains(reason, "harm (all-to-all: 13.0% less speed), though it runs this traffic 20% faster") {
+		t.Error(reason)
+	}
+}
+
+func TestAChipsBufferIsNotAssumed(t *testing.T) {
+	r := must(Run(t.Context(), small(`{duration: 100us, switch: {chip: tomahawk5}, flows: {bulk: {size: 4KB}}}`), Options{Runs: 1, Alone: true}))
+	if len(r.Assumed) == 0 || slices.ContainsFunc(r.Assumed, func(a Assumption) bool { return a.Key == "switch.buffer" }) {
+		t.Errorf("%+v", r.Assumed)
+	}
+}
+
+func TestDropsOfAnEventAreNotBlamedOnTheBuffer(t *testing.T) {
+	r := must(Run(t.Context(), small(`{duration: 100us, events: [{at: 0, drop: {flow: bulk, psn: 1}}]}`), Options{Runs: 1, Alone: true}))
+	if r.Met || !strings.Contains(r.Summary, "events=null") {
+		t.Error(r.Summary)
+	}
+}

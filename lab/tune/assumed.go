@@ -36,6 +36,8 @@ func (s *search) assumptions(ctx context.Context, v Settings, at place, seeds []
 	for _, a := range doubts {
 		if sc.Origin(at.port, a.Key).Stated || a.Key == "nic.profile" && sc.Origin(scenario.PortID{Node: -1}, a.Key).Stated {
 			continue
+		} else if a.Key == "switch.buffer" && port.Switch.Chip != "" {
+			continue // naming the chip states it
 		}
 		layer, err := scenario.Set(a.Key + "=" + a.Tried)
 		if err != nil {

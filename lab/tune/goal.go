@@ -20,8 +20,6 @@ const (
 )
 
 const (
-	// tolerated is the most of its speed that an answer may cost under any condition.
-	tolerated = 0.03
 	// A queue that shrinks by less than slightShare of itself, or by less than the port sends in slightDelay, is no reason to change a fabric.
 	slightShare = 0.25
 	slightDelay = 5 * units.Microsecond
@@ -44,7 +42,7 @@ func (a aim) String() string {
 
 // tolerance follows a utilization below the default, by which the user has accepted a greater loss.
 func (a aim) tolerance() float64 {
-	return max(tolerated, math.Round(1e6*float64(1-a.utilization))/1e6)
+	return max(job.Tolerated, math.Round(1e6*float64(1-a.utilization))/1e6)
 }
 
 // shortfall is zero for a run that meets the goal, and grows as it is further off.
@@ -54,7 +52,7 @@ func (a aim) shortfall(s sample) float64 {
 	switch {
 	case s.verdict == result.Deadlocked:
 		return 100
-	case a.goal == Finish && s.finish == 0:
+	case a.goal == Finish && s.sized && s.finish == 0:
 		return 1 + 1/math.Log(math.E+float64(s.total.Goodput))
 	case a.goal == Finish:
 		return 0

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 )
 
@@ -104,10 +105,10 @@ func lossOf(more, less []float64) (loss, noise float64) {
 
 // gravity ranks the verdicts that are a harm in themselves. Over-throttling counts by the speed that it costs.
 func (c *condition) gravity(v result.Verdict) int {
-	if v == result.PFCBound && c.sudden {
+	if v == result.OverThrottled || v == result.PFCBound && c.sudden {
 		return 0
 	}
-	return 1 + slices.Index([]result.Verdict{result.PFCBound, result.Lossy, result.Deadlocked}, v)
+	return advice.StepsDown(v)
 }
 
 // margins has the given scenario's first.

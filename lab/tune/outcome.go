@@ -52,16 +52,19 @@ type sample struct {
 	doubts        []string
 	summary       string
 	busbw         *units.Rate
-	// finish is zero unless every sized entry finished, and endless is set where there is other RoCE.
-	finish  result.Nanos
-	times   []job.Time
-	endless bool
+	// finish is zero unless every sized entry finished. sized is set where there is one, and endless where there is other RoCE.
+	finish         result.Nanos
+	times          []job.Time
+	sized, endless bool
 }
 
 // sampleOf puts RoCE's own queue, and its worst use of a port, in place of the
 // bottleneck's figures: traffic that ignores marks can keep those high whatever the thresholds.
 func sampleOf(r *result.Result) sample {
-	s := sample{r.Verdict, r.Steady, r.Total, catalog.Questioning(r), r.Summary, nil, job.Finish(r), job.Times(r), slices.ContainsFunc(r.Scenario.Flows, job.Endless)}
+	s := sample{
+		verdict: r.Verdict, steady: r.Steady, total: r.Total, doubts: catalog.Questioning(r), summary: r.Summary, finish: job.Finish(r), times: job.Times(r),
+		sized: slices.ContainsFunc(r.Scenario.Flows, job.Sized), endless: slices.ContainsFunc(r.Scenario.Flows, job.Endless),
+	}
 	if i := slices.IndexFunc(r.Groups, func(g result.Group) bool { return g.Collective != "" }); i >= 0 {
 		s.busbw = r.Groups[i].BusBW
 	}
@@ -102,7 +105,7 @@ func (a aim) summarize(v Settings, seeds []uint64, samples []sample) *Outcome {
 	o := &Outcome{
 		Seeds: slices.Clone(seeds), Finish: meanFinish(samples),
 		Met:     !slices.ContainsFunc(samples, func(s sample) bool { return a.shortfall(s) > 0 }),
-		Verdict: worst.verdict, Summary: worst.summary, Doubts: []string{},
+		Verdict: worst.verdict, Summary: worst.summary, Doubts: advice.Gather(samples, func(s sample) []string { return s.doubts }),
 
 		Utilization:       units.Probability(mean(utilizationOf)),
 		LowestUtilization: units.Probability(slices.Min(column(samples, utilizationOf))),
@@ -116,11 +119,6 @@ func (a aim) summarize(v Settings, seeds []uint64, samples []sample) *Outcome {
 	if v != (Settings{}) {
 		o.Settings = &v
 	}
-	for _, s := range samples {
-		o.Doubts = append(o.Doubts, s.doubts...)
-	}
-	slices.Sort(o.Doubts)
-	o.Doubts = slices.Compact(o.Doubts)
 	if !slices.ContainsFunc(samples, func(s sample) bool { return s.steady.Fairness == nil }) {
 		o.Fairness = new(mean(func(s sample) float64 { return *s.steady.Fairness }))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/importer"
+	"rocelab/lab/internal/judge/job"
 )
 
 // Snippet is the tuned curve in one switch system's syntax.
@@ -78,7 +79,7 @@ func (s *search) fit(ctx context.Context, r *Result, system importer.System, wri
 	best, tried := *r.After.Settings, map[Settings]bool{}
 	allowed := 0.0
 	if r.Harms {
-		allowed = narrowest(r.Margins).harm(0) + tolerated/3
+		allowed = narrowest(r.Margins).harm(0) + job.Tolerated/3
 	}
 	var misses []string
 	for shift := units.Bytes(0); best.Kmax+shift < ceiling || shift == 0; shift += max(shift/2, best.Kmin, units.KB) {

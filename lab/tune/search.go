@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/judge/job"
 	"rocelab/lab/lint"
 	"rocelab/lab/result"
 )
@@ -166,7 +167,7 @@ func (s *search) check(ctx context.Context, c *candidate, due int) error {
 	if c.checked[under] = len(under.seeds); unmet {
 		c.unmet[under] = true
 	}
-	harm := m.harm(tolerated / 3)
+	harm := m.harm(job.Tolerated / 3)
 	if s.broken && under.sudden && !m.Grave && harm > 0 {
 		// Every mend slows some burst. That must not outweigh a steady loss, nor push the ramp up against the pause line.
 		if harm = min(harm, 1) / 1000; c.settings.Kmax > s.roomy {

@@ -191,6 +191,8 @@ func (o *Options) check(s *scenario.Scenario) error {
 		return errors.New("--goal finish needs a job, and no RoCE flow here has a size; give one, as in --set flows.NAME.size=10MB, or use --goal queue")
 	case o.Alone && len(o.Across) > 0:
 		return errors.New("--across none leaves no room for another --across; drop one")
+	case o.NIC && s.NIC.Controller != "dcqcn":
+		return fmt.Errorf("--nic searches nic.dcqcn, and nic.controller is %s; make that dcqcn, and name the other controller under hosts", s.NIC.Controller)
 	case o.NIC && s.NIC.DCQCN == nil:
 		return errors.New("--nic has nothing to search while nic.dcqcn is off; add --set nic.dcqcn=on")
 	}

@@ -38,7 +38,7 @@ func (t *Table) Line(r Row) string {
 	} else if us >= 100 {
 		digits = 1
 	}
-	time, alg, bus := fmt.Sprintf("%.*f", digits, us), fmt.Sprintf("%.2f", result.GBps(*r.AlgBW)), fmt.Sprintf("%.2f", result.GBps(*r.BusBW))
+	time, alg, bus := fmt.Sprintf("%.*f", digits, us), result.GBps(*r.AlgBW).String(), result.GBps(*r.BusBW).String()
 	return fmt.Sprintf(columns, int64(r.Size), r.Count, "float", reduction, root, time, alg, bus, "N/A", time, alg, bus, "N/A")
 }
 
@@ -48,7 +48,7 @@ func (t *Table) Footing() string {
 		return "#\n"
 	}
 	last := t.Rows[len(t.Rows)-1]
-	why := fmt.Sprintf("At %d B the ideal busbw of this fabric is %.2f GB/s, and its NICs could carry %.2f.", last.Size, result.GBps(last.IdealBusBW), result.GBps(last.LineBusBW))
+	why := fmt.Sprintf("At %d B the ideal busbw of this fabric is %v GB/s, and its NICs could carry %v.", last.Size, result.GBps(last.IdealBusBW), result.GBps(last.LineBusBW))
 	if g := (result.Group{Shortfall: last.Shortfall}); len(g.Shortfall) > 0 {
 		why += " Of that it loses " + g.Why() + "."
 	}

@@ -14,9 +14,7 @@ import (
 
 // Lint is the findings, and then the arithmetic and the values behind them.
 func Lint(w io.Writer, r *lint.Report) error {
-	sections := []string{lintHeading(r), Findings(r.Findings), lintThresholds(r), lintLoops(r), lintHeadroom(r), lintSettings(r)}
-	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n"))
-	return err
+	return writeSections(w, lintHeading(r), Findings(r.Findings), lintThresholds(r), lintLoops(r), lintHeadroom(r), lintSettings(r))
 }
 
 func lintHeading(r *lint.Report) string {

@@ -128,7 +128,7 @@ func qpTable(qps []watch.QP) string {
 	if len(qps) == 0 {
 		return ""
 	}
-	rows := [][]string{{"qp", "peer", "state", "payload", "goodput", "DCQCN rate", "CE", "resent"}}
+	rows := [][]string{{"qp", "peer", "state", "payload", "goodput", "allowed rate", "CE", "resent"}}
 	for _, qp := range qps {
 		// Each end knows only one of these, and a 0 would say that there were none.
 		marked, resent := Count(qp.Marked), "-"
@@ -171,7 +171,7 @@ func intervalLines(s, last *watch.Snapshot) string {
 		}
 		fmt.Fprintf(&b, "%s  qp %s %s  goodput %s", span, qpName(qp.Number), qpPeer(&qp), qp.Goodput.Approx())
 		if qp.Rate != nil {
-			b.WriteString("  DCQCN rate " + qp.Rate.Approx())
+			b.WriteString("  allowed rate " + qp.Rate.Approx())
 		}
 		b.WriteString("\n")
 	}

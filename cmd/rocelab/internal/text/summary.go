@@ -15,11 +15,15 @@ const mostRows = 24
 
 // Summary is a run at a glance.
 func Summary(w io.Writer, r *result.Result) error {
-	sections := []string{
+	return writeSections(w,
 		heading(r), collectives(r),
-		hang(strings.ToUpper(string(r.Verdict))+": "+r.Summary, "", "  ") + "\n",
+		hang(strings.ToUpper(string(r.Verdict))+": "+r.Summary, "", "  ")+"\n",
 		windows(r), queues(r), ports(r), assists(r), flows(r), groups(r), actions(r.Actions), Findings(r.Findings), checks(r),
-	}
+	)
+}
+
+// writeSections leaves out those that are empty, and parts the rest by a blank line.
+func writeSections(w io.Writer, sections ...string) error {
 	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n"))
 	return err
 }
@@ -49,7 +53,7 @@ func heading(r *result.Result) string {
 
 // collectives gives each one's figures as nccl-tests would, and why they are no higher.
 func collectives(r *result.Result) string {
-	gbps := func(r units.Rate) string { return fmt.Sprintf("%.2f", result.GBps(r)) }
+	gbps := func(r units.Rate) string { return result.GBps(r).String() }
 	rows, why := [][]string{{"collective", "", "ranks", "time", "algbw GB/s", "busbw GB/s", "ideal busbw", "of ideal", ""}}, ""
 	for _, g := range r.Groups {
 		if g.Collective == "" {

@@ -92,7 +92,7 @@ func beforeAndAfter(r *tune.Result) string {
 	add("verdict, worst seed", func(o *tune.Outcome) string { return string(o.Verdict) })
 	if r.After.BusBW != nil || r.Before != nil && r.Before.BusBW != nil {
 		add("busbw", func(o *tune.Outcome) string {
-			return or(o.BusBW, func(bw units.Rate) string { return fmt.Sprintf("%.2f GB/s", result.GBps(bw)) })
+			return or(o.BusBW, func(bw units.Rate) string { return fmt.Sprintf("%v GB/s", result.GBps(bw)) })
 		})
 	}
 	add("utilization", func(o *tune.Outcome) string { return Percent(o.Utilization) })

@@ -10,7 +10,7 @@ import (
 	"rocelab/lab/result"
 )
 
-func gigabytes(r units.Rate) string { return fmt.Sprintf("%.2f GB/s", result.GBps(r)) }
+func gigabytes(r units.Rate) string { return fmt.Sprintf("%v GB/s", result.GBps(r)) }
 
 // bandwidth leads with the first collective that finished.
 func (r run) bandwidth() []page.Stat {

@@ -12,6 +12,7 @@ import (
 	"rocelab/lab/internal/draw/chart"
 	"rocelab/lab/internal/draw/page"
 	"rocelab/lab/internal/judge/advice"
+	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
 )
 
@@ -107,7 +108,9 @@ func (r run) portTable() page.Section {
 	lead := map[string]int{}
 	for _, f := range r.Findings {
 		for _, where := range f.Where {
-			lead[where] = 1
+			if f.Code != catalog.Assumed { // which names every port
+				lead[where] = 1
+			}
 		}
 	}
 	lead[r.Bottleneck] = 2

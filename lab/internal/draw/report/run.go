@@ -43,7 +43,7 @@ func Run(w io.Writer, res *result.Result) error {
 	}
 	verdict, color := string(r.Verdict), page.VerdictColor(r.Verdict)
 	if len(catalog.Questioning(res)) > 0 {
-		if verdict += ", in doubt"; r.Verdict == result.Healthy || r.Verdict == result.Uncongested {
+		if verdict += ", in doubt"; advice.StepsDown(r.Verdict) == 0 {
 			color = chart.Grey
 		}
 	}

@@ -22,3 +22,18 @@ var Verdicts = []result.Verdict{result.Deadlocked, result.Lossy, result.PFCBound
 func Worst[T any](items []T, verdict func(T) result.Verdict) T {
 	return slices.MinFunc(items, func(a, b T) int { return slices.Index(Verdicts, verdict(a)) - slices.Index(Verdicts, verdict(b)) })
 }
+
+// StepsDown counts how far a verdict is below healthy. It is zero for the good ones.
+func StepsDown(v result.Verdict) int {
+	return max(slices.Index(Verdicts, result.Healthy)-slices.Index(Verdicts, v), 0)
+}
+
+// Gather lists, once each and in order, the codes that any of some items has. It is never nil.
+func Gather[T any](items []T, of func(T) []string) []string {
+	codes := []string{}
+	for _, item := range items {
+		codes = append(codes, of(item)...)
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}

@@ -4,13 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
 
-func (d *diagnosis) isNCCL(entry string) bool {
-	return slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && f.Collective != "" })
+// nccl is the entry with this name if it is one of NCCL's collectives, and otherwise nil.
+func (d *diagnosis) nccl(entry string) *scenario.Flow {
+	if i := slices.IndexFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && f.Collective != "" }); i >= 0 {
+		return &d.Flows[i]
+	}
+	return nil
 }
 
 var collectiveFixes = map[result.Cause]string{
@@ -25,7 +30,28 @@ var collectiveFixes = map[result.Cause]string{
 	result.CausePauses:           "see where the pauses begin",
 	result.CauseRepeats:          "see what was dropped, or came out of order",
 	result.CauseLinkDown:         "add paths that outlast that link",
-	result.CauseLatency:          "only a larger size, fewer hops or the tree will help",
+	result.CauseLatency:          "only a larger size or fewer hops will help",
+}
+
+// collectiveFix leaves out the keys that would change nothing in this run.
+func (d *diagnosis) collectiveFix(flow *scenario.Flow, loss result.Shortfall) string {
+	switch e := d.byName[loss.Where]; {
+	case loss.Cause == result.CauseThrottling && !d.marksMatter():
+		return "vary the settings of " + d.controller() + " with 'rocelab sweep'"
+	case loss.Cause == result.CauseCollisions && e != nil && d.Balance(e.id.Node) == dataplane.Adaptive:
+		return "a switch sees only its own queues, so give every leaf the same links to the spines"
+	case loss.Cause == result.CauseLatency && flow.Collective == scenario.AllReduce && flow.Algorithm != "tree":
+		return "only a larger size, fewer hops or algorithm: tree will help"
+	}
+	return collectiveFixes[loss.Cause]
+}
+
+// windowBound reports whether one of a collective's ranks may have too little in flight.
+func (d *diagnosis) windowBound(flow *scenario.Flow) bool {
+	return slices.ContainsFunc(flow.Among, func(id scenario.NodeID) bool {
+		_, ok := d.linted(d.Nodes[id].Name, catalog.WindowTooSmall)
+		return ok
+	})
 }
 
 // collectives explains each of NCCL's that gets under nine tenths of what its NICs could carry.
@@ -33,17 +59,21 @@ func (d *diagnosis) collectives() {
 	const enough, half = 0.9, 0.5
 	for i := range d.r.Groups {
 		g := &d.r.Groups[i]
-		if g.BusBW == nil || len(g.Shortfall) == 0 || float64(*g.BusBW) >= enough*float64(g.LineBusBW) || !d.isNCCL(g.Name) {
+		if g.BusBW == nil || len(g.Shortfall) == 0 || float64(*g.BusBW) >= enough*float64(g.LineBusBW) || d.nccl(g.Name) == nil {
 			continue
 		}
 		severity, first := result.Warning, g.Shortfall[0]
-		clause := fmt.Sprintf("%s gets a busbw of %.2f GB/s, where its NICs could carry %.2f", g.Name, result.GBps(*g.BusBW), result.GBps(g.LineBusBW))
-		if first.Cause == result.CauseLatency || first.Cause == result.CauseNVLink {
+		clause := fmt.Sprintf("%s gets a busbw of %v GB/s, where its NICs could carry %v", g.Name, result.GBps(*g.BusBW), result.GBps(g.LineBusBW))
+		fix, unavoidable := d.collectiveFix(d.nccl(g.Name), first), first.Cause == result.CauseLatency || first.Cause == result.CauseNVLink
+		if first.Cause == result.CauseLatency && d.windowBound(d.nccl(g.Name)) {
+			fix, unavoidable = "its queue pairs wait for ACKs, so allow more in flight, as for "+catalog.WindowTooSmall, false
+		}
+		if unavoidable {
 			severity = result.Note
 		} else if float64(*g.BusBW) < half*float64(g.LineBusBW) {
 			d.doubtAs(catalog.SlowCollective, clause)
 		}
 		where := slices.DeleteFunc([]string{g.Name, first.Where}, func(name string) bool { return name == "" })
-		d.add(severity, catalog.SlowCollective, where, collectiveFixes[first.Cause], "Entry %s. It loses %s.", clause, g.Why())
+		d.add(severity, catalog.SlowCollective, where, fix, "Entry %s. It loses %s.", clause, g.Why())
 	}
 }

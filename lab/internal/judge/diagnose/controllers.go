@@ -6,6 +6,7 @@ import (
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
 
 func (d *diagnosis) onlyDCQCN() bool {
@@ -47,9 +48,12 @@ func (d *diagnosis) signals(marks string) string {
 	return text
 }
 
-// otherController reports an idle port none of whose senders runs DCQCN.
+// reacts reports whether a host's DCQCN is on.
+func (d *diagnosis) reacts(host scenario.NodeID) bool { return d.NIC(host).DCQCN != nil }
+
+// otherController reports an idle port whose senders are slowed by some controller, and none by DCQCN.
 func (d *diagnosis) otherController(e *end) bool {
-	if e.roce() == nil || e.roce().AnySender(d.RunsDCQCN) {
+	if e.roce() == nil || d.onlyDCQCN() || e.roce().AnySender(d.reacts) {
 		return false
 	}
 	d.add(result.Note, catalog.OtherController, []string{e.name}, "vary its settings with 'rocelab sweep'",

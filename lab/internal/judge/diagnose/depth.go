@@ -33,7 +33,7 @@ func (d *diagnosis) outOfDepth() {
 		if nic.Profile == "paper" && nic.DCQCN != nil && e.link.Rate >= modern {
 			dated = append(dated, e.name)
 		}
-		if nic.Recovery != "selective" && nic.Window == 0 && nic.AdaptiveTimeout == 0 && !bounded[e.id.Node] && e.nic.Timeouts != nil && e.nic.Retransmits+*e.nic.Timeouts > 0 {
+		if nic.Recovery != "selective" && nic.Window == 0 && nic.Controller != "dctcp" && nic.AdaptiveTimeout == 0 && !bounded[e.id.Node] && e.nic.Timeouts != nil && e.nic.Retransmits+*e.nic.Timeouts > 0 {
 			unbounded, sent, resent, timeouts = append(unbounded, e.name), sent+e.nic.DataSent, resent+e.nic.Retransmits, timeouts+*e.nic.Timeouts
 		}
 	}
@@ -44,9 +44,7 @@ func (d *diagnosis) outOfDepth() {
 	overflowed := slices.ContainsFunc([]link.Reason{link.OverHeadroom, link.QueueLimit, link.BufferFull, link.WRED}, func(why link.Reason) bool {
 		return slices.ContainsFunc(d.ends, func(e *end) bool { return e.link.RoCEDrops > 0 && e.link.DropReasons[why.String()] > 0 })
 	})
-	harmed := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool {
-		return slices.Contains([]string{catalog.LowThroughput, catalog.StarvedFlows, catalog.FlowsFailed}, f.Code)
-	})
+	harmed := d.found(catalog.LowThroughput, catalog.StarvedFlows, catalog.FlowsFailed)
 	if unbounded != nil && overflowed && (2*resent > sent || harmed && timeouts > 0) {
 		d.add(result.Warning, catalog.GoBackCollapse, unbounded, tryNewer+", and with the messages that the program keeps outstanding (128 in perftest)",
 			"Go-back-N with no bound on what is in flight has collapsed: of the packets from %s, %s were repeats, with %s. Real NICs do better, as they bound that, slow down after a loss and time out sooner. So the drops are real, but the goodput is too low.",

@@ -67,7 +67,7 @@ func (d *diagnosis) order() {
 }
 
 type diagnosis struct {
-	// Survey is under the settings in force at the end of the run.
+	// Survey is under the settings in force at the end of the run, and the routes of most of its steady window.
 	*survey.Survey
 	r           *result.Result
 	lint        []result.Finding
@@ -111,8 +111,9 @@ func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 		d.lint = rules.Check(d.Survey)
 	}
 	d.controllers = d.Controllers()
-	if len(p.Changes) > 0 {
-		d.Survey = d.Under(usage.FinalNodes(p.Scenario, r.Duration))
+	routes := byPrevalence(traffic, r)
+	if len(p.Changes) > 0 || routes[0] != traffic {
+		d.Survey = routes[0].Under(usage.FinalNodes(p.Scenario, r.Duration))
 	}
 	for i := range r.Ports {
 		row := &r.Ports[i]
@@ -128,7 +129,29 @@ func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 		}
 	}
 	d.addStormers()
-	for _, q := range d.Queues {
+	d.addQueues(d.Queues)
+	for _, other := range routes[1:] {
+		d.addQueues(slices.DeleteFunc(other.Under(d.Settings).Queues, func(q *survey.Queue) bool { return d.byID[q.Port].queues != nil }))
+	}
+	return d
+}
+
+// byPrevalence lists the traffic under each set of routes that a run had, first that which held for most of the steady window.
+func byPrevalence(usual *survey.Traffic, r *result.Result) []*survey.Traffic {
+	from, until := r.Warmup.Time(), r.Duration.Time()
+	all, held := []*survey.Traffic{usual}, map[*survey.Traffic]units.Time{usual: until - from}
+	for _, detour := range usual.Detours {
+		if detour.From() < until {
+			all, held[detour.Traffic] = append(all, detour.Traffic), detour.Within(from, until)
+			held[usual] -= held[detour.Traffic]
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *survey.Traffic) int { return cmp.Compare(held[b], held[a]) })
+	return all
+}
+
+func (d *diagnosis) addQueues(queues []*survey.Queue) {
+	for _, q := range queues {
 		out := d.byID[q.Port]
 		out.queues = append(out.queues, q)
 		for _, t := range q.Turns {
@@ -137,7 +160,6 @@ func newDiagnosis(p *plan.Plan, r *result.Result) *diagnosis {
 			}
 		}
 	}
-	return d
 }
 
 // peer is nil where the far end is a real host.
@@ -174,6 +196,11 @@ func (d *diagnosis) pick(test func(*end) bool) []*end {
 
 func (d *diagnosis) add(severity result.Severity, code string, where []string, fix, format string, args ...any) {
 	d.r.Findings = append(d.r.Findings, result.Finding{Code: code, Severity: severity, Where: where, Fix: fix, Message: fmt.Sprintf(format, args...)})
+}
+
+// found reports whether the run has a finding with one of these codes so far.
+func (d *diagnosis) found(codes ...string) bool {
+	return slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return slices.Contains(codes, f.Code) })
 }
 
 // explain gives a verdict its cause, unless it has one or is another verdict.

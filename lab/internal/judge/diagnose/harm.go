@@ -220,7 +220,7 @@ func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 	var byEntry map[string][]*result.Flow
 	for _, g := range d.r.Groups {
 		t := running[g.Name]
-		slow := g.Slowdown != nil && !d.isNCCL(g.Name) && *g.Slowdown > 1/half
+		slow := g.Slowdown != nil && d.nccl(g.Name) == nil && *g.Slowdown > 1/half
 		// Flows that come at random have no round, and so no ideal of their own.
 		delayed := g.Finish == nil && g.Finished > 1 && g.SlowdownP50 != nil && *g.SlowdownP50 > farSlower
 		if slices.Contains(starved, g.Name) || !slow && !delayed && (t == nil || float64(t.got) >= half*payload*float64(t.due)) {

@@ -90,7 +90,7 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 	if q == nil && len(e.queues) > 0 {
 		return "traffic that is not RoCE, and never slows down, fills a lossless priority", "move it to a lossy priority with its flow's dscp, or cap its rate"
 	} else if q == nil {
-		return "traffic arrives that a link_down event sent this way", ""
+		return "traffic arrives that a failed link sent this way", ""
 	}
 	if f, ok := d.linted(e.name, catalog.QCNRouted, catalog.QCNOff); ok {
 		return catalog.Of(f.Code).Says, f.Fix
@@ -150,7 +150,7 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 func (d *diagnosis) sharedCNPs(e *end) (why, fix string) {
 	q := e.roce()
 	np := d.NIC(q.RoCE.To).CNP
-	if np == nil || np.Scope == "qp" || np.Interval == 0 || q.Lanes < 2 || e.roceMean() <= q.Curve.Kmax {
+	if np == nil || !q.AnySender(d.RunsDCQCN) || np.Scope == "qp" || np.Interval == 0 || q.Lanes < 2 || e.roceMean() <= q.Curve.Kmax {
 		return "", ""
 	}
 	// If every queue pair can have a CNP in each trip round the loop, sharing is not what holds the answer back.

@@ -29,6 +29,9 @@ var twists = [][]string{
 		"events=[{at: 50us, for: 100us, pause_storm: {from: h4}}]", "events=[{at: 0, pause_storm: {from: spine1}}]", "events=[{at: 50us, link_down: [leaf1, spine1]}]",
 		"events=[{at: 100us, set: {switch.ecn: off, nic.dcqcn: off}}]", "events=[{at: 0, loss: {port: 'leaf2:h4', probability: 5%}}]",
 	},
+	{"switch.balance=spray", "switch.balance=adaptive", "switch.balance=flowlet"},
+	{"hosts.h1..h3.nic.controller=dctcp", "hosts.h1..h6.nic.controller=timely", "hosts.h1..h6.nic.controller=qcn", "hosts.h1..h6.nic.profile=connectx7"},
+	{"nic.recovery=selective", "nic.reorder=true", "nic.window=4KB"},
 	{"warmup=0", "link.delay=20us", "link.delay=0", "link.rate=100G"},
 }
 
@@ -36,6 +39,7 @@ var workloads = []string{
 	"{name: a, from: h1..h3, to: h4}", "{name: b, from: h5..h6, to: h4, size: 50KB, every: 100us}", "{name: c, from: h1, to: h5, qps: 3, pcp: 3}",
 	"{name: d, from: h2, to: h4, op: udp, dscp: 26}", "{name: e, from: h3, to: h4, op: udp}", "{name: f, pattern: all-to-all, among: h1..h6, size: 20KB, op: read}",
 	"{name: g, from: h6, to: h4, ecn: off, rate: 5G, start: 200us}", "{name: h, pattern: poisson, among: h1..h6, load: 40%, sizes: [[1KB, 0%], [100KB, 100%]]}",
+	"{name: i, collective: all-reduce, among: h1..h6, size: 200KB}",
 }
 
 func TestAnyRunHasASoundDiagnosis(t *testing.T) {
@@ -74,7 +78,7 @@ func TestAnyRunHasASoundDiagnosis(t *testing.T) {
 			t.Errorf("%v: the trees hold %d of %d pauses", sets, pauses, want)
 		}
 		causes := map[result.Verdict]string{
-			result.Lossy: "error drop-", result.PFCBound: "pause-|slow-receiver|deadlock", result.OverThrottled: "throttled-|slow-recovery|slow-cnps",
+			result.Lossy: "error drop-", result.PFCBound: "pause-|slow-receiver|deadlock", result.OverThrottled: "throttled-|slow-recovery|slow-cnps|other-controller|out-of-order",
 		}
 		if cause, bad := causes[r.Verdict]; bad && !regexp.MustCompile(cause).MatchString(listed(r.Findings)) {
 			t.Errorf("%v: %s has no cause among %v", sets, r.Verdict, Codes(r.Findings))

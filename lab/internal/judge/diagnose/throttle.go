@@ -40,6 +40,9 @@ func (d *diagnosis) throttling() {
 	bottleneck := d.byName[d.r.Bottleneck]
 	if d.throttledBriefly() || d.otherController(bottleneck) {
 		return
+	} else if d.cutByNAKs() {
+		d.explain(result.OverThrottled, "The NICs slow down for each packet that they take for lost, so no threshold or step of DCQCN will mend it")
+		return
 	}
 	marker := most(d.pick(func(e *end) bool { return e.roce() != nil }), func(e *end) uint64 { return e.port.Steady.CEMarked })
 	if marker == nil {
@@ -49,12 +52,13 @@ func (d *diagnosis) throttling() {
 	}
 	q := marker.roce()
 	turn := most(q.Turns, func(t *survey.Turn) int {
-		if !t.Class.RoCE || d.NIC(t.From).DCQCN == nil {
+		if !t.Class.RoCE || !slices.ContainsFunc(t.Senders, d.reacts) {
 			return -1
 		}
 		return t.Lanes
 	})
-	rp := d.NIC(turn.From).DCQCN
+	sender := turn.Senders[max(slices.IndexFunc(turn.Senders, d.reacts), 0)]
+	rp := d.NIC(sender).DCQCN
 	if rp == nil || d.faultyNIC(q) {
 		return
 	}
@@ -92,7 +96,7 @@ func (d *diagnosis) throttling() {
 			"%s marked %s in the steady window with a mean queue of %s, on a ramp from %s to %s and %s. The cuts come too soon and too often for the senders to fill the link.",
 			marker.name, advice.Some(marks, "frame"), marker.roceMean().Approx(), q.Curve.Kmin.Approx(), q.Curve.Kmax.Approx(), q.Curve.Pmax)
 	default:
-		d.slowRecovery(marker, turn.From)
+		d.slowRecovery(marker, sender)
 	}
 }
 
@@ -213,7 +217,7 @@ func (d *diagnosis) promptCNPs(q *survey.Queue) string {
 
 // hiddenThrottling finds a port that is over-throttled although the bottleneck is busy.
 func (d *diagnosis) hiddenThrottling() {
-	if d.r.Verdict != result.Healthy {
+	if d.r.Verdict != result.Healthy || d.cutByNAKs() {
 		return
 	}
 	idle := slices.DeleteFunc(usage.Limiting(d.r), func(u usage.Use) bool {

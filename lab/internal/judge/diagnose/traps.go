@@ -2,12 +2,9 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 
 	"rocelab/dataplane/units"
-	"rocelab/lab/internal/engine/collective"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
@@ -117,9 +114,7 @@ func (d *diagnosis) overAtOnce() bool {
 // shortWindow finds a steady window that is over before the loop has gone round a few times.
 func (d *diagnosis) shortWindow() {
 	e := d.byName[d.r.Bottleneck]
-	if e == nil || e.roce() == nil || d.r.Warmup == 0 || slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool {
-		return f.Code == catalog.RunTooShort || f.Code == catalog.WarmupTooLong
-	}) {
+	if e == nil || e.roce() == nil || d.r.Warmup == 0 || d.found(catalog.RunTooShort, catalog.WarmupTooLong) {
 		return
 	}
 	least := d.leastWindow(e.roce())
@@ -199,7 +194,7 @@ func (d *diagnosis) stillStarting() {
 	const parts = 4
 	busy := steadyMeans(d, d.series(e.name).Utilization, parts)
 	rp := d.NIC(q.RoCE.From).DCQCN
-	if rp == nil || d.r.Steady.Throttled == 0 || busy[0] >= leastUtilization || slices.Contains(d.NIC(q.RoCE.From).Faults, "no-recovery") {
+	if rp == nil || d.r.Steady.Throttled == 0 || d.cutByNAKs() || busy[0] >= leastUtilization || slices.Contains(d.NIC(q.RoCE.From).Faults, "no-recovery") {
 		return
 	}
 	var cnps uint64
@@ -220,167 +215,4 @@ func (d *diagnosis) stillStarting() {
 		"The senders were still climbing back from their first cuts: %s was %s busy in the first quarter of the steady window, and %s in the last. These are figures of the start-up.",
 		e.name, percent(busy[0], 1), percent(busy[parts-1], 1))
 	d.doubt(catalog.RunTooShort)
-}
-
-// marksUnanswered covers "healthy" with an open loop. Under other verdicts the pauses or drops tell of it.
-func (d *diagnosis) marksUnanswered() {
-	if d.r.Verdict != result.Healthy {
-		return
-	}
-	var flows []*result.Flow
-	var marks uint64
-	var why, fix string
-	hosts := map[string]scenario.NodeID{}
-	for n, node := range d.Nodes {
-		hosts[node.Name] = scenario.NodeID(n)
-	}
-	for i := range d.r.Flows {
-		f := &d.r.Flows[i]
-		if f.CEPackets == 0 || f.Op == scenario.UDP {
-			continue
-		}
-		if cause, mend := d.openLoop(hosts[f.From], hosts[f.To]); cause != "" {
-			if flows, marks = append(flows, f), marks+f.CEPackets; why == "" {
-				why, fix = cause, mend
-			}
-		}
-	}
-	if flows != nil {
-		// One open end is enough to leave a loop open, so close them all.
-		var ends []string
-		for _, f := range flows {
-			ends = append(ends, f.From, f.To)
-		}
-		fix = cmp.Or(d.lintFixes(slices.Compact(slices.Sorted(slices.Values(ends))), catalog.DCQCNOff, catalog.NICFault), fix)
-		d.add(result.Warning, catalog.MarksUnanswered, flowNames(flows), fix, "%s slowed nobody, as %s. Only the size of the load, or the end of the run, kept the fabric from pausing or dropping.", advice.Some(marks, "mark"), why)
-		d.doubt(catalog.MarksUnanswered)
-	}
-}
-
-// longUnmarkedQueue finds a port that was congested and told nobody.
-func (d *diagnosis) longUnmarkedQueue() {
-	const loops = 10
-	if d.r.Verdict != result.Uncongested && d.r.Verdict != result.Healthy {
-		return
-	}
-	long := d.pick(func(e *end) bool {
-		q := e.roce()
-		return q != nil && q.AnySender(d.HearsMarks) && e.priority(int(q.Priority)).CEMarked == 0 && d.leastRoCEPeak(e) > q.Rate.BytesIn(loops*q.Loop)
-	})
-	if len(long) == 0 {
-		return
-	}
-	e := most(long, func(e *end) units.Time { return e.link.Rate.TimeFor(d.leastRoCEPeak(e)) })
-	q, peak, atLeast := e.roce(), d.leastRoCEPeak(e), ""
-	if peak < e.port.QueueMax {
-		atLeast = "RoCE of at least "
-	}
-	f, ok := d.linted(e.name, catalog.ECNOff, catalog.ECNAboveBuffer)
-	if !q.RoCE.Class.ECT && q.Curve.On {
-		f, ok = d.linted(d.Nodes[q.RoCE.From].Name, catalog.NotECT)
-	}
-	if key, kmax := d.CurveKey(q), advice.Down(min(peak/2, q.Rate.BytesIn(loops*q.Loop))); !ok && q.Curve.Kmin > kmax/2 && !d.deaf(e) && !d.squeezed(e) {
-		f.Fix = advice.Fix("mark sooner, if that wait matters", advice.Switch(d.Scenario, ids(long), advice.To(key+"kmin", kmax/10), advice.To(key+"kmax", kmax)))
-	}
-	if f.Code == catalog.ECNOff {
-		f.Fix = "turn marking on, as for ecn-off, and look again"
-	}
-	d.add(result.Warning, catalog.LongUnmarkedQueue, names(long), f.Fix, "%s queued %s, a wait of %s, and marked nothing: %s.%s",
-		e.name, atLeast+peak.Approx(), q.Rate.TimeFor(peak).Approx(), d.unmarked(e), others(names(long), " This holds at %s."))
-	d.doubt(catalog.LongUnmarkedQueue, result.Uncongested)
-}
-
-// unfinished finds entries whose percentiles leave out enough flows to move the 99th.
-func (d *diagnosis) unfinished() {
-	open := map[string]int{}
-	for i := range d.r.Flows {
-		if f := &d.r.Flows[i]; f.Size != nil && f.State == result.FlowRunning && f.Op != scenario.UDP {
-			open[f.Name]++
-		}
-	}
-	biased := slices.DeleteFunc(slices.Clone(d.r.Groups), func(g result.Group) bool { return 100*open[g.Name] <= g.Flows })
-	if len(biased) == 0 || d.r.Ended != result.AtDuration {
-		return
-	}
-	var entries []string
-	for _, g := range biased {
-		entries = append(entries, g.Name)
-	}
-	g, effect := biased[0], "Its completion times cover only the rest, and so look better than they are: the slow flows are those left out."
-	if g.Finished == 0 {
-		effect = "It has no completion time."
-	}
-	// Flows that start up to the end need an end of their own.
-	var settings []advice.Setting
-	for _, f := range d.Flows {
-		switch key := "flows." + advice.Step(f.Name); {
-		case f.Pattern == scenario.Poisson && f.Duration == 0:
-			settings = append(settings, advice.To(key+".duration", d.lasted()-f.Start))
-		case f.Every > 0 && f.Count == 0:
-			settings = append(settings, advice.To(key+".count", int64((d.lasted()-f.Start-1)/f.Every)+1))
-		}
-	}
-	duration := "null"
-	if slices.ContainsFunc(d.Flows, isEndless) {
-		duration = (4 * d.lasted()).String()
-	}
-	fix := advice.Fix("let them finish", advice.Set(append(slices.Compact(settings), advice.To("duration", duration))...))
-	starved := slices.ContainsFunc(d.r.Findings, func(f result.Finding) bool { return f.Code == catalog.StarvedFlows && slices.Contains(f.Where, g.Name) })
-	if bounded := duration != "null"; bounded && (starved || d.r.Total.Retransmits > 0) || !d.wouldFinish(g.Name, bounded) {
-		fix = "they move too slowly to tell how long they need: mend what holds them up"
-	}
-	d.add(result.Warning, catalog.UnfinishedFlows, entries, fix,
-		"%s of the %s of %s had not finished when the run ended. %s%s", advice.Count(open[g.Name]), advice.Some(g.Flows, "flow"), g.Name, effect, others(entries, " This holds for %s."))
-}
-
-// wouldFinish reports whether an entry's flows move, and if the run is to be bounded, whether one moves fast enough to end in as much time again.
-func (d *diagnosis) wouldFinish(entry string, bounded bool) bool {
-	if slices.ContainsFunc(d.Events, func(e scenario.Event) bool { return e.For == 0 && (e.PauseStorm != nil || e.LinkDown != nil) }) {
-		return false
-	}
-	// A collective goes at the pace of its slowest flow, which may not yet have told on the others.
-	if bounded && slices.ContainsFunc(d.Flows, func(f scenario.Flow) bool { return f.Name == entry && collective.Is(&f) }) {
-		return !slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool { return f.Name == entry && f.Size != nil && 2*f.Delivered < *f.Size })
-	}
-	type pair struct{ from, to string }
-	seen := map[pair]bool{}
-	return !bounded || slices.ContainsFunc(d.r.Flows, func(f result.Flow) bool {
-		// A later round waits behind the first that is unfinished.
-		if f.Name != entry || f.State != result.FlowRunning || f.Size == nil || seen[pair{f.From, f.To}] {
-			return false
-		}
-		seen[pair{f.From, f.To}] = true
-		justBegun := 10*(d.r.Duration-f.Start) < d.window()
-		return justBegun || rateOf(f.Goodput).BytesIn(d.lasted()) > *f.Size-f.Delivered
-	})
-}
-
-// missedEvents finds the events that did nothing, so that the run did not try what its file says.
-func (d *diagnosis) missedEvents(caught []int) {
-	if d.r.Ended == result.Interrupted || d.r.Ended == result.Spoiled {
-		return
-	}
-	var missed []string
-	var why, fix string
-	for i, e := range slices.Backward(d.Events) {
-		switch pick := cmp.Or(e.Drop, e.Mark); {
-		case e.At > 0 && e.At >= d.r.Duration.Time():
-			why, fix = fmt.Sprintf("it is due at %s, and the run ended at %s", e.At.Approx(), when(d.r.Duration)), "bring the event forward, or make the run longer"
-		case pick != nil && caught[i] == 0 && (pick.To != nil || pick.Next || pick.QP != nil || d.Live != nil && d.Flows[pick.Flow].StandIn):
-			why = fmt.Sprintf("no RoCEv2 data packet that fits it reached its last link while the event lasted, from %s on", e.At.Approx())
-			fix = "name a host, a queue pair and a PSN that are in use in that time, or write psn: next"
-		case pick != nil && caught[i] == 0:
-			flow := &d.Flows[pick.Flow]
-			why = fmt.Sprintf("no packet of flow %s with PSN %d reached its last link while the event lasted, from %s on", flow.Name, pick.PSN, e.At.Approx())
-			fix = fmt.Sprintf("name a PSN that is sent in that time: the flow's first is %d, and each packet takes one", flow.PSN)
-		default:
-			continue
-		}
-		missed = append(missed, strconv.Itoa(e.Entry+1))
-	}
-	slices.Reverse(missed)
-	if missed = slices.Compact(missed); missed != nil {
-		d.add(result.Warning, catalog.EventMissed, nil, fix, "Event %s of %d did nothing: %s.%s", missed[0], d.Events[len(d.Events)-1].Entry+1, why, others(missed, " The events that did nothing are %s."))
-		d.doubt(catalog.EventMissed, result.Healthy, result.Uncongested)
-	}
 }

@@ -94,7 +94,7 @@ func (d *diagnosis) summary() string {
 	if stated != nil {
 		text += " (" + strings.Join(stated, ", ") + ")"
 	}
-	switch good := d.r.Verdict == result.Healthy || d.r.Verdict == result.Uncongested; {
+	switch good := advice.StepsDown(d.r.Verdict) == 0; {
 	case good && doubts != "":
 		text = "Do not rely on this verdict: " + doubts + ". " + text
 	case doubts != "":

@@ -12,6 +12,9 @@ import (
 // Slight is the share of a job's time that is too little to change a setting for.
 const Slight = 0.02
 
+// Tolerated is the share of its speed that a workload may lose for a shorter queue or a better verdict.
+const Tolerated = 0.03
+
 // Sized reports whether an entry is RoCE with a set amount to move.
 func Sized(f scenario.Flow) bool {
 	return f.Op != scenario.UDP && (f.Size > 0 || f.Pattern == scenario.Listed)

@@ -13,7 +13,7 @@ import (
 func (c *checker) qcn(q *survey.Queue) {
 	for _, t := range q.Turns {
 		for _, host := range t.Senders {
-			if !t.Class.RoCE || c.NIC(host).Controller != "qcn" {
+			if !t.Class.RoCE || !runsQCN(c.NIC(host)) {
 				continue
 			}
 			switch upstream := c.Port(t.In).Peer; {
@@ -21,7 +21,7 @@ func (c *checker) qcn(q *survey.Queue) {
 				c.report(failure(catalog.QCNRouted, ""), q.Port, float64(q.Offered)/float64(q.Rate), func(at where) (string, string) {
 					return fmt.Sprintf("QCN cannot hold the queue at %s. Its message goes to the source MAC of a frame, which behind a router is that of %s, and it is not IP, so it never reaches %s.%s",
 							c.name(q.Port), c.Nodes[upstream.Node].Name, c.Nodes[host].Name, at.worstOf(c.name(q.Port))),
-						advice.Fix("use ECN, whose marks cross routers", c.set(c.running("qcn"), advice.To("controller", "dcqcn")))
+						advice.Fix("use ECN, whose marks cross routers", c.set(c.Hosts(runsQCN), advice.To("controller", "dcqcn")))
 				})
 			case !c.Switch(q.Port).QCN.Priorities.Has(q.Priority):
 				c.report(failure(catalog.QCNOff, fmt.Sprint(q.Priority)), q.Port, 0, func(at where) (string, string) {
@@ -33,14 +33,7 @@ func (c *checker) qcn(q *survey.Queue) {
 	}
 }
 
-func (c *checker) running(controller string) (hosts []scenario.PortID) {
-	for id, n := range c.Settings {
-		if n.Host != nil && len(n.Ports) > 0 && n.Host.NIC.Controller == controller {
-			hosts = append(hosts, scenario.PortID{Node: scenario.NodeID(id)})
-		}
-	}
-	return hosts
-}
+func runsQCN(nic *scenario.NIC) bool { return nic.Controller == "qcn" }
 
 // unsteered finds READs from a host whose controller lives on ACKs, since their responses get none.
 func (c *checker) unsteered() {

@@ -63,7 +63,7 @@ func (c *checker) lapse(id scenario.PortID, severity result.Severity) {
 	if margin >= wait {
 		return
 	}
-	c.report(graded(severity, catalog.HeadroomShort, "lapse"), id, float64(wait-margin), func(at where) (string, string) {
+	c.report(faultKey{severity, catalog.HeadroomShort, "lapse"}, id, float64(wait-margin), func(at where) (string, string) {
 		pfc := &c.Switch(id).PFC
 		return fmt.Sprintf("The pauses of %s can lapse, and then no headroom is enough. It renews a pause of %d quanta at %s, which leaves %s, but the renewal can take %s behind a frame that is being sent.%s",
 			c.name(id), pfc.Quanta, pfc.Refresh, margin.Approx(), wait.Approx(), at.worstOf(c.name(id))), lastingPauses(c.Survey, at.ports)
@@ -92,7 +92,7 @@ func (c *checker) headroom(t *survey.Turn, severity result.Severity) {
 	switch {
 	case h.Computed:
 	case h.Has < h.Need():
-		c.report(graded(severity, catalog.HeadroomShort, ""), t.In, float64(safe), func(at where) (string, string) {
+		c.report(faultKey{severity, catalog.HeadroomShort, ""}, t.In, float64(safe), func(at where) (string, string) {
 			enough := "That is too little for any cable."
 			if reach, ok := h.Reach(); ok {
 				enough = "It is lossless up to " + advice.Length(reach) + "."

@@ -267,7 +267,7 @@ func (c *checker) notECT(t *survey.Turn) {
 		return
 	}
 	c.report(warning(catalog.NotECT, t.Flow.Name), c.Port(t.In).Peer, 0, func(at where) (string, string) {
-		harm := "no switch can mark it, and DCQCN never slows it"
+		harm := "no switch can mark it, so its sender never hears of congestion"
 		if c.Switch(t.Out).ECN.DropNotECT {
 			harm = c.name(t.Out) + " drops it where it would have marked, lossless or not"
 		}

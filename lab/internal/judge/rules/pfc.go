@@ -59,7 +59,7 @@ func (c *checker) lossy(t *survey.Turn, prio wire.Priority) {
 	c.report(failure(catalog.RoCELossy, fmt.Sprint(className(t.Class, qos), t.Class.DSCP, prio, lossless)), t.In, 0, func(at where) (string, string) {
 		message := fmt.Sprintf("RoCE data enters %s as %s and lands in priority %d", at, className(t.Class, qos), prio)
 		harm := "A full queue drops it, and each loss makes the sender go back and repeat all that followed."
-		if c.NIC(t.From).Recovery == "selective" {
+		if c.RepeatsSelectively(t.From, t.To) && (t.Flow == nil || t.Flow.Op != scenario.Read) {
 			harm = "A full queue drops it. Selective repeat mends most losses in a round trip, but a message's last packets cost a timeout."
 		}
 		if lossless == 0 {
@@ -95,17 +95,12 @@ func losslessDSCP(qos *link.QoS, lossless wire.PrioritySet) (wire.DSCP, bool) {
 // sendOn writes the flags that move a turn's class to another DSCP, wherever it is sent.
 func (c *checker) sendOn(t *survey.Turn, dscp wire.DSCP) string {
 	var flows []advice.Setting
-	var hosts []scenario.PortID
 	for _, f := range c.Flows {
 		if set := advice.To("flows."+advice.Step(f.Name)+".dscp", dscp); f.Op != scenario.UDP && f.DSCP != nil && *f.DSCP == t.Class.DSCP && !slices.Contains(flows, set) {
 			flows = append(flows, set)
 		}
 	}
-	for n, node := range c.Settings {
-		if node.Host != nil && len(node.Ports) > 0 && node.Host.NIC.DataDSCP == t.Class.DSCP {
-			hosts = append(hosts, scenario.PortID{Node: scenario.NodeID(n)})
-		}
-	}
+	hosts := c.Hosts(func(nic *scenario.NIC) bool { return nic.DataDSCP == t.Class.DSCP })
 	return advice.Fix("", advice.Set(flows...), c.set(hosts, advice.To("data_dscp", dscp)))
 }
 

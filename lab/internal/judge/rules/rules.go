@@ -2,7 +2,9 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"rocelab/lab/internal/judge/advice"
@@ -15,13 +17,23 @@ import (
 // mostChanges is how many instants of set events are checked, after the settings at the start.
 const mostChanges = 20
 
-// Check judges the settings at the start, and then those that set events bring.
-// Errors come first.
+// Check judges the settings at the start, then those that set events bring, and then
+// the ports to which link_down events send the traffic. Errors come first.
 func Check(s *survey.Survey) []result.Finding {
 	c := &checker{faults: map[faultKey]*fault{}}
-	c.check(s, "")
+	c.check(s)
+	c.tell("", "")
 	for _, change := range s.Changes[:min(len(s.Changes), mostChanges)] {
-		c.check(s.Under(change.Nodes), "From "+change.At.Approx()+", after a set event: ")
+		c.check(s.Under(change.Nodes))
+		// No flag outranks an event.
+		c.tell("From "+change.At.Approx()+", after a set event: ", "change the set event")
+	}
+	for _, detour := range s.Detours {
+		c.checkPorts(detour.Under(s.Settings))
+		c.cycle()
+		// A fault that the usual paths have too is most often the same setting, with the same fix.
+		c.open = slices.DeleteFunc(c.open, func(f *fault) bool { return len(f.told) > 0 })
+		c.tell("From "+detour.From().Approx()+", while a link is down: ", "")
 	}
 	if len(s.Changes) > mostChanges {
 		c.findings = append(c.findings, result.Finding{
@@ -76,7 +88,17 @@ func (w where) worstOf(name string) string {
 	return fmt.Sprintf(" This holds at %s (%s); the figures are those of %s.", advice.Some(len(w.names), "port"), w, name)
 }
 
-func (c *checker) check(s *survey.Survey, when string) {
+func (c *checker) check(s *survey.Survey) {
+	c.checkPorts(s)
+	c.hosts()
+	c.windows()
+	c.order()
+	c.unsteered()
+	c.cycle()
+}
+
+// checkPorts applies the rules that depend on which ports the traffic crosses.
+func (c *checker) checkPorts(s *survey.Survey) {
 	c.Survey, c.open = s, nil
 	for _, q := range s.Queues {
 		if c.qcn(q); q.AnySender(s.HearsMarks) {
@@ -93,19 +115,14 @@ func (c *checker) check(s *survey.Survey, when string) {
 	c.links()
 	c.cnps()
 	c.scheduling()
-	c.hosts()
-	c.windows()
-	c.order()
-	c.unsteered()
-	c.cycle()
+}
+
+// tell makes a finding of each open fault. A fix that is given replaces theirs.
+func (c *checker) tell(when, onlyFix string) {
 	for _, f := range c.open {
-		at := where{f.ports, advice.Names(s.Scenario, f.ports)}
+		at := where{f.ports, advice.Names(c.Scenario, f.ports)}
 		message, fix := f.describe(at)
-		if when != "" {
-			// No flag outranks an event.
-			fix = "change the set event"
-		}
-		c.findings = append(c.findings, result.Finding{Code: f.code, Severity: f.severity, Message: when + message, Where: at.names, Fix: fix})
+		c.findings = append(c.findings, result.Finding{Code: f.code, Severity: f.severity, Message: when + message, Where: at.names, Fix: cmp.Or(onlyFix, fix)})
 		for _, id := range f.ports {
 			f.told[id] = true
 		}
@@ -134,10 +151,6 @@ func (c *checker) report(key faultKey, port scenario.PortID, badness float64, de
 
 func failure(code, variant string) faultKey { return faultKey{result.Error, code, variant} }
 func warning(code, variant string) faultKey { return faultKey{result.Warning, code, variant} }
-
-func graded(severity result.Severity, code, variant string) faultKey {
-	return faultKey{severity, code, variant}
-}
 
 func (c *checker) name(id scenario.PortID) string { return advice.Name(c.Scenario, id) }
 

@@ -89,7 +89,7 @@ func (c *checker) sharedHeadroom() {
 				advice.List(advice.Names(c.Scenario, d.ports)), room, d.all.Approx(), outcome), c.moreSharedHeadroom(at.ports, d.all*parts)
 		}
 		for _, id := range d.ports {
-			c.report(graded(severity, catalog.SharedHeadroomShort, ""), id, float64(d.all*parts), describe)
+			c.report(faultKey{severity, catalog.SharedHeadroomShort, ""}, id, float64(d.all*parts), describe)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // windows finds queue pairs that may have too little in flight for even an equal share of their path.
 func (c *checker) windows() {
-	var lanes map[scenario.PortID]units.Rate
+	var lanes map[scenario.PortID]float64
 	for i := range c.Connections {
 		con := &c.Connections[i]
 		bounds := c.boundsOf(con)
@@ -20,14 +20,16 @@ func (c *checker) windows() {
 			continue
 		}
 		if lanes == nil {
-			lanes = map[scenario.PortID]units.Rate{}
-			for _, q := range c.Queues {
-				lanes[q.Port] += units.Rate(q.Lanes)
+			lanes = map[scenario.PortID]float64{}
+			for _, t := range c.Turns {
+				if t.Class.RoCE {
+					lanes[t.Out] += t.Portions
+				}
 			}
 		}
 		share, path := c.Offer(con), con.Lanes[0].Path
 		for _, id := range path {
-			share = min(share, c.Port(id).Link.Rate/max(lanes[id], 1))
+			share = min(share, units.Rate(float64(c.Port(id).Link.Rate)/max(lanes[id], 1)))
 		}
 		trip, from := c.RoundTrip(path), scenario.PortID{Node: con.From}
 		need := share.BytesIn(trip)
@@ -76,12 +78,7 @@ func (c *checker) boundsOf(con *plan.Connection) (bounds []bound) {
 func (c *checker) raise(b bound, con *plan.Connection, need units.Bytes) string {
 	const most = 1 << 16
 	count := int(min(need/b.unit+2, most))
-	var hosts []scenario.PortID
-	for id, n := range c.Settings {
-		if n.Host != nil && len(n.Ports) > 0 {
-			hosts = append(hosts, scenario.PortID{Node: scenario.NodeID(id)})
-		}
-	}
+	hosts := c.Hosts(func(*scenario.NIC) bool { return true })
 	switch b.key {
 	case outstanding:
 		return advice.Set(advice.To("flows."+advice.Step(con.Flow.Name)+".outstanding", count))

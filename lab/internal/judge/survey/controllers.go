@@ -37,3 +37,8 @@ func (s *Survey) Controllers() (names []string) {
 	slices.Sort(names)
 	return names
 }
+
+// RepeatsSelectively reports whether a loss between two hosts is mended without going back, which takes both.
+func (s *Survey) RepeatsSelectively(from, to scenario.NodeID) bool {
+	return s.NIC(from).Recovery == "selective" && s.NIC(to).Recovery == "selective"
+}

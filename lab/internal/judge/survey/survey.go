@@ -121,13 +121,8 @@ func (s *Survey) Switch(id scenario.PortID) *scenario.Switch {
 }
 
 // Reacting lists the ports of the hosts whose DCQCN is on.
-func (s *Survey) Reacting() (ports []scenario.PortID) {
-	for n, node := range s.Settings {
-		if node.Host != nil && len(node.Ports) > 0 && node.Host.NIC.DCQCN != nil {
-			ports = append(ports, scenario.PortID{Node: scenario.NodeID(n)})
-		}
-	}
-	return ports
+func (s *Survey) Reacting() []scenario.PortID {
+	return s.Hosts(func(nic *scenario.NIC) bool { return nic.DCQCN != nil })
 }
 
 // Feeding lists the ports that feed some egress ports: in an open survey, all those of their switches.
@@ -233,4 +228,14 @@ func (s *Survey) CurveKey(q *Queue) string {
 // priority that does not exist have an origin: that of the section.
 func (s *Survey) ECNOff(id scenario.PortID) bool {
 	return s.Origin(id, "switch.ecn.per_priority.8").Stated
+}
+
+// Hosts lists the ports of the hosts whose NICs pass a test.
+func (s *Survey) Hosts(test func(*scenario.NIC) bool) (ports []scenario.PortID) {
+	for n, node := range s.Settings {
+		if node.Host != nil && len(node.Ports) > 0 && test(&node.Host.NIC) {
+			ports = append(ports, scenario.PortID{Node: scenario.NodeID(n)})
+		}
+	}
+	return ports
 }

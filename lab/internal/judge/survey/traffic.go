@@ -5,6 +5,7 @@ package survey
 import (
 	"slices"
 
+	"rocelab/dataplane"
 	"rocelab/dataplane/link"
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
@@ -24,7 +25,7 @@ type Class struct {
 // Priority is the one that a port gives the class.
 func (c Class) Priority(qos *link.QoS) wire.Priority {
 	p := wire.Packet{IPVersion: 4, Class: wire.NewTrafficClass(c.DSCP, wire.NotECT), Tagged: c.Tagged, Tag: wire.NewTag(0, c.PCP)}
-	return (*link.QoS)(qos).Classify(&p)
+	return qos.Classify(&p)
 }
 
 // Turn is the traffic of one class from one port of a switch to another.
@@ -40,6 +41,8 @@ type Turn struct {
 	Offered units.Rate
 	// Lanes counts its queue pairs, and Held the endless ones for which Out is the tightest port.
 	Lanes, Held int
+	// Portions counts a queue pair that is spread over several paths by the share of it that comes this way.
+	Portions float64
 	// Loop is the longest time from a mark until the slower data arrives.
 	Loop units.Time
 	// Ports is how many ports In stands for: 1, except in an open survey.
@@ -54,11 +57,24 @@ type Traffic struct {
 	Open bool
 	// Turns is ordered by Out and then by In.
 	Turns []Turn
+	// Routers are the plan's, except in a Detour.
+	Routers []*dataplane.Router
+	// Detours is empty in an open survey, which has every port already.
+	Detours []*Detour
+
+	rerouted bool
 }
 
 // Trace follows every lane.
 func Trace(p *plan.Plan) *Traffic {
-	t := &Traffic{Plan: p, Open: len(p.Flows) == 0 || p.Live != nil}
+	t := &Traffic{Plan: p, Open: len(p.Flows) == 0 || p.Live != nil, Routers: p.Routers}
+	if t.trace(); !t.Open {
+		t.traceDetours()
+	}
+	return t
+}
+
+func (t *Traffic) trace() {
 	if t.Open {
 		t.traceOpen()
 		for i := range t.Turns {
@@ -73,7 +89,6 @@ func Trace(p *plan.Plan) *Traffic {
 		}
 		return advice.Compare(a.In, b.In)
 	})
-	return t
 }
 
 // ClassOf is that of a connection's data.
@@ -95,7 +110,8 @@ func (t *Traffic) traceLanes() {
 	for i := range t.Connections {
 		c := &t.Connections[i]
 		class := ClassOf(c)
-		for n, lane := range c.Lanes {
+		for n := range c.Lanes {
+			lane := t.lane(c, n)
 			loop, held := t.loop(lane.Path, c.To), tightest(c, lane)
 			if ways = ways[:0]; lane.Spread {
 				ways = t.Ways(t.Routers, c, n)
@@ -117,6 +133,7 @@ func (t *Traffic) traceLanes() {
 					turn.Senders = append(turn.Senders, c.From)
 				}
 				turn.Offered, turn.Loop = min(turn.Offered+units.Rate(w.Share*float64(t.Offer(c))), t.Port(in).Link.Rate), max(turn.Loop, loop)
+				turn.Portions += w.Share
 				// Where its ways meet again, it is still one queue pair.
 				if out != counted {
 					if turn.Lanes, counted = turn.Lanes+1, out; w.Hop == held {
@@ -146,8 +163,8 @@ func (t *Traffic) tightest() func(*plan.Connection, plan.Lane) int {
 	sharing := map[scenario.PortID]units.Rate{}
 	for i := range t.Connections {
 		if c := &t.Connections[i]; endless(c) {
-			for _, lane := range c.Lanes {
-				for _, id := range lane.Path {
+			for n := range c.Lanes {
+				for _, id := range t.lane(c, n).Path {
 					sharing[id]++
 				}
 			}

@@ -12,7 +12,7 @@ const pfcOnly = `
 	switch.ecn: off
 	nic: {profile: connectx7, mtu: 4096, dcqcn: off}`
 
-func busbw(r *result.Result) float64 { return result.GBps(*r.Groups[0].BusBW) }
+func busbw(r *result.Result) float64 { return float64(result.GBps(*r.Groups[0].BusBW)) }
 
 func gather(b *table) {
 	const incast = "topology.leaf_spine: {leaves: 2, spines: 16, hosts_per_leaf: 16}\n"
