@@ -34,6 +34,16 @@ func (c *Config) Name() string {
 	return strings.Join(names, ", ")
 }
 
+// read takes some files afresh, with the switch's options.
+func (c *Config) read(files []*qos.File) (*qos.Input, []*qos.Port) {
+	in := c.input
+	in.Files = files
+	in.FindPlatform()
+	ports := c.format.Read(&in)
+	in.FinishBalance(c.format.Title)
+	return &in, ports
+}
+
 // Edit writes the lines that give thresholds to the queue that holds a scenario's priority, by the switch's own names.
 // It imports the files with those lines after them, and fails unless that curve alone has changed.
 // Junos's percentages refer to pool, unless the files were read with a queue-buffer.
@@ -70,10 +80,7 @@ func (c *Config) Edit(t Thresholds, priority int, pool units.Bytes) (Snippet, er
 // verify reads the files and then text, and compares every port with what it was.
 // A profile is one curve, so the same queue of other ports may follow it, and so may other lossless queues.
 func (c *Config) verify(text string, p qos.Paste, targets []qos.Target) (notes []string, err error) {
-	in := c.input
-	in.Files = append(slices.Clone(in.Files), qos.NewFile("the lines", text))
-	in.FindPlatform()
-	after := c.format.Read(&in)
+	in, after := c.read(append(slices.Clone(c.input.Files), qos.NewFile("the lines", text)))
 	warnings, err := in.Finish()
 	if i := slices.IndexFunc(warnings, func(w string) bool { return strings.HasPrefix(w, "the lines:") }); i >= 0 && err == nil {
 		err = errors.New(warnings[i])

@@ -154,11 +154,8 @@ func importFiles(files []file, o Options) (*Partial, error) {
 		return nil, fmt.Errorf("%s: name one port for the switch, and one for the NIC", files[0].Name)
 	}
 	if system != nil {
-		in := &qos.Input{Files: ofSwitch, Port: strings.Join(o.ports, ""), Apply: o.apply, Speed: o.speed, Metres: o.metres, Chip: o.facts.Chip}
-		p.config = &Config{format: system, input: *in}
-		in.FindPlatform()
-		ports := system.Read(in)
-		in.FinishBalance(system.Title)
+		p.config = &Config{format: system, input: qos.Input{Files: ofSwitch, Port: strings.Join(o.ports, ""), Apply: o.apply, Speed: o.speed, Metres: o.metres, Chip: o.facts.Chip}}
+		in, ports := p.config.read(ofSwitch)
 		o.facts.Balance = in.Balance
 		if o.facts.Chip = in.Chip; in.Chip.V.Name != "" && system != &sonic.Format {
 			in.Warn(in.Chip.From, "the buffer settings that the files lack are those that SONiC gives a %s, and %s may differ; --chip off leaves them out", in.Chip.V, system.Title)
@@ -166,6 +163,7 @@ func importFiles(files []file, o Options) (*Partial, error) {
 		if err := p.add(system, in, ports, o); err != nil {
 			return nil, err
 		}
+		p.enterChanged()
 	}
 	p.listLeft(files)
 	// With the other device's settings alone, lint would pass a pair of which it has seen half.
@@ -183,6 +181,25 @@ func importFiles(files []file, o Options) (*Partial, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// enterChanged reads the switch again without its later files, so that a line which they override is not called unused.
+func (p *Partial) enterChanged() {
+	c := p.config
+	for n := 1; n < len(c.input.Files); n++ {
+		in, ports := c.read(c.input.Files[:n])
+		facts := c.facts
+		facts.Chip, facts.Balance = in.Chip, in.Balance
+		for _, port := range ports {
+			if port.Name == "" || mapping.Find(c.chosen, port.Name) != nil {
+				r := mapping.Switch("", port, facts)
+				if p.root.Get("link.length") != nil {
+					r.Used = append(r.Used, port.Metres.From)
+				}
+				p.ledger.UsedBefore(in, port, append(r.Node.Sources(), r.Used...))
+			}
+		}
+	}
 }
 
 // add maps one device.

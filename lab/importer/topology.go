@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,7 +19,7 @@ var topologyStart = regexp.MustCompile(`^\s*\d+[ \t]+\d+[ \t]+\d+\s+(\d+\s+)*\d+
 // topology is the fabric of such a file. Node n is the host h(n+1), or the switch s(n+1).
 type topology struct {
 	Links []topologyLink `json:"links"`
-	// Switches names them all, since one with a single link would be taken for a host.
+	// Switches names all that a link reaches, since one with a single link would be taken for a host.
 	Switches map[string]struct{} `json:"switches"`
 
 	file     string
@@ -40,13 +41,27 @@ type word struct {
 	line int
 }
 
-func readTopology(name, text string) (*topology, error) {
-	var words []word
-	for i, line := range strings.Split(text, "\n") {
-		for _, w := range strings.Fields(line) {
-			words = append(words, word{w, i + 1})
+const (
+	linkColumns          = 5
+	mostNodes, mostLinks = 1_000_000, 40_000
+)
+
+// wordsOf stops once it has more than any topology can.
+func wordsOf(text string) (words []word) {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		for w := range strings.FieldsSeq(line) {
+			if words = append(words, word{w, number}); len(words) > 3+mostNodes+linkColumns*mostLinks {
+				return words
+			}
 		}
 	}
+	return words
+}
+
+func readTopology(name, text string) (*topology, error) {
+	words := wordsOf(text)
 	t := &topology{Switches: map[string]struct{}{}, file: qos.Printable(name)}
 	var err error
 	number := func(w word, below int) int {
@@ -56,9 +71,8 @@ func readTopology(name, text string) (*topology, error) {
 		}
 		return n
 	}
-	const columns, most, mostLinks = 5, 1_000_000, 40_000
-	nodes, switches, links := number(words[0], most), number(words[1], most), number(words[2], most)
-	if want := 3 + switches + columns*links; err != nil {
+	nodes, switches, links := number(words[0], mostNodes), number(words[1], mostNodes), number(words[2], mostNodes)
+	if want := 3 + switches + linkColumns*links; err != nil {
 		return nil, err
 	} else if switches == 0 || links > mostLinks {
 		return nil, fmt.Errorf("%s:%d: a topology needs a switch, and may have up to %d links; this has %d switches and %d links", t.file, words[0].line, mostLinks, switches, links)
@@ -67,18 +81,21 @@ func readTopology(name, text string) (*topology, error) {
 	} else if len(words) > want {
 		t.warnings = append(t.warnings, fmt.Sprintf("%s:%d: what follows the %d links of the first line is left out, as ns-3 leaves it", t.file, words[want].line, links))
 	}
+	isSwitch := map[int]bool{}
 	for _, w := range words[3:][:switches] {
-		t.Switches[fmt.Sprint("s", number(w, nodes)+1)] = struct{}{}
+		isSwitch[number(w, nodes)] = true
 	}
 	nameOf := func(w word) string {
-		n := strconv.Itoa(number(w, nodes) + 1)
-		if _, ok := t.Switches["s"+n]; ok {
-			return "s" + n
+		n := number(w, nodes)
+		if !isSwitch[n] {
+			return fmt.Sprint("h", n+1)
 		}
-		return "h" + n
+		name := fmt.Sprint("s", n+1)
+		t.Switches[name] = struct{}{}
+		return name
 	}
 	places, lossy := map[[2]string]int{}, false
-	for row := range slices.Chunk(words[3+switches:][:columns*links], columns) {
+	for row := range slices.Chunk(words[3+switches:][:linkColumns*links], linkColumns) {
 		l := topologyLink{Between: [2]string{nameOf(row[0]), nameOf(row[1])}, Count: 1, line: row[0].line}
 		slices.Sort(l.Between[:])
 		rate, badRate := units.ParseRate(row[2].text)
@@ -114,18 +131,12 @@ func (l topologyLink) yaml() string {
 	return text + "}"
 }
 
-// switchesYAML leaves out those that no link reaches.
 func (t *topology) switchesYAML() string {
 	var switches []string
-	for _, l := range t.Links {
-		for _, name := range l.Between {
-			if name[0] == 's' {
-				switches = append(switches, name+": {}")
-			}
-		}
+	for _, name := range slices.Sorted(maps.Keys(t.Switches)) {
+		switches = append(switches, name+": {}")
 	}
-	slices.Sort(switches)
-	return "switches: {" + strings.Join(slices.Compact(switches), ", ") + "}"
+	return "switches: {" + strings.Join(switches, ", ") + "}"
 }
 
 func (t *topology) yaml() []byte {

@@ -31,3 +31,17 @@ func TestAMistakeInATopologyNamesItsOwnLine(t *testing.T) {
 		}
 	}
 }
+
+func TestASwitchWithNoLinkIsLeftOutOfATopology(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "t.txt")
+	if err := os.WriteFile(path, []byte("4 2 2\n2 3\n0 2 1Gbps 1us 0\n1 2 1Gbps 1us 0\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	p, err := importer.Import([]string{path}, importer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text, err := p.MarshalJSON(); err != nil || !strings.Contains(string(text), `"switches":{"s3":{}}`) || !strings.Contains(string(p.YAML()), "switches: {s3: {}}") {
+		t.Errorf("%s and %s, %v", text, p.YAML(), err)
+	}
+}

@@ -12,7 +12,7 @@ var (
 	junosQueue      = regexp.MustCompile(`^Queue: (\d{1,2}), Forwarding class`)
 	junosMarks      = regexp.MustCompile(`ECN Marked packets: ([^\s,]+)`)
 	junosInputDrops = regexp.MustCompile(`(Drops|Resource errors): ([^\s,]+)`)
-	nxosGroup       = regexp.MustCompile(`^\| (?:(\w+) )?QOS GROUP ?(\d{0,2})`)
+	nxosGroup       = regexp.MustCompile(`^\| (?:(\w+) )?QOS GROUP ?(\d{0,2})(?: \[(\w+)\])?`)
 )
 
 // beginBlock reports whether a line heads a block of one port's counters.
@@ -122,7 +122,8 @@ func (r *tableReader) junosQueues(_ string, cells []string) bool {
 var nxosLines = map[string]column{
 	"Tx Pkts": queueSent, "ECN Pkts": queueMark, "ECN Marked Pkts": queueMark,
 	"Dropped Pkts": queueDrop, "WRED/AFD & Tail Drop Pkts": queueDrop, "WRED & Tail Drop Pkts": queueDrop, "WD & Tail Drop Pkts": {discards, "WD"},
-	"Shutdown": {stalls, "shutdowns"}, "Total pkts dropped": {discards, "shutdowns"},
+	// The watchdog's lines that begin with Total are taken to cover only its last shutdown.
+	"Shutdown": {stalls, "shutdowns"}, "Aggregate pkts dropped": {discards, "shutdowns"}, "Aggregate Ingress pkts dropped": {ingressDiscards, "shutdowns"},
 }
 
 // nxos reads "show queuing", "show queuing pfc-queue detail" and "show interface priority-flow-control detail".
@@ -134,7 +135,9 @@ func (r *tableReader) nxos(fields []string) {
 	case strings.Contains(text, "QOS GROUP"):
 		r.queue = wholePort // the groups of control and SPAN have no number
 		if m != nil && m[1] == "" && m[2] != "" {
-			r.queue, _ = queueNamed(m[2])
+			if r.queue, _ = queueNamed(m[2]); m[3] != "" && r.port != "" {
+				r.status(r.port, r.queue, m[3] == "Shutdown")
+			}
 		}
 	case strings.HasPrefix(text, "Per Slice"):
 		r.section = "slice"

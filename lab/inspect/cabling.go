@@ -94,7 +94,7 @@ func (r *tableReader) lldpd(fields []string) {
 func (r *tableReader) neighbour(local, peer string, portNames ...string) {
 	if local = portName(local); local != "" && peer != "" {
 		r.found = true
-		r.switchNamed(r.device).port(local).cable = cable{peer: printable(peer), portNames: portNames, host: hostPort.MatchString(portNames[0])}
+		r.portNamed(local).cable = cable{peer: printable(peer), portNames: portNames, host: hostPort.MatchString(portNames[0])}
 	}
 }
 
@@ -195,7 +195,7 @@ func (f *fabric) join(hosts []*hostDumps) {
 	}
 	var odd, assumed []string
 	for _, p := range f.ports {
-		if p.sw != nil && p.ends == nil {
+		if p.sw != nil && p.ends == nil && len(p.sw.toward[p.owner]) <= maxParallel {
 			p.ends = p.sw.toward[p.owner]
 		}
 		if p.assumed && (p.received.rose() || p.sent.rose()) {

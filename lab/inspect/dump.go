@@ -16,11 +16,6 @@ import (
 	"rocelab/lab/internal/files/textfile"
 )
 
-const (
-	maxDump      = 16 << 20
-	maxDumpLines = 200_000
-)
-
 // counterID names a counter. The device is empty where the dump does not say.
 type counterID struct{ device, name string }
 
@@ -68,7 +63,7 @@ func (d *dump) atBoot() *dump {
 func readText(name string, r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxDump+1))
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", name, withoutPath(err))
+		return "", textfile.Named(name, err)
 	}
 	if len(data) > maxDump {
 		return "", fmt.Errorf("%s: not a pcap or pcapng capture, and at over 16 MiB too long for a dump of counters; 'editcap -F pcapng' converts other captures", name)
@@ -87,7 +82,7 @@ func readText(name string, r io.Reader) (string, error) {
 func (d *dump) readFolder(folder *os.File) error {
 	entries, err := folder.ReadDir(4096)
 	if err != nil && err != io.EOF {
-		return fmt.Errorf("%s: %w", d.name, withoutPath(err))
+		return textfile.Named(d.name, err)
 	}
 	slices.SortFunc(entries, func(a, b os.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, e := range entries {
@@ -106,7 +101,6 @@ func (d *dump) readFolder(folder *os.File) error {
 }
 
 var (
-	colours        = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 	ethtoolCommand = regexp.MustCompile(`\bethtool\s+(?:-S|--statistics)\s+([\w.@-]+)`)
 	fileHeading    = regexp.MustCompile(`^==> (.+) <==$`)
 	sysfsPath      = regexp.MustCompile(`([^/]+)/ports/(\d+)/(?:hw_)?counters/[^/]+$`)
@@ -125,7 +119,8 @@ func (d *dump) parse(firstLine int, text string) error {
 			line, rest = line+strings.Count(rest[:n], "\n")-1, rest[n:]
 			continue
 		}
-		if err := d.parseLine(strings.TrimSpace(colours.ReplaceAllString(this, ""))); err != nil {
+		this, _ = textfile.FromTerminal(this)
+		if err := d.parseLine(strings.TrimSpace(this)); err != nil {
 			return fmt.Errorf("%s:%d: %w", d.name, line, err)
 		}
 		rest = next

@@ -10,8 +10,10 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"rocelab/dataplane/units"
+	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/scenario"
 )
 
@@ -35,9 +37,6 @@ type Report struct {
 	Counters *Counters
 }
 
-// maxFiles bounds memory, since each has a buffer of its own.
-const maxFiles = 128
-
 // Files reads captures, merged by time, or else dumps of counters, earlier first: one
 // or two of a host, or any number that include a switch's. If ctx ends, a capture is reported as far as it was read.
 func Files(ctx context.Context, paths []string, o Options) (Report, error) {
@@ -54,7 +53,7 @@ func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 			defer in.file.Close()
 		}
 		if err != nil {
-			return Report{}, fmt.Errorf("%s: %w", in.name, withoutPath(err))
+			return Report{}, textfile.Named(in.name, err)
 		}
 		if in.isCapture {
 			captures = append(captures, in)
@@ -73,54 +72,63 @@ func Files(ctx context.Context, paths []string, o Options) (Report, error) {
 		return Report{Capture: c}, err
 	}
 
+	c, err := readDumps(ctx, dumps, captures, o)
+	return Report{Counters: c}, err
+}
+
+// readDumps takes the captures only to refuse them, once the other files have proved to be dumps.
+func readDumps(ctx context.Context, dumps, captures []*input, o Options) (*Counters, error) {
 	var s session
+	var size, lines int
 	texts := make([]string, len(dumps))
 	for i, in := range dumps {
 		if in.isFolder {
 			continue
 		}
-		var err error
-		if texts[i], err = readText(in.name, in.data); err == nil {
-			err = s.read(i, in.name, texts[i])
+		text, err := readText(in.name, in.data)
+		if err != nil {
+			return nil, err
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return Report{}, err
+		if size, lines = size+len(text), lines+strings.Count(text, "\n"); size > maxAllDumps {
+			return nil, tooMany(maxAllDumps>>20, "MiB")
+		} else if lines > maxAllDumpsLines {
+			return nil, tooMany(maxAllDumpsLines, "lines")
 		}
+		if err := cmp.Or(s.read(i, in.name, text), ctx.Err()); err != nil {
+			return nil, err
+		}
+		texts[i] = text
 	}
 	if len(s.switches) > 0 {
 		if i := slices.IndexFunc(dumps, func(in *input) bool { return in.isFolder }); i >= 0 {
-			return Report{}, fmt.Errorf("%s is a folder; beside a switch's counters, name the files in it", dumps[i].name)
+			return nil, fmt.Errorf("%s is a folder; beside a switch's counters, name the files in it", dumps[i].name)
 		}
 		if len(captures) > 0 {
-			return Report{}, mixed(captures[0], dumps[0])
+			return nil, mixed(captures[0], dumps[0])
 		}
-		c, err := s.explain(o)
-		return Report{Counters: c}, err
+		return s.explain(o)
 	}
 
-	var parsed []*dump
-	for i, in := range dumps {
+	// The first stands for the moment of boot.
+	parsed := []*dump{nil}
+	for i, in := range dumps[:min(len(dumps), 3)] {
 		d, err := readDump(in, texts[i])
 		if err != nil {
-			return Report{}, err
+			return nil, err
 		}
 		parsed = append(parsed, d)
 	}
 	switch {
 	case len(captures) > 0:
-		return Report{}, mixed(captures[0], dumps[0])
+		return nil, mixed(captures[0], dumps[0])
 	case o.Cabling != nil:
-		return Report{}, errNoSwitch
+		return nil, errNoSwitch
 	case len(dumps) != 1 && len(dumps) != 2:
-		return Report{}, fmt.Errorf("give one dump of counters or two, not %d, with all of a host's devices in each: rocelab inspect BEFORE AFTER", len(dumps))
+		return nil, fmt.Errorf("give one dump of counters or two, not %d, with all of a host's devices in each: rocelab inspect BEFORE AFTER", len(dumps))
 	case o.LinkRate != 0:
-		return Report{}, errors.New("--rate is for a capture or a switch; a NIC's counters give pause times themselves")
+		return nil, errors.New("--rate is for a capture or a switch; a NIC's counters give pause times themselves")
 	}
-	if len(parsed) == 1 {
-		parsed = []*dump{nil, parsed[0]}
-	}
-	c, err := compare(parsed[0], parsed[1], o.Interval)
-	return Report{Counters: c}, err
+	return compare(parsed[len(dumps)-1], parsed[len(dumps)], o.Interval)
 }
 
 var errNoSwitch = errors.New("--cabling is for the counters of switches, and these files have none")

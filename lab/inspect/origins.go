@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rocelab/dataplane/wire"
 	"rocelab/lab/result"
 )
 
@@ -17,7 +18,7 @@ type PauseOrigin struct {
 	// Cause is congestion, slow-receiver, storm, cycle or unknown.
 	Cause result.PauseCause `json:"cause"`
 	// Priority is nil where the counters there are not by priority.
-	Priority *int `json:"priority"`
+	Priority *wire.Priority `json:"priority"`
 	// Path has the ports that were paused in turn, nearest first. Reached has the hosts
 	// that were paused at the end of it, or where a port's peer is not known, that port.
 	Path    []string `json:"path"`
@@ -56,6 +57,8 @@ type tracer struct {
 	received, sent map[*switchPort]tally
 	explained      map[*switchPort]bool
 	origins        []*origin
+	// entered counts the times that the pauses of unlisted origins have reached a switch.
+	entered map[*switchDump]int
 }
 
 func (f *fabric) trace() {
@@ -105,7 +108,7 @@ func (f *fabric) trace() {
 }
 
 func (f *fabric) traceIn(q queue) []*origin {
-	t := tracer{priority: q, received: map[*switchPort]tally{}, sent: map[*switchPort]tally{}, explained: map[*switchPort]bool{}}
+	t := tracer{priority: q, received: map[*switchPort]tally{}, sent: map[*switchPort]tally{}, explained: map[*switchPort]bool{}, entered: map[*switchDump]int{}}
 	for _, p := range f.ports {
 		t.received[p], t.sent[p] = p.in(q, pausesReceived), p.in(q, pausesSent)
 	}
@@ -126,10 +129,13 @@ func (f *fabric) traceIn(q queue) []*origin {
 		}
 	}
 	// What is left leads round in a ring. Leaves that pause each other through two spines look so too, and their marks show it.
-	left := where(f.ports, func(p *switchPort) bool { return t.paused(p) && !t.explained[p] })
+	left := map[*switchPort]bool{}
+	for _, p := range f.ports {
+		left[p] = t.paused(p) && !t.explained[p]
+	}
 	for _, sw := range f.switches {
 		pausing := where(sw.ports, func(p *switchPort) bool {
-			return t.sent[p].rose() && slices.ContainsFunc(p.ends, func(end *switchPort) bool { return slices.Contains(left, end) })
+			return t.sent[p].rose() && slices.ContainsFunc(p.ends, func(end *switchPort) bool { return left[end] })
 		})
 		if pausing != nil {
 			if o := t.congested(sw, pausing); o.port != nil && o.port.marks.rose() {
@@ -137,8 +143,8 @@ func (f *fabric) traceIn(q queue) []*origin {
 			}
 		}
 	}
-	for _, p := range left {
-		if !t.explained[p] {
+	for _, p := range f.ports {
+		if left[p] && !t.explained[p] {
 			t.add(&origin{cause: result.ByCycle, sw: p.owner, port: p, weighed: p, pauses: t.received[p]})
 		}
 	}
@@ -233,6 +239,12 @@ func (t *tracer) add(o *origin) {
 	listed := len(t.origins) <= maxFollowed
 	crossed, met := map[*switchPort]bool{}, map[*switchPort]bool{o.port: true}
 	for steps := []step{{o.sw, o.port}}; len(steps) > 0; steps = steps[1:] {
+		// By then they have come in by two ports, and so have left by all.
+		if !listed {
+			if t.entered[steps[0].sw]++; t.entered[steps[0].sw] > 3 {
+				continue
+			}
+		}
 		for _, p := range steps[0].sw.ports {
 			if p == steps[0].by || crossed[p] || !t.sent[p].rose() {
 				continue
@@ -267,7 +279,7 @@ func (o *origin) public() PauseOrigin {
 		out.Port, out.Peer = o.port.name, o.port.peer
 	}
 	if o.priority >= 0 {
-		out.Priority = new(int(o.priority))
+		out.Priority = new(wire.Priority(o.priority))
 	}
 	return out
 }

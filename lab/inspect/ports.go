@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-const maxSwitchCounters = 1_000_000
-
 // queue is the number of a queue or of a priority, which are taken to be the same.
 type queue int
 
@@ -101,14 +99,6 @@ type switchPort struct {
 	received, sent, marks, packets, storms tally
 	// drops are those of every queue and of the ingress, and roceDrops those known to be of a queue that pauses or marks.
 	drops, roceDrops tally
-}
-
-func (sw *switchDump) port(name string) *switchPort {
-	if sw.byName[name] == nil {
-		sw.byName[name] = &switchPort{owner: sw, name: name}
-		sw.ports = append(sw.ports, sw.byName[name])
-	}
-	return sw.byName[name]
 }
 
 func (p *switchPort) label() string { return p.owner.name + ":" + p.name }

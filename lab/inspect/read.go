@@ -12,6 +12,7 @@ import (
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 	"rocelab/lab/internal/files/capture"
+	"rocelab/lab/internal/files/textfile"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog/seen"
 	"rocelab/lab/internal/judge/trace"
@@ -77,7 +78,7 @@ func readCaptures(ctx context.Context, inputs []*input, o Options) (*Capture, er
 	for _, in := range inputs {
 		r, err := capture.NewReader(in.data)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", in.name, withoutPath(err))
+			return nil, textfile.Named(in.name, err)
 		}
 		if src := (&source{name: in.name, reader: r, lane: -1}); s.advance(src) {
 			live = append(live, src)
@@ -121,7 +122,7 @@ func (s *scan) advance(src *source) bool {
 		}
 		s.truncated = true
 		s.findings.add(result.Warning, seen.Truncated,
-			fmt.Sprintf("%s: %v. The results cover the %s before that.", src.name, withoutPath(err), advice.Some(src.frames, "frame")), "")
+			fmt.Sprintf("%v. The results cover the %s before that.", textfile.Named(src.name, err), advice.Some(src.frames, "frame")), "")
 	}
 	return false
 }

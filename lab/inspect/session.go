@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"rocelab/lab/internal/files/textfile"
 )
 
 // session is what was typed at any number of switches and hosts, and what they answered.
@@ -16,9 +18,9 @@ type session struct {
 	// others are the commands whose output held no switch's table. Some are those of NICs.
 	others []*command
 	// barren are the files with no switch's table.
-	barren   []string
-	commands int
-	counters int
+	barren []string
+	// These count what has been read, against its limit.
+	commands, ports, counters int
 }
 
 // command is a prompt and the lines up to the next.
@@ -39,7 +41,6 @@ var (
 	barePrompt = regexp.MustCompile(`^(\w[\w.-]*)(?:\([\w./,:-]*\))*[#>]\s*([a-z].*|(?i:sh(?:ow)? .*)|)$`)
 	overSSH    = regexp.MustCompile(`\bssh\s(?:.*?[\s@])??([\w.-]+)\s+["']?(?:sudo|show|nv|net|cli|lldpctl|ethtool|rdma|sonic-clear|clear)\b`)
 	clearing   = regexp.MustCompile(`\bsonic-clear .*counters|\bclear .*(?:count|statistics|pfc)|\b(?:pfc|queue|wred)stat -c`)
-	pager      = regexp.MustCompile(` ?--More-- ?|---\(more[ \d%]*\)---|\x08+ *\x08*`)
 	momentWord = regexp.MustCompile(`(?i)(?:^|[-_./ ])(?:before|after|old|new|early|late|pre|post)(?:$|([-_./ ]))`)
 )
 
@@ -57,9 +58,7 @@ func (s *session) read(file int, name, text string) error {
 	number, tables := 0, s.commands-len(s.others)
 	for line := range strings.SplitSeq(text, "\n") {
 		number++
-		if strings.ContainsAny(line, "\x1b\b") || strings.Contains(line, "ore") {
-			line = pager.ReplaceAllString(colours.ReplaceAllString(line, ""), "")
-		}
+		line, _ = textfile.FromTerminal(line)
 		if device, typed, ok := prompt(line); ok {
 			if err := s.take(c); err != nil {
 				return err
@@ -93,7 +92,9 @@ func prompt(line string) (device, typed string, ok bool) {
 
 func (s *session) take(c *command) error {
 	s.commands++
-	c.id = s.commands
+	if c.id = s.commands; c.id > maxCommands {
+		return fmt.Errorf("%s:%d: %w", c.fileName, c.line, tooMany(maxCommands, "commands"))
+	}
 	if sw := s.byName[strings.ToLower(c.device)]; sw != nil && clearing.MatchString(c.text) {
 		sw.clears++
 	}
@@ -148,21 +149,29 @@ type hostDumps struct {
 
 func (s *session) hosts() ([]*hostDumps, error) {
 	var hosts []*hostDumps
+	counters := 0
 	byName, lastFile := map[string]*hostDumps{}, map[string]int{}
 	for _, c := range s.others {
 		if s.byName[strings.ToLower(c.device)] != nil {
 			continue
 		}
 		h := byName[c.device]
-		if h == nil {
+		if h == nil && len(hosts) == maxHosts {
+			return nil, fmt.Errorf("%s:%d: %w", c.fileName, c.line, tooMany(maxHosts, "hosts"))
+		} else if h == nil {
 			h = &hostDumps{name: c.device}
 			hosts, byName[c.device] = append(hosts, h), h
 		}
 		if len(h.dumps) == 0 || lastFile[h.name] != c.file {
 			h.dumps, lastFile[h.name] = append(h.dumps, newDump(c.fileName)), c.file
 		}
-		if err := h.dumps[len(h.dumps)-1].parse(c.line, strings.Join(c.lines, "\n")); err != nil {
+		d := h.dumps[len(h.dumps)-1]
+		before := len(d.order)
+		if err := d.parse(c.line, strings.Join(c.lines, "\n")); err != nil {
 			return nil, err
+		}
+		if counters += len(d.order) - before; counters > maxCounters {
+			return nil, fmt.Errorf("%s:%d: %w", c.fileName, c.line, tooMany(maxCounters, "counters of NICs"))
 		}
 	}
 	for _, h := range hosts {

@@ -330,6 +330,8 @@ func TestBadTablesAreRefused(t *testing.T) {
 		`dump0:3: TxPfc of Ethernet1 is "1.2e9"`:  {head + "Et1 5 1.2e9\n"},
 		"dump0:4: RxPfc of Ethernet1 comes twice": {head + "Et1 5 5\nEt1 6 6\n"},
 		"earlier dump first":                      {head + "Et1 5 5\n", head + "Et1 4 5\n"},
+		"a has over 4096 ports":                   {head + repeated(maxSwitchPorts+1, "Et%d 1 1\n")},
+		"over 10000 hosts":                        {head + "Et1 1 1\n" + repeated(maxHosts+1, "h%d#\n")},
 		"hold no count":                           {head + "Et1 N/A N/A\n"},
 		"does not name its port":                  {"rx-stats\n rx-pfc-stats\n pause-packets 4\n"},
 	} {
@@ -337,9 +339,32 @@ func TestBadTablesAreRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	s := session{counters: maxSwitchCounters}
-	if err := s.read(0, "dump", head+"Et1 1 1\n"); err == nil || !strings.Contains(err.Error(), "over 1000000 counters") {
-		t.Errorf("past the limit: %v", err)
+	for want, s := range map[string]session{"over 1000000 counters": {counters: maxCounters}, "over 65536 ports": {ports: maxPorts}, "over 500000 commands": {commands: maxCommands}} {
+		if err := s.read(0, "dump", head+"Et1 1 1\n"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func repeated(n int, format string) string {
+	var b strings.Builder
+	for i := range n {
+		fmt.Fprintf(&b, format, i)
+	}
+	return b.String()
+}
+
+func TestNXOSWatchdog(t *testing.T) {
+	dump := func(state string, shutdowns, last, all int) string {
+		return fmt.Sprintf("a# show queuing pfc-queue detail\nEthernet1/2 Interface PFC watchdog: [Enabled]\n| QOS GROUP 3 [%s] PFC [YES] PFC-COS [3]\n"+
+			"| Shutdown| %d|\n| Total pkts dropped| %d|\n| Aggregate pkts dropped| %d|\n| Aggregate Ingress pkts dropped| %[4]d|\n", state, shutdowns, last, all)
+	}
+	c := mustExplain(t, Options{}, dump("Active", 1, 90, 90), dump("Active", 2, 5, 95))
+	if !strings.Contains(c.Summary, "dropped at least 10 packets") || has(c, "counter-reset") {
+		t.Errorf("a lesser storm: %s (%s)", c.Summary, codes(c.Findings))
+	}
+	if c := mustExplain(t, Options{}, dump("Shutdown", 1, 0, 0), dump("Shutdown", 1, 0, 0)); c.Verdict != result.PFCBound || !has(c, "watchdog") {
+		t.Errorf("a storm that outlasts both dumps: %s (%s)", c.Verdict, codes(c.Findings))
 	}
 }
 

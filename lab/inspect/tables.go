@@ -327,8 +327,23 @@ func (r *tableReader) moment(sw *switchDump) moment {
 	return moment{file: r.file, command: r.id, clears: sw.clears, since: r.since}
 }
 
+// portNamed finds or adds a port of the switch at the prompt.
+func (r *tableReader) portNamed(name string) *switchPort {
+	sw := r.switchNamed(r.device)
+	if sw.byName[name] == nil {
+		sw.byName[name] = &switchPort{owner: sw, name: name}
+		sw.ports = append(sw.ports, sw.byName[name])
+		if r.ports++; r.ports > maxPorts {
+			r.fail("%w", tooMany(maxPorts, "ports"))
+		} else if len(sw.ports) > maxSwitchPorts {
+			r.fail("%s has over %d ports; if they are those of several switches, put a line such as 'leaf1#' above each dump", sw.name, maxSwitchPorts)
+		}
+	}
+	return sw.byName[name]
+}
+
 func (r *tableReader) status(port string, q queue, stormed bool) {
-	p := r.switchNamed(r.device).port(port)
+	p := r.portNamed(port)
 	if p.stormed = slices.DeleteFunc(p.stormed, func(other queue) bool { return other == q }); stormed {
 		p.stormed = append(p.stormed, q)
 	}
@@ -345,12 +360,12 @@ func (r *tableReader) count(port string, q queue, name string, c column, cell st
 		return
 	}
 	r.found = true
-	sw := r.switchNamed(r.device)
-	p := sw.port(port)
+	p := r.portNamed(port)
+	sw := p.owner
 	i := slices.IndexFunc(p.series, func(s *series) bool { return s.queue == q && s.name == name })
 	if i < 0 {
-		if r.counters++; r.counters > maxSwitchCounters {
-			r.fail("the switches have over %d counters together; inspect one part of the fabric at a time", maxSwitchCounters)
+		if r.counters++; r.counters > maxCounters {
+			r.fail("%w", tooMany(maxCounters, "counters of switches"))
 		}
 		i, p.series = len(p.series), append(p.series, &series{name: name, column: c, queue: q})
 		if c.family == watchdogFamily && len(sw.watchdogs) > 0 && sw.watchdogs[0].command < r.id {

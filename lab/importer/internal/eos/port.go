@@ -234,6 +234,7 @@ func (p *port) finish() {
 	w := qos.Watchdog{
 		Detect:  p.watchdog.Detect.Or(p.fallback.Detect),
 		Restore: p.watchdog.Restore.Or(p.fallback.Restore),
+		Poll:    p.watchdog.Poll.Or(p.fallback.Poll),
 		Action:  p.watchdog.Action.Or(p.fallback.Action),
 	}
 	switch {

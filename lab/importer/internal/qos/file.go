@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"rocelab/lab/internal/files/textfile"
 )
 
 // File is a text with its pager marks and prompts taken out.
@@ -27,9 +29,6 @@ type Line struct {
 }
 
 var (
-	escape = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b[=>]`)
-	// A pager rubs its mark out with backspaces and blanks.
-	pager = regexp.MustCompile(`(?i)(?: ?-{2,3} ?\(?more(?: \d+%)?\)? ?-{2,3}(?:\(\d+%\))?(?:, next page.*?Control-C)?|<--- more --->)(?: ?\x08+ *\x08+)?`)
 	// In turn: user@host:~$, [user@host dir]#, switch(config-if)#, and a bare $.
 	prompt = regexp.MustCompile(`^\s*(?:[\w.-]+@[\w.:~/-]+ ?[$#>%]|\[[\w.-]+@[^\]]*\][$#]|[A-Za-z][\w.-]* ?(?:\([^()]*\))?[#>]|\$ )\s*`)
 	// numbered is a heading such as Broadcom's APP#0:, which looks like a prompt.
@@ -42,13 +41,8 @@ func NewFile(name, text string) *File {
 	number := 0
 	for raw := range strings.SplitSeq(text, "\n") {
 		number++
-		if strings.Contains(raw, "\x1b") {
-			raw = escape.ReplaceAllString(raw, "")
-		}
 		l := Line{From: Source{File: f.Name, Line: number}}
-		if l.paged = strings.Contains(raw, "--") && pager.MatchString(raw); l.paged {
-			raw = pager.ReplaceAllString(raw, "")
-		}
+		raw, l.paged = textfile.FromTerminal(raw)
 		if strings.ContainsAny(raw, "$#>%") && !numbered.MatchString(raw) {
 			l.Prompt = prompt.FindString(raw)
 		}

@@ -70,13 +70,14 @@ func (in *Input) Under(heading, from Source) {
 // Ledger gathers the claims of all the devices of one import.
 type Ledger struct {
 	claims map[Spot]string
-	used   map[Spot]bool
+	// usedBefore holds what would be used without the files that come after it.
+	used, usedBefore map[Spot]bool
 }
 
 // Add enters a device's claims.
 func (g *Ledger) Add(in *Input) {
 	if g.claims == nil {
-		g.claims, g.used = map[Spot]string{}, map[Spot]bool{}
+		g.claims, g.used, g.usedBefore = map[Spot]string{}, map[Spot]bool{}, map[Spot]bool{}
 	}
 	for spot, table := range in.claims {
 		g.claims[spot] = table
@@ -84,7 +85,14 @@ func (g *Ledger) Add(in *Input) {
 }
 
 // Use enters the sources of a port's values, and all that they came through.
-func (g *Ledger) Use(in *Input, p *Port, sources []Source) {
+func (g *Ledger) Use(in *Input, p *Port, sources []Source) { follow(g.used, in, p, sources) }
+
+// UsedBefore is Use for a reading of the first files alone.
+func (g *Ledger) UsedBefore(in *Input, p *Port, sources []Source) {
+	follow(g.usedBefore, in, p, sources)
+}
+
+func follow(used map[Spot]bool, in *Input, p *Port, sources []Source) {
 	todo, seen := []Spot{{}}, map[Spot]bool{}
 	for _, from := range sources {
 		todo = append(todo, from.Spot())
@@ -92,7 +100,7 @@ func (g *Ledger) Use(in *Input, p *Port, sources []Source) {
 	for len(todo) > 0 {
 		spot := todo[len(todo)-1]
 		if todo = todo[:len(todo)-1]; !seen[spot] {
-			seen[spot], g.used[spot] = true, true
+			seen[spot], used[spot] = true, true
 			todo = append(append(todo, p.via[spot]...), in.via[spot]...)
 		}
 	}
@@ -104,6 +112,7 @@ type fate struct{ what, table string }
 const (
 	unused     = "not used"
 	partlyUsed = "used only in part"
+	changed    = "changed by a later file"
 	unread     = "not understood"
 )
 
@@ -117,16 +126,19 @@ var (
 // Left lists the QoS lines of a file that are neither used nor among those named.
 func (g *Ledger) Left(f *File, named map[string]bool) []string {
 	type tally struct {
-		used, unused bool
-		table        string
+		used, unused, changed bool
+		table                 string
 	}
 	lines := map[int]tally{}
 	anyUsed := false
 	for spot, table := range g.claims {
 		if t := lines[spot.Line]; spot.File == f.Name {
-			if g.used[spot] {
+			switch {
+			case g.used[spot]:
 				t.used, anyUsed = true, true
-			} else {
+			case g.usedBefore[spot]:
+				t.changed, anyUsed = true, true
+			default:
 				t.unused, t.table = true, max(t.table, table)
 			}
 			lines[spot.Line] = t
@@ -139,10 +151,12 @@ func (g *Ledger) Left(f *File, named map[string]bool) []string {
 		var is fate
 		switch t, claimed := lines[l.From.Line]; {
 		case named[l.From.Place()]:
-		case t.unused && t.used:
+		case t.unused && (t.used || t.changed):
 			is = fate{partlyUsed, t.table}
 		case t.unused:
 			is = fate{unused, t.table}
+		case t.changed:
+			is.what = changed
 		case claimed:
 		case aboutQoS.MatchString(l.Text) && !saysNothing.MatchString(l.Text):
 			is.what = unread
@@ -170,7 +184,7 @@ func (g *Ledger) Left(f *File, named map[string]bool) []string {
 		case is.what == unread:
 			// No reader vouches that this is QoS, so its text stays in the file.
 			warnings = append(warnings, fmt.Sprintf("%s:%v: %s, though it may be about QoS", f.Name, runs[is], is.what))
-		case len(held[is]) > mostQuoted:
+		case is.what == changed, len(held[is]) > mostQuoted:
 			warnings = append(warnings, fmt.Sprintf("%s:%v: %s", f.Name, runs[is], is.what))
 		default:
 			for _, l := range held[is] {

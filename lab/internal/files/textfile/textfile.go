@@ -25,13 +25,13 @@ func Read(path string, limit units.Bytes) ([]byte, error) {
 	if path != "-" {
 		var err error
 		if file, err = os.Open(path); err != nil {
-			return nil, plain(path, err)
+			return nil, Named(path, err)
 		}
 		defer file.Close()
 	}
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if err != nil {
-		return nil, plain(path, err)
+		return nil, Named(path, err)
 	}
 	if units.Bytes(len(data)) > limit {
 		return nil, fmt.Errorf("%s: larger than the limit of %v", path, limit)
@@ -39,12 +39,12 @@ func Read(path string, limit units.Bytes) ([]byte, error) {
 	return data, nil
 }
 
-// plain leaves the system call's name out of an error.
-func plain(path string, err error) error {
+// Named puts a file's name before an error, in place of the system call's.
+func Named(name string, err error) error {
 	if e, ok := errors.AsType[*os.PathError](err); ok {
 		err = e.Err
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s: %w", name, err)
 }
 
 // Decode turns UTF-8, Windows-1252, or UTF-16 with its byte-order mark,
