@@ -22,7 +22,7 @@ type argument struct {
 	options     [][2]string
 }
 
-var lastOption = regexp.MustCompile(`^(.+),(port|apply|chip|buffer|queue-buffer|segment|speed|cable)=([^=]*)$`)
+var lastOption = regexp.MustCompile(`^(.+),(` + optionNames + `)=([^=]*)$`)
 
 // split takes an argument for a plain path wherever there is such a file.
 func split(arg string) argument {
@@ -156,7 +156,7 @@ func Load(args []string) (layers []*scenario.Layer, configs []*Config, warnings 
 	return layers, configs, warnings, nil
 }
 
-var flagName = regexp.MustCompile(` --(port|apply|chip|buffer|queue-buffer|segment|speed|cable)\b( [^\s,;]+)?`)
+var flagName = regexp.MustCompile(` --(` + optionNames + `)\b( [^\s,;]+)?`)
 
 // asOptions rewords advice that names import's flags, which other verbs lack.
 func asOptions(message string) string {

@@ -21,7 +21,9 @@ type Options struct {
 	metres       qos.Value[int]
 }
 
-var errNoOption = errors.New("the options are port, apply, chip, buffer, queue-buffer, segment, speed and cable")
+const optionNames = "port|apply|chip|buffer|queue-buffer|segment|speed|cable"
+
+var errNoOption = errors.New("the options are " + strings.ReplaceAll(optionNames, "|", ", "))
 
 // Set takes one option by the name of its flag: port, apply, chip, buffer,
 // queue-buffer, segment, speed or cable.

@@ -71,7 +71,7 @@ func readText(name string, r io.Reader) (string, error) {
 	text, err := textfile.Decode(data)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("%s: neither pcap, pcapng nor text; 'editcap -F pcapng' converts other captures", name)
+		return "", fmt.Errorf("%s: neither pcap, pcapng nor text, as it holds NUL bytes; 'editcap -F pcapng' converts other captures", name)
 	case strings.Count(text, "\n") > maxDumpLines:
 		return "", fmt.Errorf("%s: not a capture, and at over %d lines too long for a dump of counters", name, maxDumpLines)
 	}

@@ -57,8 +57,10 @@ type tracer struct {
 	received, sent map[*switchPort]tally
 	explained      map[*switchPort]bool
 	origins        []*origin
-	// entered counts the times that the pauses of unlisted origins have reached a switch.
-	entered map[*switchDump]int
+	// uncrossed has the ports by which no unlisted origin's pauses have left a switch yet.
+	uncrossed map[*switchDump][]*switchPort
+	// crossings counts the ports passed so far.
+	crossings int
 }
 
 func (f *fabric) trace() {
@@ -108,7 +110,7 @@ func (f *fabric) trace() {
 }
 
 func (f *fabric) traceIn(q queue) []*origin {
-	t := tracer{priority: q, received: map[*switchPort]tally{}, sent: map[*switchPort]tally{}, explained: map[*switchPort]bool{}, entered: map[*switchDump]int{}}
+	t := tracer{priority: q, received: map[*switchPort]tally{}, sent: map[*switchPort]tally{}, explained: map[*switchPort]bool{}, uncrossed: map[*switchDump][]*switchPort{}}
 	for _, p := range f.ports {
 		t.received[p], t.sent[p] = p.in(q, pausesReceived), p.in(q, pausesSent)
 	}
@@ -223,8 +225,8 @@ func (t *tracer) congested(sw *switchDump, pausing []*switchPort) *origin {
 	return o
 }
 
-// maxFollowed bounds the origins of one priority whose paths are listed, since each may cross the whole fabric.
-const maxFollowed = 256
+// These bound the origins of one priority whose paths are listed, since each may cross the whole fabric.
+const maxListed, maxCrossings = 256, 1_000_000
 
 // add follows an origin's pauses away from it.
 func (t *tracer) add(o *origin) {
@@ -236,20 +238,23 @@ func (t *tracer) add(o *origin) {
 	if o.port != nil && !o.inside {
 		t.explained[o.port] = true
 	}
-	listed := len(t.origins) <= maxFollowed
-	crossed, met := map[*switchPort]bool{}, map[*switchPort]bool{o.port: true}
+	listed, uncrossed := len(t.origins) <= maxListed && t.crossings < maxCrossings, t.uncrossed
+	if listed {
+		uncrossed = map[*switchDump][]*switchPort{}
+	}
+	met := map[*switchPort]bool{o.port: true}
 	for steps := []step{{o.sw, o.port}}; len(steps) > 0; steps = steps[1:] {
-		// By then they have come in by two ports, and so have left by all.
-		if !listed {
-			if t.entered[steps[0].sw]++; t.entered[steps[0].sw] > 3 {
-				continue
-			}
+		sw, by := steps[0].sw, steps[0].by
+		ports, entered := uncrossed[sw]
+		if !entered {
+			ports = sw.ports
 		}
-		for _, p := range steps[0].sw.ports {
-			if p == steps[0].by || crossed[p] || !t.sent[p].rose() {
+		uncrossed[sw] = where(ports, func(p *switchPort) bool { return p == by })
+		for _, p := range ports {
+			if t.crossings += 1 + len(p.ends); p == by || !t.sent[p].rose() {
 				continue
 			}
-			if crossed[p] = true; len(p.ends) == 0 && listed {
+			if len(p.ends) == 0 && listed {
 				o.reached = append(o.reached, cmp.Or(p.peer, p.label()))
 			}
 			for _, end := range p.ends {

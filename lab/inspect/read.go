@@ -35,13 +35,13 @@ type source struct {
 	reader *capture.Reader
 	next   capture.Record
 	frames int64
-	// lane is shared by files that follow one another, as tcpdump -C writes
+	// tap is shared by files that follow one another, as tcpdump -C writes
 	// them, and differs for files that overlap, which were taken at two places.
-	lane int
+	tap int
 }
 
 type place struct {
-	lane, iface int
+	tap, iface int
 	capture.Place
 }
 
@@ -80,7 +80,7 @@ func readCaptures(ctx context.Context, inputs []*input, o Options) (*Capture, er
 		if err != nil {
 			return nil, textfile.Named(in.name, err)
 		}
-		if src := (&source{name: in.name, reader: r, lane: -1}); s.advance(src) {
+		if src := (&source{name: in.name, reader: r, tap: -1}); s.advance(src) {
 			live = append(live, src)
 		}
 	}
@@ -92,12 +92,12 @@ func readCaptures(ctx context.Context, inputs []*input, o Options) (*Capture, er
 			}
 		}
 		src := live[earliest]
-		if src.lane < 0 {
-			src.lane = slices.Index(s.busy, false)
-			s.busy[src.lane] = true
+		if src.tap < 0 {
+			src.tap = slices.Index(s.busy, false)
+			s.busy[src.tap] = true
 		}
 		if s.take(src); !s.advance(src) {
-			s.busy[src.lane] = false
+			s.busy[src.tap] = false
 			live = slices.Delete(live, earliest, earliest+1)
 		}
 	}
@@ -173,7 +173,7 @@ func (s *scan) clock(nanos int64) units.Time {
 }
 
 func (s *scan) port(src *source) trace.Port {
-	at := place{src.lane, src.next.Interface, s.frame.Place}
+	at := place{src.tap, src.next.Interface, s.frame.Place}
 	if at == s.lastPlace && len(s.ports) > 0 {
 		return s.event.Port
 	}

@@ -387,3 +387,15 @@ func FuzzSwitchDumps(f *testing.F) {
 		}
 	})
 }
+
+func TestAPortPausedInTwoPrioritiesIsOnePlace(t *testing.T) {
+	const table = "a#show pfc counters\nPort Rx PFC0 PFC4\nEt1 900 900\n"
+	for text, want := range map[string]string{
+		table + "Et2 900 900\n": "Pauses come in at 2 ports,",
+		table + "Port Neighbor Device ID Neighbor Port ID TTL\nEt1 h1 eth0 120\n": "which paused a:Ethernet1. These are totals",
+	} {
+		if c := mustExplain(t, Options{Interval: units.Second}, text); len(c.PauseOrigins) < 2 || !strings.Contains(c.Summary, want) {
+			t.Errorf("got %q, want %q", c.Summary, want)
+		}
+	}
+}

@@ -134,6 +134,32 @@ func (f *fabric) active() bool {
 	})
 }
 
+// beginnings tells the gravest origin, and counts the other places. One place may be an origin in several priorities.
+func (f *fabric) beginnings() string {
+	if len(f.origins) == 0 {
+		return ""
+	}
+	type place struct {
+		sw   *switchDump
+		port *switchPort
+	}
+	first, uncabled, others := f.origins[0], map[place]bool{}, map[place]bool{}
+	for _, o := range f.origins {
+		if o.uncabled() {
+			uncabled[place{o.sw, o.port}] = true
+		} else {
+			others[place{o.sw, o.port}] = true
+		}
+	}
+	switch delete(others, place{first.sw, first.port}); {
+	case first.uncabled() && len(uncabled) > 1:
+		return fmt.Sprintf("Pauses come in at %d ports, most at %s, and without the cabling they cannot be followed.", len(uncabled), first.port.label())
+	case len(others) > 0:
+		return fmt.Sprintf("%s They begin at %s too.", first.says(), advice.Some(len(others), "other place"))
+	}
+	return first.says()
+}
+
 // verdict is that of the first rule that any port meets, as for NICs.
 func (f *fabric) verdict() (result.Verdict, string) {
 	var p *switchPort
@@ -146,15 +172,7 @@ func (f *fabric) verdict() (result.Verdict, string) {
 		}
 		return false
 	}
-	var begin string
-	if len(f.origins) > 0 {
-		begin = f.origins[0].says()
-		if blind := where(f.origins, (*origin).uncabled); len(blind) > 1 && blind[0] == f.origins[0] {
-			begin = fmt.Sprintf("Pauses come in at %d ports, most at %s, and without the cabling they cannot be followed.", len(blind), blind[0].port.label())
-		} else if others := len(f.origins) - len(blind) - 1; others > 0 {
-			begin += fmt.Sprintf(" They begin at %s too.", advice.Some(others, "other place"))
-		}
-	}
+	begin := f.beginnings()
 	switch {
 	case some(func(p *switchPort) bool { return p.roceDrops.rose() }):
 		return result.Lossy, strings.TrimSpace(fmt.Sprintf("%s dropped %s in a queue that pauses or marks. %s", p.label(), p.roceDrops.some("packet"), begin))

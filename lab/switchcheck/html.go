@@ -34,7 +34,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 func (r *Report) charts() page.Block {
 	m, deepest := &r.Measured, float64(r.Curve[len(r.Curve)-1].Depth)
 	var fitted *ramp
-	if m.Kmax != nil {
+	if m.Kmin != nil && m.Kmax != nil {
 		if fitted = (&ramp{kmin: float64(*m.Kmin), kmax: float64(*m.Kmax)}); m.Pmax != nil {
 			fitted.pmax = float64(*m.Pmax)
 		}

@@ -316,10 +316,13 @@ func TestBaselineAndFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	options := Options{Baseline: must(ReadBaseline(path))}
-	if r := (trial{actual: settingsOf(small, "seed: 2"), options: options}).run(); r.Verdict != checks.Pass || r.check("baseline.kmin").Status != checks.Pass {
-		t.Error(r.unpassed())
+	if r := (trial{actual: settingsOf(small, "seed: 2"), options: options}).run(); r.Verdict != checks.Pass || r.check("baseline.kmin").Status != checks.Pass || len(r.Emulator.Warnings) > 0 {
+		t.Error(r.unpassed(), r.Emulator.Warnings)
 	}
-	r := trial{actual: settingsOf(small, "switch: {ecn: {kmax: 160KB, at: enqueue}}"), options: options}.run()
+	r := trial{actual: settingsOf(small, "{nic.data_dscp: 24, switch: {ecn: {kmax: 160KB, at: enqueue}}}"), options: options}.run()
+	if !strings.Contains(strings.Join(r.Emulator.Warnings, ""), "the baseline measured DSCP 26") {
+		t.Error(r.Emulator.Warnings)
+	}
 	wantFailures(t, r, "baseline.kmax", "baseline.marks-at")
 	var junit, html strings.Builder
 	if err := r.WriteJUnit(&junit); err != nil || strings.Count(junit.String(), "<failure ") != 2 {

@@ -187,8 +187,12 @@ func measure(r *rig, settings *scenario.Scenario, o *Options, wait units.Time) (
 	}
 	report := s.report()
 	report.Interrupted, report.Emulator.Wall = interrupted, result.Nanos(time.Since(began))
-	if o.Baseline != nil {
-		report.Checks = append(report.Checks, against(&o.Baseline.Measured, &report.Measured, o.Skip)...)
+	if old := o.Baseline; old != nil {
+		report.Checks = append(report.Checks, against(&old.Measured, &report.Measured, o.Skip)...)
+		if old.DSCP != report.DSCP || old.Method != report.Method {
+			report.Emulator.Warnings = append(report.Emulator.Warnings, fmt.Sprintf("the baseline measured DSCP %d by %.10q, and this run DSCP %d by %q, so they may be of different queues",
+				old.DSCP, old.Method, report.DSCP, report.Method))
+		}
 	}
 	return report, nil
 }

@@ -65,14 +65,15 @@ type pauses struct {
 }
 
 type pauser struct {
-	port  Port
-	from  wire.MAC
-	lanes [wire.Priorities + 1]*lane
+	port       Port
+	from       wire.MAC
+	priorities [wire.Priorities + 1]*pausedPriority
 	// others follows the frames that come towards it, by priority.
 	others [wire.Priorities]rhythm
 }
 
-type lane struct {
+// pausedPriority is what one station has asked of one priority.
+type pausedPriority struct {
 	pauses, resumes int64
 	least, most     timer
 	senders         []sender
@@ -151,20 +152,20 @@ func (ps *pauses) pause(e *Event) bool {
 		ps.at[e.Port], ps.order = here, append(ps.order, here[i])
 	}
 	if p.Kind == wire.GlobalPause {
-		ps.set(&here[i].lanes[global], e.At, p.Pause.Quanta[0])
+		ps.set(&here[i].priorities[global], e.At, p.Pause.Quanta[0])
 		return true
 	}
 	for priority, q := range p.Pause.Quanta {
 		if p.Pause.Enable.Has(wire.Priority(priority)) {
-			ps.set(&here[i].lanes[priority], e.At, q)
+			ps.set(&here[i].priorities[priority], e.At, q)
 		}
 	}
 	return true
 }
 
-func (ps *pauses) set(slot **lane, at units.Time, q wire.Quanta) {
+func (ps *pauses) set(slot **pausedPriority, at units.Time, q wire.Quanta) {
 	if *slot == nil {
-		*slot = new(lane)
+		*slot = new(pausedPriority)
 	}
 	l := *slot
 	l.pauses += one(q != 0)
@@ -188,7 +189,7 @@ func (ps *pauses) set(slot **lane, at units.Time, q wire.Quanta) {
 }
 
 // confirm settles, at a pause frame, whether the one before it lasted until now.
-func (l *lane) confirm(at units.Time) {
+func (l *pausedPriority) confirm(at units.Time) {
 	held := l.fastest >= slowestLink && l.asked.quanta != 0 && at-l.asked.at <= l.asked.quanta.Time(l.fastest)
 	if held {
 		l.least.until = at
@@ -226,10 +227,10 @@ func (ps *pauses) data(e *Event) {
 	p := &e.Packet
 	ps.towards(e, func(s *pauser, facing bool) {
 		prio := PriorityOf(p)
-		if facing && s.lanes[prio] == nil {
+		if facing && s.priorities[prio] == nil {
 			s.bystander(&s.others[prio], e.At)
 		}
-		for _, l := range [...]*lane{s.lanes[prio], s.lanes[global]} {
+		for _, l := range [...]*pausedPriority{s.priorities[prio], s.priorities[global]} {
 			if l != nil && p.Kind == wire.RoCE {
 				l.sent(e, facing)
 			}
@@ -241,7 +242,7 @@ func (ps *pauses) data(e *Event) {
 // stream may have stopped for just as long as another priority's pause.
 func (s *pauser) bystander(r *rhythm, at units.Time) {
 	gap, ok := r.tick(at)
-	for _, l := range s.lanes[:global] {
+	for _, l := range s.priorities[:global] {
 		if l == nil || !ok {
 			continue
 		}
@@ -254,14 +255,14 @@ func (s *pauser) bystander(r *rhythm, at units.Time) {
 // pausedUpTo is how long a frame's priority has been paused on its link.
 func (ps *pauses) pausedUpTo(e *Event) (total units.Time) {
 	ps.towards(e, func(s *pauser, _ bool) {
-		if l := s.lanes[PriorityOf(&e.Packet)]; l != nil {
+		if l := s.priorities[PriorityOf(&e.Packet)]; l != nil {
 			total += l.most.upTo(e.At)
 		}
 	})
 	return total
 }
 
-func (l *lane) sent(e *Event, facing bool) {
+func (l *pausedPriority) sent(e *Event, facing bool) {
 	mac, at := e.Packet.SrcMAC, e.At
 	i := slices.IndexFunc(l.senders, func(s sender) bool { return s.MAC == mac })
 	if i < 0 {
@@ -287,7 +288,7 @@ func (l *lane) sent(e *Event, facing bool) {
 
 func (ps *pauses) summary(end units.Time) (all []Pause) {
 	for _, s := range ps.order {
-		for i, l := range s.lanes {
+		for i, l := range s.priorities {
 			if l == nil {
 				continue
 			}
