@@ -68,7 +68,7 @@ test-install:
 # The long scenarios whole in lockstep, more random ones, and ten minutes of traffic through switch, mark, nic and up; needs root.
 soak:
 	go test -count=1 -timeout 0 ./lab -run '^Test(Acceptance|Builtins|RandomFabrics|EverythingAtOnce)' -whole -meetings 1000
-	go test -count=1 -timeout 0 -v -tags release -run '^TestSoak' ./lab/internal/test/e2e $(TESTFLAGS)
+	go test -count=1 -timeout 0 -v -p 1 -tags release -run '^TestSoak' ./... $(TESTFLAGS)
 
 lint:
 	@files=$$(gofmt -l cmd dataplane bpf nic lab); [ -z "$$files" ] || { echo "run gofmt -w on:" $$files; exit 1; }

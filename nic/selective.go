@@ -1,6 +1,8 @@
 package nic
 
 import (
+	"slices"
+
 	"rocelab/dataplane/units"
 	"rocelab/dataplane/wire"
 )
@@ -11,6 +13,7 @@ import (
 // else in an ACK, and the PSN of the packet that was kept where the MSN would be.
 
 // early holds the packets that came after a gap, in a ring that starts at the expected PSN.
+// It grows with the longest gap, since a large job has millions of queue pairs.
 type early struct {
 	packets     []earlyPacket
 	first, held int
@@ -28,7 +31,10 @@ func (qp *QP) keep(p *wire.Packet, ahead int64) bool {
 		return false
 	}
 	if r.early == nil {
-		r.early = &early{packets: make([]earlyPacket, qp.terms.tracked)}
+		r.early = new(early)
+	}
+	if e := r.early; ahead >= int64(len(e.packets)) {
+		e.packets, e.first = slices.Concat(e.packets[e.first:], e.packets[:e.first], make([]earlyPacket, ahead+1)), 0
 	}
 	slot := &r.early.packets[(r.early.first+int(ahead))%len(r.early.packets)]
 	if !slot.here {

@@ -36,6 +36,7 @@ func TestMistakes(t *testing.T) {
 		{"switch.ets: {0: 60%, 3: 50%}", "add up to 110%"},
 		{"switch.ets: {8: 60%}", "from 0 to 7"},
 		{"switch.pfc: {pause_at: 1KB, resume_at: 2KB}", "resume_at 2KB is above pause_at 1KB"},
+		{"nic: {controller: timely, timely.low: 1ms}", "b.yaml:1:39: timely's low 1ms is above its high 500us"},
 		{"switch.pfc.quanta: 511", "from 512 to 65535"},
 		{"switch.lossy.wred: on", "wred needs kmin, kmax and pmax"},
 		{"switch.lossy.wred: {kmin: 1KB, kmax: 2KB, pmax: 1%, priorities: 3}", "priority 3, which pfc makes lossless"},
