@@ -119,7 +119,9 @@ func TestADevicesRecordIsBounded(t *testing.T) {
 		}
 	}
 	rows := strings.Join(portTable.header(), ",") + strings.Repeat("\n0,1,p,0,0,0,0,0,0,0", mostTracks+1)
-	if _, _, err := portTable.read(strings.NewReader(rows)); err == nil || !strings.Contains(err.Error(), "limit of 1000") {
-		t.Error(err)
+	for text, want := range map[string]string{rows: "limit of 1000", strings.Repeat(",", mostCells+1): "limit of 5000000"} {
+		if _, _, err := portTable.read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
 	}
 }

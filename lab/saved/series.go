@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"bytes"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/files/sheet"
@@ -16,8 +17,8 @@ import (
 	"rocelab/lab/result"
 )
 
-// mostTracks is far above what any release writes.
-const mostTracks = 1000
+// These are far above what any release writes.
+const mostTracks, mostCells = 1000, 5_000_000
 
 // table is a CSV file with a row for each interval of each track. A track's
 // rows are together, and its first starts at zero.
@@ -114,6 +115,9 @@ func (t table[T]) read(in io.Reader) (tracks []T, times [][]result.Nanos, err er
 	data, err := io.ReadAll(in)
 	if err != nil {
 		return nil, nil, err
+	}
+	if bytes.Count(data, []byte(",")) > mostCells {
+		return nil, nil, fmt.Errorf("it has more cells than the limit of %d", mostCells)
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {
