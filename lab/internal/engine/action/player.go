@@ -142,14 +142,25 @@ func (p *Player) End(now units.Time, index int) {
 func (p *Player) Events() (events []scenario.Event, caught []int) {
 	for _, acts := range p.acts {
 		for _, x := range acts {
-			n := 0
-			for _, picker := range x.pickers {
-				n += picker.caught
-			}
-			events, caught = append(events, x.Event), append(caught, n)
+			events, caught = append(events, x.Event), append(caught, x.caught())
 		}
 	}
 	return events, caught
+}
+
+// Caught is how many packets one action has dropped or marked by their PSN.
+func (p *Player) Caught(index int) (n int) {
+	for _, x := range p.acts[index] {
+		n += x.caught()
+	}
+	return n
+}
+
+func (x *act) caught() (n int) {
+	for _, picker := range x.pickers {
+		n += picker.caught
+	}
+	return n
 }
 
 // storm sends pauses until it is over. Like a real one it sends no resume: the last pause runs out.

@@ -223,21 +223,19 @@ func (h *Helm) doubts(a scenario.Action) (warnings []string) {
 func (h *Helm) Actions() (rows []result.Action) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var now units.Time
-	var events []scenario.Event
-	var caught []int
-	h.target.Do(func(t units.Time) {
-		now = t
-		events, caught = h.target.Player.Events()
-	})
+	rows = slices.Grow(rows, len(h.log))
 	for _, e := range h.log {
 		rows = append(rows, e.row())
 	}
-	for i, e := range events {
-		if e.Drop != nil || e.Mark != nil {
-			rows[e.Entry].Caught = &caught[i]
+	var now units.Time
+	h.target.Do(func(t units.Time) {
+		now = t
+		for i := range rows {
+			if rows[i].Kind == "drop" || rows[i].Kind == "mark" {
+				rows[i].Caught = new(h.target.Player.Caught(i))
+			}
 		}
-	}
+	})
 	rows = slices.DeleteFunc(rows, func(row result.Action) bool { return h.log[row.ID-1].At > now })
 	slices.SortStableFunc(rows, func(a, b result.Action) int { return cmp.Compare(a.At, b.At) })
 	return rows
