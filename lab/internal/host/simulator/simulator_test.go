@@ -22,27 +22,30 @@ var greeting = message{kind: hello, body: []byte("RLAB\x01\x00\x00\x00")}
 // meet runs 10 us against a design that says its lines whatever it hears, and then hangs up or listens until BYE.
 func meet(ctx context.Context, t *testing.T, patience time.Duration, hangUp bool, lines ...message) (reports []probe.Report, heard []message, err error) {
 	path, ended := filepath.Join(t.TempDir(), "s"), make(chan struct{})
-	design := func() {
+	design := func(conn net.Conn) {
 		defer close(ended)
-		conn, err := net.Dial("unix", path)
-		if err != nil {
-			t.Error(err)
-			return
-		}
 		defer conn.Close()
 		out := bufio.NewWriter(conn)
 		for _, m := range lines {
 			write(out, m)
 		}
-		for err = out.Flush(); err == nil && !hangUp; {
+		for err := out.Flush(); err == nil && !hangUp; {
 			var m message
 			if m, err = read(conn, new([longestBody]byte)); err == nil {
 				heard = append(heard, m)
 			}
 		}
 	}
+	// It connects before the wait begins, which a busy host could otherwise use up.
+	connect := func() {
+		conn, err := net.Dial("unix", path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		go design(conn)
+	}
 	peer := probe.NewPeer(link.NewWorld(0, 0), probe.PeerConfig{Link: link.PortConfig{Rate: 100 * units.Gbps, Delay: units.Microsecond}, Timeout: units.Second})
-	s, err := Accept(ctx, peer, Options{Path: path, Patience: patience, OnListening: func() { go design() }})
+	s, err := Accept(ctx, peer, Options{Path: path, Patience: patience, OnListening: connect})
 	if err == nil {
 		_ = s.Inject(probe.DevicePort, pause)
 		err = s.Run(10*units.Microsecond, func(r *probe.Report) { reports = append(reports, *r) })
