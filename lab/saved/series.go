@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"bytes"
 
 	"rocelab/dataplane/units"
 	"rocelab/lab/internal/files/sheet"
