@@ -246,11 +246,11 @@ func (d diagnosis) resent(unanswered func(*trace.Flow) bool) {
 	}
 	// A few of the skipped may be on their way as the capture ends.
 	missing := skipped-reordered > reordered/10
-	switch {
-	case naks == 0:
-		severity, cause = result.Warning, "Without a NAK, this is a timeout, or a capture that shows frames twice."
-	case reordered >= naks && !missing:
-		cause = advice.Some(reordered, "packet") + " came out of order, which may explain the NAKs."
+	if naks == 0 {
+		severity, cause = result.Warning, "Without a NAK, this is a timeout, a READ that was asked for again, or a capture that shows frames twice."
+	}
+	if reordered >= max(naks, 1) && !missing {
+		cause = advice.Some(reordered, "packet") + " came out of order, which may be the cause."
 		fix = "Have the switches keep each flow on one path, or the NICs place packets out of order. If they do, look for drops."
 	}
 	if guessed > 0 {
