@@ -1,12 +1,11 @@
 package main
 
 import (
-	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
-	"rocelab/dataplane/link"
 	"rocelab/lab/internal/host/words"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/catalog/seen"
@@ -14,41 +13,6 @@ import (
 	"rocelab/lab/result"
 	"rocelab/lab/watch"
 )
-
-// inManual gives a check that a declaration has a description, and that its name is on a page.
-func inManual(t *testing.T, page string) func(name, description string) {
-	text, err := os.ReadFile("../../../../docs/" + page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return func(name, description string) {
-		t.Helper()
-		if !strings.Contains(string(text), "`"+name+"`") {
-			t.Errorf("docs/%s lacks %s", page, name)
-		}
-		if description == "" {
-			t.Errorf("%q is declared with no description", name)
-		}
-	}
-}
-
-func TestWordsAreInTheManual(t *testing.T) {
-	check := inManual(t, "inspect.md")
-	for _, kind := range seen.All {
-		check(kind.Code, kind.Says)
-	}
-	for page, list := range map[string]words.List{"doctor.md": words.Checks, "watching.md": words.Reasons} {
-		check := inManual(t, page)
-		for _, word := range list {
-			check(word.Name, word.Says)
-		}
-	}
-	for why := range link.Reasons {
-		if why.String() == "" || why.Meaning() == "" {
-			t.Errorf("the reason to drop number %d has no name or no meaning", int(why))
-		}
-	}
-}
 
 // sentence makes one of a clause. A key's name keeps its case.
 func sentence(clause string) string {
@@ -77,6 +41,31 @@ func TestReferenceOfFindings(t *testing.T) {
 	} {
 		findings(kinds).Keep(t, "diagnosis.md", name)
 	}
+}
+
+// described is a table of names, in which neighbours with one description share a row.
+func described(heading string, list words.List) *reference.Table {
+	table := reference.New(heading, "Meaning")
+	var names []string
+	for i, word := range list {
+		if names = append(names, word.Name); i+1 == len(list) || list[i+1].Says != word.Says {
+			table.Row(reference.Code(names...), sentence(word.Says))
+			names = nil
+		}
+	}
+	return table
+}
+
+func TestReferenceOfWords(t *testing.T) {
+	described("Check", slices.Concat(words.HostChecks, words.PortChecks)).Keep(t, "doctor.md", "checks")
+	described("Warning", words.Warnings).Keep(t, "doctor.md", "warnings")
+	described("Host drop", words.HostDrops).Keep(t, "watching.md", "host drops")
+	described("Malformed", words.Malformed).Keep(t, "watching.md", "malformed")
+	var found words.List
+	for _, k := range seen.All {
+		found = append(found, words.Word{Name: k.Code, Says: k.Meaning})
+	}
+	described("Code", found).Keep(t, "inspect.md", "findings")
 }
 
 func TestReferenceOfCounters(t *testing.T) {

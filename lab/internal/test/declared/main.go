@@ -17,7 +17,11 @@ func main() {
 			fmt.Println(what, kind.Code)
 		}
 	}
-	for what, list := range map[string]words.List{"doctor check": words.Checks, "reason of a live port": words.Reasons, "variable of up": words.Variables} {
+	for what, list := range map[string]words.List{
+		"doctor check":          slices.Concat(words.HostChecks, words.PortChecks, words.Warnings),
+		"reason of a live port": slices.Concat(words.HostDrops, words.Malformed),
+		"variable of up":        words.Variables,
+	} {
 		for _, word := range list {
 			fmt.Println(what, word.Name)
 		}
