@@ -122,7 +122,7 @@ func around(s *scenario.Scenario, first *result.Result) ([]*condition, error) {
 		for _, b := range []struct {
 			senders, qps int
 			lasting      units.Time
-		}{{8, 1, 300}, {8, 1, 2000}, {8, 4, 1000}, {4, 1, 800}, {3, 1, 1300}, {2, 2, 600}, {2, 2, 2500}, {2, 1, 500}, {2, 1, 4000}} {
+		}{{8, 1, 300}, {8, 1, 2000}, {8, 4, 1000}, {4, 1, 800}, {3, 1, 700}, {3, 1, 1300}, {2, 2, 600}, {2, 2, 2500}, {2, 1, 500}, {2, 1, 4000}} {
 			senders, lasting := min(b.senders, n), b.lasting*units.Microsecond
 			add(fmt.Sprintf("burst of %v from %s", lasting, fanIn(senders, b.qps)), true, w.burst(senders, b.qps, lasting))
 		}
