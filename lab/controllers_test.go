@@ -178,3 +178,13 @@ func TestAControllerHearsOfEveryPacketAndMark(t *testing.T) {
 		}
 	}
 }
+
+func TestMarksDoNotMoveTIMELY(t *testing.T) {
+	run := func(ecn string) result.Window {
+		return pass(t, builtin(t, "incast", "duration=3ms", "warmup=0", "nic.controller=timely", "switch.ecn="+ecn)).Total
+	}
+	marked, plain := run("{kmin: 0, kmax: 1MB, pmax: 50%}"), run("off")
+	if marked.CEPackets < 100 || marked.Goodput != plain.Goodput || marked.QueueMean != plain.QueueMean {
+		t.Errorf("with marks %+v, without %+v", marked, plain)
+	}
+}

@@ -16,6 +16,8 @@ const (
 	CNPs Feedback = 1 << iota
 	// Echo sets BECN in the ACKs of marked packets, and sends one wherever the marking changes.
 	Echo
+	// Flag sets BECN in an ACK if any of its packets was marked, and sends no ACK of its own.
+	Flag
 )
 
 // steering is a controller other than DCQCN, with what it takes to keep it informed.
@@ -117,12 +119,15 @@ func (n *NIC) processCNM(now units.Time, f *link.Frame) {
 	p.wake(now)
 }
 
-// echo acknowledges what came before a packet whose marking differs from that of the last, as DCTCP's receiver does.
+// echo takes the marking of the next packet in order. Under Echo it acknowledges what came before a change, as DCTCP's receiver does.
 func (qp *QP) echo(now units.Time, marked bool) {
-	if r := &qp.responder; marked != r.echoes && qp.terms.feedback&Echo != 0 {
-		if r.unacknowledged {
+	switch r := &qp.responder; {
+	case qp.terms.feedback&Echo != 0:
+		if marked != r.echoes && r.unacknowledged {
 			qp.reply(now, r.expected.Add(-1), wire.Ack)
 		}
 		r.echoes = marked
+	case qp.terms.feedback&Flag != 0:
+		r.echoes = marked || r.echoes && r.unacknowledged
 	}
 }

@@ -135,8 +135,10 @@ func FeedbackFor(sender *scenario.NIC) nic.Feedback {
 	switch sender.Controller {
 	case "dcqcn":
 		return nic.CNPs
-	case "dctcp", "timely", "qcn":
+	case "dctcp":
 		return nic.Echo
+	case "timely", "qcn": // which ignore marks, so those must not change their ACKs' timing
+		return nic.Flag
 	}
 	return nic.CNPs | nic.Echo
 }
