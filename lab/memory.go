@@ -12,9 +12,9 @@ import (
 
 // needs is the memory that a run takes before its queues fill. A test holds the figures against a real run.
 func needs(size plan.Size) units.Bytes {
-	const port, connection, lane, row, edge, way = 8000, 650, 1050, 400, 700, 170
+	const port, connection, qp, row, edge, way = 8000, 650, 1050, 400, 700, 170
 	// The rows of the result take the place of the queue pairs.
-	return units.Bytes(port*size.Ports + connection*size.Connections + edge*size.Edges + way*size.Ways + max(lane*size.Lanes, row*size.Rows))
+	return units.Bytes(port*size.Ports + connection*size.Connections + edge*size.Edges + way*size.Ways + max(qp*size.QPs, row*size.Rows))
 }
 
 // tooLarge is something that this host cannot do.

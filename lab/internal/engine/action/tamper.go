@@ -129,9 +129,9 @@ func (p *Player) pick(x *act, pick *scenario.Pick, keep func(*link.Frame) bool) 
 		if picker.planned == nil {
 			picker.planned = map[dataplane.FlowKey]wire.PSN{}
 		}
-		for lane := range c.Lanes {
-			path := p.plan.Addressing(c, lane, false)
-			picker.planned[dataplane.FlowKey{Src: path.Src, Dst: path.Dst, SrcPort: path.SrcPort}] = plan.PSN(pick.PSN, lane)
+		for qp := range c.QPs {
+			path := p.plan.Addressing(c, qp, false)
+			picker.planned[dataplane.FlowKey{Src: path.Src, Dst: path.Dst, SrcPort: path.SrcPort}] = plan.PSN(pick.PSN, qp)
 		}
 	}
 }

@@ -68,7 +68,7 @@ func (x *transfer) rows() int {
 
 func (x *transfer) path() (names []string) {
 	p, seen := x.traffic.fabric.Plan, map[scenario.PortID]bool{}
-	names = make([]string, 0, len(x.Lanes[0].Path))
+	names = make([]string, 0, len(x.QPs[0].Path))
 	add := func(ports []scenario.PortID) {
 		for _, id := range ports {
 			if !seen[id] {
@@ -76,11 +76,11 @@ func (x *transfer) path() (names []string) {
 			}
 		}
 	}
-	for i, l := range x.Lanes {
-		if l.Spread {
-			l.Path = plan.PortsOf(x.From, x.waysTaken(i))
+	for i, qp := range x.QPs {
+		if qp.Spread {
+			qp.Path = plan.PortsOf(x.From, x.waysTaken(i))
 		}
-		add(l.Path)
+		add(qp.Path)
 	}
 	if x.detours != nil {
 		add(x.detours.Visited)
@@ -94,7 +94,7 @@ func (x *transfer) row(n int, warm, end units.Time) (result.Flow, span) {
 	active := span{x.Start + units.Time(n)*x.Flow.Every, end}
 	row := result.Flow{
 		Name: x.Flow.Name, From: p.Nodes[x.From].Name, To: p.Nodes[x.To].Name, Op: x.Flow.Op,
-		Priority: int(p.Priority(x.Connection)), QPs: len(x.Lanes), State: result.FlowRunning, Start: result.NanosOf(active.from),
+		Priority: int(p.Priority(x.Connection)), QPs: len(x.QPs), State: result.FlowRunning, Start: result.NanosOf(active.from),
 	}
 
 	// Rounds are delivered in turn, so each owns a stretch of the bytes.
@@ -144,8 +144,8 @@ func (x *transfer) goodput(delivered units.Bytes, window units.Time, midFlow boo
 		return &rate
 	}
 	line := min(p.Nodes[x.From].Ports[0].Link.Rate, p.Nodes[x.To].Ports[0].Link.Rate)
-	if len(x.Lanes) == 1 && !x.Lanes[0].Spread && (x.detours == nil || len(x.detours.Visited) == 0) {
-		for _, id := range x.Lanes[0].Path {
+	if len(x.QPs) == 1 && !x.QPs[0].Spread && (x.detours == nil || len(x.detours.Visited) == 0) {
+		for _, id := range x.QPs[0].Path {
 			line = min(line, p.Port(id).Link.Rate)
 		}
 	}

@@ -36,7 +36,7 @@ type edge struct {
 	// A local edge has the steps that NVLink has taken, and the time at which each round was over.
 	copied int
 	ends   []units.Time
-	// throttled is how long DCQCN has held back the lanes of its transfer.
+	// throttled is how long DCQCN has held back the queue pairs of its transfer.
 	throttled spells
 }
 
@@ -147,7 +147,7 @@ func (e *edge) clear(now units.Time) {
 		if e.granted++; e.Local {
 			e.onCleared(now)
 		} else {
-			e.transfer.lanes[0].receiver.Post(now, clearToSend)
+			e.transfer.qps[0].receiver.Post(now, clearToSend)
 		}
 	}
 }

@@ -62,18 +62,18 @@ func (j *job) othersBeside(t *turns, end units.Time) map[scenario.PortID]float64
 // addLoad shares some of a transfer's bytes among the ports that its data was seen to take.
 func (x *transfer) addLoad(loads map[scenario.PortID]float64, bytes float64) {
 	loads[scenario.PortID{Node: x.From}] += bytes
-	for lane := range x.Lanes {
-		for _, w := range x.waysTaken(lane) {
-			loads[w.Out] += bytes * x.partOf(lane) * w.Share
+	for qp := range x.QPs {
+		for _, w := range x.waysTaken(qp) {
+			loads[w.Out] += bytes * x.partOf(qp) * w.Share
 		}
 	}
 }
 
-// partOf is the share of a transfer's bytes that a lane carries.
-func (x *transfer) partOf(lane int) float64 {
+// partOf is the share of a transfer's bytes that a queue pair carries.
+func (x *transfer) partOf(qp int) float64 {
 	if !x.TakesTurns() {
-		return 1 / float64(len(x.Lanes))
+		return 1 / float64(len(x.QPs))
 	}
 	steps := units.Bytes(x.Steps * max(x.begun, 1))
-	return float64((steps+units.Bytes(len(x.Lanes)-1-lane))/units.Bytes(len(x.Lanes))) / float64(steps)
+	return float64((steps+units.Bytes(len(x.QPs)-1-qp))/units.Bytes(len(x.QPs))) / float64(steps)
 }

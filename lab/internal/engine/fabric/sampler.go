@@ -12,8 +12,8 @@ import (
 const (
 	seriesPorts = 16
 	seriesFlows = 32
-	// seriesLanes is how many of a flow's queue pairs are read for its rate and alpha.
-	seriesLanes = 64
+	// seriesQPs is how many of a flow's queue pairs are read for its rate and alpha.
+	seriesQPs = 64
 )
 
 // sampler reads the fabric at times that depend on the scenario alone: close
@@ -142,17 +142,17 @@ func (t *flowTrack) sample(now, span units.Time) {
 	var rate units.Rate
 	var alpha float64
 	if x.begun > len(x.rounds) && !x.isUDP() {
-		n := min(len(x.lanes), seriesLanes)
+		n := min(len(x.qps), seriesQPs)
 		for i := range n {
-			state := x.lanes[i*len(x.lanes)/n].sender.Reaction(now)
+			state := x.qps[i*len(x.qps)/n].sender.Reaction(now)
 			rate, alpha = rate+state.Rate, alpha+state.Alpha/float64(n)
 		}
-		if n > 0 && n < len(x.lanes) {
-			rate = units.Rate(min(float64(rate)*float64(len(x.lanes))/float64(n), 1<<62))
+		if n > 0 && n < len(x.qps) {
+			rate = units.Rate(min(float64(rate)*float64(len(x.qps))/float64(n), 1<<62))
 		}
 	}
 	delivered := x.arrived
-	if len(x.Lanes) <= seriesLanes {
+	if len(x.QPs) <= seriesQPs {
 		delivered = x.tally().delivered
 	}
 	t.series.Goodput = append(t.series.Goodput, (delivered - t.delivered).Per(span))

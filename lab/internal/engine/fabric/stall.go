@@ -86,8 +86,8 @@ func (t *traffic) sending() bool {
 	}
 	for i := range t.transfers {
 		x := &t.transfers[i]
-		for lane := range x.lanes {
-			if !x.isUDP() || !x.allSent(lane) {
+		for qp := range x.qps {
+			if !x.isUDP() || !x.allSent(qp) {
 				return true
 			}
 		}

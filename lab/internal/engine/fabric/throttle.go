@@ -38,12 +38,12 @@ func (s *spells) read(reading units.Time) units.Time {
 	return s.sum
 }
 
-// hold records that its controller has begun or ceased to hold a lane back.
-func (f *Fabric) hold(now units.Time, l *lane, held bool) {
-	if held != l.held {
-		l.held = held
-		if f.Throttle(now, l.route.Path, held); l.transfer.edge != nil {
-			l.transfer.edge.throttled.count(now, held)
+// hold records that its controller has begun or ceased to hold a queue pair back.
+func (f *Fabric) hold(now units.Time, qp *queuePair, held bool) {
+	if held != qp.held {
+		qp.held = held
+		if f.Throttle(now, qp.route.Path, held); qp.transfer.edge != nil {
+			qp.transfer.edge.throttled.count(now, held)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // concerns several waits here.
 type news struct {
 	finished []*transfer
-	changed  []*lane
+	changed  []*queuePair
 	broken   []breakage
 	copied   []*job      // once for each local edge that is over
 	tick     units.Time  // zero unless one is wanted
@@ -85,8 +85,8 @@ func (x *transfer) report(now units.Time) {
 func (t *traffic) settle(now units.Time) {
 	for i := range t.news {
 		n := &t.news[i]
-		for _, l := range n.changed {
-			t.fabric.hold(now, l, l.holding)
+		for _, qp := range n.changed {
+			t.fabric.hold(now, qp, qp.holding)
 		}
 		n.changed = n.changed[:0]
 	}

@@ -27,17 +27,17 @@ type traffic struct {
 	rerouted  bool
 }
 
-// transfer is a connection as it runs. A step is one Post on each of its lanes.
+// transfer is a connection as it runs. A step is one Post on each of its queue pairs.
 type transfer struct {
 	*plan.Connection
 	traffic *traffic
 	index   int
-	lanes   []lane
+	qps     []queuePair
 	edge    *edge // nil unless it is part of a job
 
 	begun        int           // rounds
-	acknowledged int           // steps, where the lanes take turns
-	lanesDone    []int32       // by step
+	acknowledged int           // steps, where the queue pairs take turns
+	qpsDone      []int32       // by step
 	tallied      int           // the rounds whose counts have been read
 	rounds       []round       // those that have finished
 	stopped      bool          // a timed flow's time is up
@@ -45,7 +45,7 @@ type transfer struct {
 	failedAt     units.Time    // zero unless it failed
 	lastArrival  units.Time    // of UDP
 	closed       *tally        // the counts that its queue pairs ended with
-	arrived      units.Bytes   // delivered, where it has too many lanes to add up at each sample
+	arrived      units.Bytes   // delivered, where it has too many queue pairs to add up at each sample
 	atWarmup     units.Bytes   // delivered
 	detours      *plan.Detours // nil until it is rerouted
 }
@@ -95,15 +95,15 @@ func (t *traffic) startDue(now units.Time) {
 }
 
 func (x *transfer) start(now units.Time) {
-	x.lanes = make([]lane, len(x.Lanes))
-	for i := range x.lanes {
-		if x.lanes[i] = (lane{transfer: x, route: &x.Lanes[i]}); x.isUDP() {
+	x.qps = make([]queuePair, len(x.QPs))
+	for i := range x.qps {
+		if x.qps[i] = (queuePair{transfer: x, route: &x.QPs[i]}); x.isUDP() {
 			x.openStream(i)
 		} else {
 			x.openQPs(i)
 		}
-		if x.Lanes[i].Spread {
-			x.lanes[i].route = x.routeOf(i)
+		if x.QPs[i].Spread {
+			x.qps[i].route = x.routeOf(i)
 		}
 	}
 	if x.traffic.rerouted {
@@ -139,35 +139,35 @@ func (x *transfer) beginRound(now units.Time) {
 	}
 }
 
-// postStep gives the lanes a step to send.
+// postStep gives the queue pairs a step to send.
 func (x *transfer) postStep(now units.Time, step int) {
 	if x.TakesTurns() {
-		x.lanes[step%len(x.lanes)].sender.Post(now, x.Edge.Step(step))
+		x.qps[step%len(x.qps)].sender.Post(now, x.Edge.Step(step))
 		return
 	}
-	x.lanesDone = append(x.lanesDone, 0)
-	for i := range x.lanes {
-		x.lanes[i].worker().Post(now, cmp.Or(x.Share(i), nic.Endless))
+	x.qpsDone = append(x.qpsDone, 0)
+	for i := range x.qps {
+		x.qps[i].worker().Post(now, cmp.Or(x.Share(i), nic.Endless))
 	}
 }
 
 // onMessage tells a transfer's edge how many steps have arrived whole.
-func (l *lane) onMessage(now units.Time) {
-	x := l.transfer
-	if l.arrivals++; x.TakesTurns() {
-		x.edge.arrive(now, x.inTurn(x.edge.arrived, func(l *lane) int { return l.arrivals }))
+func (qp *queuePair) onMessage(now units.Time) {
+	x := qp.transfer
+	if qp.arrivals++; x.TakesTurns() {
+		x.edge.arrive(now, x.inTurn(x.edge.arrived, func(qp *queuePair) int { return qp.arrivals }))
 		return
 	}
 	steps := x.Rounds * x.Steps
-	for i := range x.lanes {
-		steps = min(steps, int(x.lanes[i].receiver.Counters().Delivered/x.Share(i)))
+	for i := range x.qps {
+		steps = min(steps, int(x.qps[i].receiver.Counters().Delivered/x.Share(i)))
 	}
 	x.edge.arrive(now, steps)
 }
 
-// inTurn goes on from a step while its lane has counted it.
-func (x *transfer) inTurn(step int, count func(*lane) int) int {
-	for n := len(x.lanes); count(&x.lanes[step%n]) > step/n; {
+// inTurn goes on from a step while its queue pair has counted it.
+func (x *transfer) inTurn(step int, count func(*queuePair) int) int {
+	for n := len(x.qps); count(&x.qps[step%n]) > step/n; {
 		step++
 	}
 	return step
@@ -176,23 +176,23 @@ func (x *transfer) inTurn(step int, count func(*lane) int) int {
 // stop ends a timed flow.
 func (x *transfer) stop(now units.Time) {
 	x.stopped = true
-	for i := 0; i < len(x.lanes); i++ {
-		l := &x.lanes[i]
-		if l.worker().Stop(now); x.isUDP() && l.udp.Sent() == l.udp.Delivered() {
-			l.completeStep(now)
+	for i := 0; i < len(x.qps); i++ {
+		qp := &x.qps[i]
+		if qp.worker().Stop(now); x.isUDP() && qp.udp.Sent() == qp.udp.Delivered() {
+			qp.completeStep(now)
 		}
 	}
 }
 
-// completeStep runs as each lane's part of a step is acknowledged. UDP has one
+// completeStep runs as each queue pair's part of a step is acknowledged. UDP has one
 // step in all, since nothing tells its rounds apart.
-func (l *lane) completeStep(now units.Time) {
-	x, done := l.transfer, 0
-	if l.steps++; x.TakesTurns() {
-		x.acknowledged = x.inTurn(x.acknowledged, func(l *lane) int { return l.steps })
+func (qp *queuePair) completeStep(now units.Time) {
+	x, done := qp.transfer, 0
+	if qp.steps++; x.TakesTurns() {
+		x.acknowledged = x.inTurn(x.acknowledged, func(qp *queuePair) int { return qp.steps })
 		done = x.acknowledged
-	} else if x.lanesDone[l.steps-1]++; int(x.lanesDone[l.steps-1]) == len(x.lanes) {
-		done = l.steps
+	} else if x.qpsDone[qp.steps-1]++; int(x.qpsDone[qp.steps-1]) == len(x.qps) {
+		done = qp.steps
 	}
 	for !x.over && len(x.rounds) < done/x.Steps {
 		x.rounds = append(x.rounds, round{at: now})
@@ -215,8 +215,8 @@ func (x *transfer) failClearing(now units.Time) {
 // release lets go of the queue pairs of a run that is over, which makes room for its result.
 func (t *traffic) release() {
 	for i := range t.transfers {
-		if x := &t.transfers[i]; x.lanes != nil {
-			x.closed, x.lanes, x.lanesDone = new(x.tally()), nil, nil
+		if x := &t.transfers[i]; x.qps != nil {
+			x.closed, x.qps, x.qpsDone = new(x.tally()), nil, nil
 		}
 	}
 	for _, n := range t.fabric.nodes {
@@ -234,14 +234,14 @@ func (t *traffic) release() {
 func (x *transfer) close(now units.Time) {
 	t := x.traffic
 	x.closed, x.over = new(x.tally()), true
-	for i := range x.lanes {
-		if l := &x.lanes[i]; l.sender != nil {
-			t.fabric.hold(now, l, false)
-			l.sender.Close()
-			l.receiver.Close()
+	for i := range x.qps {
+		if qp := &x.qps[i]; qp.sender != nil {
+			t.fabric.hold(now, qp, false)
+			qp.sender.Close()
+			qp.receiver.Close()
 		}
 	}
-	x.lanes, x.lanesDone = nil, nil
+	x.qps, x.qpsDone = nil, nil
 	t.closeOne()
 }
 
@@ -255,13 +255,13 @@ func (x *transfer) tally() (t tally) {
 	if x.closed != nil {
 		return *x.closed
 	}
-	for i := range x.lanes {
-		l := &x.lanes[i]
+	for i := range x.qps {
+		qp := &x.qps[i]
 		if x.isUDP() {
-			t.delivered, t.sent = t.delivered+l.udp.Delivered(), t.sent+l.udp.Sent()
+			t.delivered, t.sent = t.delivered+qp.udp.Delivered(), t.sent+qp.udp.Sent()
 			continue
 		}
-		tx, rx := l.sender.Counters(), l.receiver.Counters()
+		tx, rx := qp.sender.Counters(), qp.receiver.Counters()
 		t.delivered += rx.Delivered
 		t.marked += rx.Marked + tx.Marked
 		t.retransmits += tx.Retransmits + rx.Retransmits

@@ -34,10 +34,10 @@ type Detours struct {
 	Visited []scenario.PortID
 }
 
-// NoteDetours adds to d, which may be nil, the paths that other routes give a lane.
-func (p *Plan) NoteDetours(d *Detours, routers []*dataplane.Router, c *Connection, lane int) *Detours {
+// NoteDetours adds to d, which may be nil, the paths that other routes give a queue pair.
+func (p *Plan) NoteDetours(d *Detours, routers []*dataplane.Router, c *Connection, qp int) *Detours {
 	for _, back := range []bool{false, true} {
-		from, packet := c.From, p.Packet(c, lane, back)
+		from, packet := c.From, p.Packet(c, qp, back)
 		if back {
 			from = c.To
 		}
@@ -68,25 +68,25 @@ func (p *Plan) Alone(c *Connection, detours *Detours) (a Alone) {
 	// A READ is asked for once the one that came maxReads before it has been answered.
 	var answered [][maxReads]units.Time
 	if reading {
-		answered = make([][maxReads]units.Time, len(c.Lanes))
+		answered = make([][maxReads]units.Time, len(c.QPs))
 	}
 
 	// The queue pairs take turns, a packet each. The first has the most to send.
 	for message := units.Bytes(0); message*c.Flow.Message < c.Share(0); message++ {
 		for offset := units.Bytes(0); offset < min(c.Flow.Message, c.Share(0)-message*c.Flow.Message); offset += c.MTU {
-			for lane := range c.Lanes {
-				left := min(c.Flow.Message, c.Share(lane)-message*c.Flow.Message) - offset
+			for qp := range c.QPs {
+				left := min(c.Flow.Message, c.Share(qp)-message*c.Flow.Message) - offset
 				if left <= 0 {
 					break
 				}
 				var ready units.Time
 				if reading && offset == 0 {
-					ready = back.send(answered[lane][message%maxReads], size.reply)
+					ready = back.send(answered[qp][message%maxReads], size.reply)
 				}
 				bytes := size.data(offset == 0, left, c.MTU)
 				a.Arrived, a.OnWire = out.send(ready, bytes), a.OnWire+bytes
 				if reading {
-					answered[lane][message%maxReads] = a.Arrived
+					answered[qp][message%maxReads] = a.Arrived
 				}
 			}
 		}
@@ -124,18 +124,18 @@ func (c chain) send(at units.Time, bytes units.Bytes) units.Time {
 	return at
 }
 
-// chain stands for the paths of all a connection's lanes, in one direction. Where
+// chain stands for the paths of all a connection's queue pairs, in one direction. Where
 // they part, it has the best of their delays and rates.
 func (p *Plan) chain(c *Connection, back bool, detours [][]scenario.PortID) (hops chain, exact bool) {
-	paths := make([][]scenario.PortID, len(c.Lanes))
-	for lane := range paths {
-		if paths[lane] = c.Lanes[lane].Path; back {
-			paths[lane], _ = p.Follow(p.Routers, c.To, p.Packet(c, lane, true))
+	paths := make([][]scenario.PortID, len(c.QPs))
+	for qp := range paths {
+		if paths[qp] = c.QPs[qp].Path; back {
+			paths[qp], _ = p.Follow(p.Routers, c.To, p.Packet(c, qp, true))
 		}
 	}
 	paths = append(paths, detours...)
 	var ways []Way
-	if c.Lanes[0].Spread {
+	if c.QPs[0].Spread {
 		ways = p.Ways(p.Routers, c, 0)
 	}
 	first := paths[0]
@@ -151,17 +151,17 @@ func (p *Plan) chain(c *Connection, back bool, detours [][]scenario.PortID) (hop
 			h.rate, h.delay = max(h.rate, m.Rate), min(h.delay, m.Delay)
 		}
 		// The way back is taken to be the way out, in reverse.
-		lanes := units.Rate(len(paths))
+		qps := units.Rate(len(paths))
 		for _, w := range ways {
 			if !back && w.Hop == i || back && w.Hop == len(first)-1-i {
 				m := p.Port(w.Out).Link
-				parts, exact, lanes = parts || w.Out != id && !back, exact && m.Rate == l.Rate && m.Delay == l.Delay, lanes+1
+				parts, exact, qps = parts || w.Out != id && !back, exact && m.Rate == l.Rate && m.Delay == l.Delay, qps+1
 				h.rate, h.delay = max(h.rate, m.Rate), min(h.delay, m.Delay)
 			}
 		}
 		// Links that each keep up with the hosts are no faster together.
 		if parts && h.rate < ends {
-			h.rate, exact = min(h.rate*lanes, ends), false
+			h.rate, exact = min(h.rate*qps, ends), false
 		}
 		hops = append(hops, h)
 	}

@@ -14,7 +14,7 @@ type Job struct {
 	Entry, First int
 }
 
-// TakesTurns reports whether each step goes whole on one lane, and the next on the next.
+// TakesTurns reports whether each step goes whole on one queue pair, and the next on the next.
 func (c *Connection) TakesTurns() bool { return c.Edge != nil && c.Edge.Window > 0 }
 
 // Bytes is what one round moves, and zero where that has no end.
@@ -40,8 +40,8 @@ func (p *Plan) OnWire(c *Connection) (total units.Bytes) {
 		small, larger := c.Bytes()/steps, c.Bytes()%steps
 		return larger*message(small+1) + (steps-larger)*message(small)
 	}
-	for lane := range c.Lanes {
-		total += steps * (c.Share(lane)/c.Flow.Message*message(c.Flow.Message) + message(c.Share(lane)%c.Flow.Message))
+	for qp := range c.QPs {
+		total += steps * (c.Share(qp)/c.Flow.Message*message(c.Flow.Message) + message(c.Share(qp)%c.Flow.Message))
 	}
 	return total
 }

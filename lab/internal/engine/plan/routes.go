@@ -88,11 +88,11 @@ func (p *Plan) toward(ports []int, n scenario.NodeID, hops []int, up func(scenar
 	return ports
 }
 
-// pin routes a lane through the switches of via, by a shortest path from each
+// pin routes a queue pair through the switches of via, by a shortest path from each
 // to the next. Its ACKs come back the same way.
-func (p *Plan) pin(c *Connection, lane int, random *rand.Rand) error {
+func (p *Plan) pin(c *Connection, qp int, random *rand.Rand) error {
 	always := func(scenario.PortID) bool { return true }
-	data := p.Addressing(c, lane, false)
+	data := p.Addressing(c, qp, false)
 	at := p.Nodes[c.From].Ports[0].Peer.Node
 	seen := []scenario.NodeID{at}
 	for _, stop := range append(slices.Clone(c.Flow.Via), p.Nodes[c.To].Ports[0].Peer.Node) {
@@ -150,9 +150,9 @@ func (p *Plan) trace() error {
 	}
 	for i := range p.Connections {
 		c := &p.Connections[i]
-		for lane := range c.Lanes {
-			path, ok := p.Follow(p.Routers, c.From, p.Packet(c, lane, false))
-			if c.Lanes[lane].Path = path; !ok {
+		for qp := range c.QPs {
+			path, ok := p.Follow(p.Routers, c.From, p.Packet(c, qp, false))
+			if c.QPs[qp].Path = path; !ok {
 				return fmt.Errorf("flow %q: %s cannot reach %s in 63 hops or fewer; add a link between their switches",
 					c.Flow.Name, p.Nodes[c.From].Name, p.Nodes[c.To].Name)
 			}
@@ -162,7 +162,7 @@ func (p *Plan) trace() error {
 				trip += 2*l.Delay + l.Rate.TimeFor(c.MTU)
 			}
 			p.RoundTrip = max(p.RoundTrip, trip)
-			c.Lanes[lane].Spread = balanced && p.spreads(c, lane)
+			c.QPs[qp].Spread = balanced && p.spreads(c, qp)
 		}
 	}
 	return nil

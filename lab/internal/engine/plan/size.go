@@ -8,9 +8,9 @@ import (
 
 // Size is how large a run will be.
 type Size struct {
-	// Rows counts the flows of its result, and Lanes the queue pairs that start together.
-	Ports, Connections, Rows, Lanes int
-	// Edges counts those of its collectives, and Ways the switches at which it may be recorded where a lane went.
+	// Rows counts the flows of its result, and QPs the queue pairs that start together.
+	Ports, Connections, Rows, QPs int
+	// Edges counts those of its collectives, and Ways the switches at which it may be recorded where a queue pair went.
 	Edges, Ways int
 }
 
@@ -23,7 +23,7 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 	}
 	wide := p.widestSpread()
 	for entry := range p.Flows {
-		f, lanes := &p.Flows[entry], 0
+		f, qps := &p.Flows[entry], 0
 		rows := p.rounds(f)
 		if f.Op == scenario.UDP {
 			rows = 1 // nothing tells its rounds apart
@@ -40,16 +40,16 @@ func SizeOf(s *scenario.Scenario) (size Size) {
 					bytes = pair.edge.Bytes
 				}
 				if bytes > 0 { // each packet takes one way
-					ways = int(min(units.Bytes(wide), (bytes/units.Bytes(pair.lanes(f))/p.Nodes[pair.from].Host.NIC.MTU+1)*units.Bytes(rows)))
+					ways = int(min(units.Bytes(wide), (bytes/units.Bytes(pair.qps(f))/p.Nodes[pair.from].Host.NIC.MTU+1)*units.Bytes(rows)))
 				}
-				size.Ways += pair.lanes(f) * (ways + 2)
+				size.Ways += pair.qps(f) * (ways + 2)
 			}
-			if lanes += pair.lanes(f); lanes > MaxLanes || size.Rows > MaxRounds {
+			if qps += pair.qps(f); qps > MaxQPs || size.Rows > MaxRounds {
 				return Size{}
 			}
 		}
 		if f.Pattern != scenario.Poisson && f.Pattern != scenario.Listed {
-			size.Lanes = max(size.Lanes, lanes)
+			size.QPs = max(size.QPs, qps)
 		}
 	}
 	return size

@@ -8,7 +8,7 @@ import (
 	"rocelab/lab/scenario"
 )
 
-// Way is a part of a lane's data that crosses a switch from one port to another.
+// Way is a part of a queue pair's data that crosses a switch from one port to another.
 type Way struct {
 	In, Out scenario.PortID
 	Share   float64
@@ -24,9 +24,9 @@ func (p *Plan) Balance(n scenario.NodeID) dataplane.Balance {
 	return dataplane.ECMP
 }
 
-// Ways is all that a lane's data may take, with equal shares wherever a switch picks as frames come.
-func (p *Plan) Ways(routers []*dataplane.Router, c *Connection, lane int) []Way {
-	return p.WaysOf(routers, c.From, p.Packet(c, lane, false))
+// Ways is all that a queue pair's data may take, with equal shares wherever a switch picks as frames come.
+func (p *Plan) Ways(routers []*dataplane.Router, c *Connection, qp int) []Way {
+	return p.WaysOf(routers, c.From, p.Packet(c, qp, false))
 }
 
 // WaysOf is Ways for any packet from a host.
@@ -42,9 +42,9 @@ func (p *Plan) WaysOf(routers []*dataplane.Router, from scenario.NodeID, packet 
 	})
 }
 
-// WaysBy follows a lane's data hop by hop. At each switch it parts as used says, or where that says nothing, goes as routed.
-func (p *Plan) WaysBy(routers []*dataplane.Router, c *Connection, lane int, used func(scenario.NodeID, *wire.Packet) []dataplane.PortUse) []Way {
-	return p.waysBy(routers, c.From, p.Packet(c, lane, false), used)
+// WaysBy follows a queue pair's data hop by hop. At each switch it parts as used says, or where that says nothing, goes as routed.
+func (p *Plan) WaysBy(routers []*dataplane.Router, c *Connection, qp int, used func(scenario.NodeID, *wire.Packet) []dataplane.PortUse) []Way {
+	return p.waysBy(routers, c.From, p.Packet(c, qp, false), used)
 }
 
 func (p *Plan) waysBy(routers []*dataplane.Router, from scenario.NodeID, packet wire.Packet, used func(scenario.NodeID, *wire.Packet) []dataplane.PortUse) (ways []Way) {
@@ -99,10 +99,10 @@ func PortsOf(from scenario.NodeID, ways []Way) []scenario.PortID {
 	return ports
 }
 
-// spreads reports whether some switch may move a lane among paths.
-func (p *Plan) spreads(c *Connection, lane int) bool {
-	packet := p.Packet(c, lane, false)
-	return slices.ContainsFunc(c.Lanes[lane].Path, func(id scenario.PortID) bool {
+// spreads reports whether some switch may move a queue pair among paths.
+func (p *Plan) spreads(c *Connection, qp int) bool {
+	packet := p.Packet(c, qp, false)
+	return slices.ContainsFunc(c.QPs[qp].Path, func(id scenario.PortID) bool {
 		return p.Balance(id.Node) != dataplane.ECMP && len(p.Routers[id.Node].Choices(&packet)) > 1
 	})
 }

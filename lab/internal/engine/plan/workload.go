@@ -15,9 +15,9 @@ import (
 	"rocelab/nic"
 )
 
-// MaxLanes bounds the queue pairs of a run, and MaxRounds its rows of flows.
+// MaxQPs bounds the queue pairs of a run, and MaxRounds its rows of flows.
 const (
-	MaxLanes  = 2_000_000
+	MaxQPs    = 2_000_000
 	MaxRounds = 2_000_000
 )
 
@@ -36,11 +36,11 @@ type Connection struct {
 	Edge  *collective.Edge
 	Class wire.TrafficClass
 	MTU   units.Bytes
-	Lanes []Lane
+	QPs   []QP
 }
 
-// Lane is one queue pair of a connection.
-type Lane struct {
+// QP is one queue pair of a connection.
+type QP struct {
 	// SrcPort is the UDP source port in both directions.
 	SrcPort uint16
 	// Spread is set where switches may move it among paths. Path is then one of them, and Ways has all.
@@ -49,20 +49,20 @@ type Lane struct {
 	Path []scenario.PortID
 }
 
-// Share is the part of a step's bytes that a lane carries.
-func (c *Connection) Share(lane int) units.Bytes {
-	n := units.Bytes(len(c.Lanes))
-	return (c.Size + n - 1 - units.Bytes(lane)) / n
+// Share is the part of a step's bytes that a queue pair carries.
+func (c *Connection) Share(qp int) units.Bytes {
+	n := units.Bytes(len(c.QPs))
+	return (c.Size + n - 1 - units.Bytes(qp)) / n
 }
 
-// PSN is what a PSN of the first lane becomes in another. A BTH has no source
+// PSN is what a PSN of the first queue pair becomes in another. A BTH has no source
 // QP, so an observer can pair queue pairs only if their PSNs differ, as they
 // do between real hosts.
-func PSN(first wire.PSN, lane int) wire.PSN { return first.Add(int64(lane) * 1_000_000) }
+func PSN(first wire.PSN, qp int) wire.PSN { return first.Add(int64(qp) * 1_000_000) }
 
-// Addressing is what the sender of a lane's data puts in its frames, or with
+// Addressing is what the sender of a queue pair's data puts in its frames, or with
 // back set, its receiver.
-func (p *Plan) Addressing(c *Connection, lane int, back bool) nic.Path {
+func (p *Plan) Addressing(c *Connection, qp int, back bool) nic.Path {
 	from, to := c.From, c.To
 	if back {
 		from, to = to, from
@@ -73,13 +73,13 @@ func (p *Plan) Addressing(c *Connection, lane int, back bool) nic.Path {
 	}
 	return nic.Path{
 		Src: Addr(from, c.Flow.IP), Dst: Addr(to, c.Flow.IP), NextHop: p.MAC(next),
-		SrcPort: c.Lanes[lane].SrcPort, Class: c.Class, VLAN: c.Flow.VLAN,
+		SrcPort: c.QPs[qp].SrcPort, Class: c.Class, VLAN: c.Flow.VLAN,
 	}
 }
 
 // Packet is the headers of those frames.
-func (p *Plan) Packet(c *Connection, lane int, back bool) wire.Packet {
-	packet := p.Addressing(c, lane, back).Packet(wire.MAC{})
+func (p *Plan) Packet(c *Connection, qp int, back bool) wire.Packet {
+	packet := p.Addressing(c, qp, back).Packet(wire.MAC{})
 	if c.Flow.Op == scenario.UDP {
 		packet.Kind, packet.DstPort = wire.UDP, nic.DiscardPort
 	}
@@ -92,7 +92,7 @@ func (p *Plan) Priority(c *Connection) wire.Priority {
 	return qos.Classify(&packet)
 }
 
-// pair is a connection before it has lanes.
+// pair is a connection before it has queue pairs.
 type pair struct {
 	from, to scenario.NodeID
 	start    units.Time
@@ -100,7 +100,7 @@ type pair struct {
 	edge     *collective.Edge
 }
 
-func (p pair) lanes(f *scenario.Flow) int {
+func (p pair) qps(f *scenario.Flow) int {
 	if p.edge != nil && p.edge.Window > 0 {
 		return min(f.QPs, p.edge.Steps)
 	} else if p.size > 0 {
@@ -110,7 +110,7 @@ func (p pair) lanes(f *scenario.Flow) int {
 }
 
 func (p *Plan) expand() error {
-	lanes, rounds := 0, 0
+	qps, rounds := 0, 0
 	p.Connections = slices.Grow(p.Connections, SizeOf(p.Scenario).Connections)
 	for entry := range p.Flows {
 		f, first := &p.Flows[entry], len(p.Connections)
@@ -124,9 +124,9 @@ func (p *Plan) expand() error {
 		}
 		for pair := range pairs {
 			c := p.connection(entry, pair)
-			lanes, rounds = lanes+len(c.Lanes), rounds+c.Rounds
-			if lanes > MaxLanes || rounds > MaxRounds {
-				return fmt.Errorf("flow %q brings the run to over %d flows or queue pairs; use fewer hosts, fewer repeats or a shorter duration", f.Name, MaxLanes)
+			qps, rounds = qps+len(c.QPs), rounds+c.Rounds
+			if qps > MaxQPs || rounds > MaxRounds {
+				return fmt.Errorf("flow %q brings the run to over %d flows or queue pairs; use fewer hosts, fewer repeats or a shorter duration", f.Name, MaxQPs)
 			}
 			if err := p.address(&c, random); err != nil {
 				return fmt.Errorf("flow %q: %w", f.Name, err)
@@ -151,7 +151,7 @@ func (p *Plan) connection(entry int, pair pair) Connection {
 	return Connection{
 		Entry: entry, Flow: f, From: pair.from, To: pair.to, Start: pair.start,
 		Rounds: p.rounds(f), Steps: steps, Size: pair.size, Edge: pair.edge,
-		Class: wire.NewTrafficClass(dscp, f.ECN), MTU: min(sender.MTU, receiver.MTU), Lanes: make([]Lane, pair.lanes(f)),
+		Class: wire.NewTrafficClass(dscp, f.ECN), MTU: min(sender.MTU, receiver.MTU), QPs: make([]QP, pair.qps(f)),
 	}
 }
 
@@ -283,9 +283,9 @@ func meanSize(points []scenario.SizePoint) (mean float64) {
 	return max(mean, 1)
 }
 
-// address gives each lane a source port, and pins its path if asked. Between
+// address gives each queue pair a source port, and pins its path if asked. Between
 // two hosts the ports count up from a seeded start, so they differ for 16,384
-// lanes, and ECMP places flows anew for each seed.
+// queue pairs, and ECMP places flows anew for each seed.
 func (p *Plan) address(c *Connection, random *rand.Rand) error {
 	const dynamic = 0xc000 // the range of RFC 6335
 	for _, host := range []scenario.NodeID{c.From, c.To} {
@@ -298,9 +298,9 @@ func (p *Plan) address(c *Connection, random *rand.Rand) error {
 	if !ok {
 		port = uint16(random.Uint32())
 	}
-	for i := range c.Lanes {
+	for i := range c.QPs {
 		port = (port + 1) | dynamic
-		c.Lanes[i].SrcPort = port
+		c.QPs[i].SrcPort = port
 		if len(c.Flow.Via) > 0 {
 			if err := p.pin(c, i, random); err != nil {
 				return err

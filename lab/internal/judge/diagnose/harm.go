@@ -47,7 +47,7 @@ func (d *diagnosis) claims() (claims []claim) {
 		pair
 		port string
 	}
-	lanes, counted, judged := map[string]units.Rate{}, map[crossing]bool{}, map[pair]bool{}
+	qps, counted, judged := map[string]units.Rate{}, map[crossing]bool{}, map[pair]bool{}
 	freed := map[pair]result.Nanos{}
 	repeats := func(entry *scenario.Flow) bool {
 		return entry == nil || entry.Every > 0 || entry.Pattern == scenario.Poisson || entry.Pattern == scenario.Listed
@@ -64,7 +64,7 @@ func (d *diagnosis) claims() (claims []claim) {
 			} else if again {
 				counted[k] = true
 			}
-			lanes[name] += units.Rate(f.QPs)
+			qps[name] += units.Rate(f.QPs)
 		}
 	}
 	for i := range d.r.Flows {
@@ -82,7 +82,7 @@ func (d *diagnosis) claims() (claims []claim) {
 		}
 		c, loop := claim{f, entry.Rate}, units.Time(0)
 		for _, e := range d.along(f) {
-			share := e.link.Rate / max(lanes[e.portName], 1) * units.Rate(f.QPs)
+			share := e.link.Rate / max(qps[e.portName], 1) * units.Rate(f.QPs)
 			c.due = min(cmp.Or(c.due, share), share)
 			for _, q := range e.queues {
 				loop = max(loop, q.Loop)

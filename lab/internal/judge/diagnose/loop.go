@@ -150,15 +150,15 @@ func (d *diagnosis) whyECNFailed(e *end) (why, fix string) {
 func (d *diagnosis) sharedCNPs(e *end) (why, fix string) {
 	q := e.roce()
 	np := d.NIC(q.RoCE.To).CNP
-	if np == nil || !q.AnySender(d.RunsDCQCN) || np.Scope == "qp" || np.Interval == 0 || q.Lanes < 2 || e.roceMean() <= q.Curve.Kmax {
+	if np == nil || !q.AnySender(d.RunsDCQCN) || np.Scope == "qp" || np.Interval == 0 || q.QPs < 2 || e.roceMean() <= q.Curve.Kmax {
 		return "", ""
 	}
 	// If every queue pair can have a CNP in each trip round the loop, sharing is not what holds the answer back.
-	if np.Interval*units.Time(q.Lanes) < q.Loop {
+	if np.Interval*units.Time(q.QPs) < q.Loop {
 		return "", ""
 	}
 	// Within a cut period a second CNP does nothing, and a short run ends before any has told.
-	if rp := d.NIC(q.RoCE.From).DCQCN; rp != nil && np.Interval*units.Time(q.Lanes) > 4*max(rp.CutPeriod, q.Loop) && onlyEndless(q) && !d.deaf(e) {
+	if rp := d.NIC(q.RoCE.From).DCQCN; rp != nil && np.Interval*units.Time(q.QPs) > 4*max(rp.CutPeriod, q.Loop) && onlyEndless(q) && !d.deaf(e) {
 		fix = advice.Fix("answer each queue pair's marks", advice.NIC(d.Scenario, []scenario.PortID{{Node: q.RoCE.To}}, advice.To("cnp.scope", "qp")))
 	}
 	return fmt.Sprintf("the queue stands above kmax, but %s sends only one CNP every %s for each %s, which its queue pairs must share", d.Nodes[q.RoCE.To].Name, np.Interval.Approx(), np.Scope), fix

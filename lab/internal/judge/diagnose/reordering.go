@@ -14,7 +14,7 @@ import (
 // outOfOrder finds NAKs and repeats that no drop accounts for, where switches spread flows over paths.
 func (d *diagnosis) outOfOrder() {
 	receivers := d.pick(func(e *end) bool { return e.nic != nil && e.nic.OutOfSequence > 0 })
-	i := slices.IndexFunc(d.Connections, func(c plan.Connection) bool { return c.Lanes[0].Spread })
+	i := slices.IndexFunc(d.Connections, func(c plan.Connection) bool { return c.QPs[0].Spread })
 	if len(receivers) == 0 || i < 0 || d.r.Total.RoCEDrops > 0 {
 		return
 	}
@@ -22,12 +22,12 @@ func (d *diagnosis) outOfOrder() {
 	why, fix := "it does not place early packets (nic.reorder)", "turn nic.reorder on, if your NICs can; or balance by flowlet, with a flowlet_gap longer than any queue"
 	switch {
 	case slices.ContainsFunc(d.Connections, func(c plan.Connection) bool {
-		return c.To == e.id.Node && c.Flow.Op == scenario.Read && c.Lanes[0].Spread
+		return c.To == e.id.Node && c.Flow.Op == scenario.Read && c.QPs[0].Spread
 	}):
 		why, fix = "the responses of a READ are never placed out of order", "use WRITEs with nic.reorder; or balance by flowlet, with a flowlet_gap longer than any queue"
 	case d.NIC(e.id.Node).Reorder:
 		why, fix = "they were further ahead than it keeps track of", "raise nic.recovery_window"
-	case slices.ContainsFunc(d.Connections[i].Lanes[0].Path, func(id scenario.PortID) bool { return d.Balance(id.Node) == dataplane.Flowlet }):
+	case slices.ContainsFunc(d.Connections[i].QPs[0].Path, func(id scenario.PortID) bool { return d.Balance(id.Node) == dataplane.Flowlet }):
 		fix = "turn nic.reorder on, if your NICs can; or make switch.flowlet_gap longer than any queue"
 	}
 	d.add(result.Warning, catalog.OutOfOrder, names(receivers), fix, "Nothing was dropped, but %s took %s for the signs of a loss: they had overtaken others on another path, and %s. The NICs sent %s again.%s",

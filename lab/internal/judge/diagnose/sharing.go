@@ -111,7 +111,7 @@ func (d *diagnosis) collisions() {
 	var hot []*end
 	for _, e := range d.ends {
 		q := e.roce()
-		if q == nil || d.Open || d.Balance(e.id.Node) != dataplane.ECMP || q.Lanes < 2 || q.Offered <= q.Rate || e.port.QueueMax <= q.Rate.BytesIn(q.Loop) || e.link.Paused > 0 ||
+		if q == nil || d.Open || d.Balance(e.id.Node) != dataplane.ECMP || q.QPs < 2 || q.Offered <= q.Rate || e.port.QueueMax <= q.Rate.BytesIn(q.Loop) || e.link.Paused > 0 ||
 			!slices.ContainsFunc(q.Turns, func(t *survey.Turn) bool { return len(t.Flow.Via) == 0 }) {
 			continue
 		}
@@ -147,11 +147,11 @@ func (d *diagnosis) collisions() {
 	}
 	// More queue pairs only hash anew, which is sure to help only where a few have all met.
 	const few = 8
-	if spread != nil && !slices.ContainsFunc(c.hot.queues, carriesOther) && c.hot.roce().Lanes <= few && 3*c.cold.link.TxBytes < c.hot.link.TxBytes {
+	if spread != nil && !slices.ContainsFunc(c.hot.queues, carriesOther) && c.hot.roce().QPs <= few && 3*c.cold.link.TxBytes < c.hot.link.TxBytes {
 		fix = advice.Fix("pin paths with via, or spread each flow over more queue pairs", advice.Set(spread...))
 	}
 	d.add(result.Warning, catalog.ECMPCollision, names(hot), fix, "ECMP hashed %s onto %s, which is %s busy and queued up to %s, while its equal %s is %s busy. This congestion comes of the hash, and depends on the seed.%s",
-		advice.Some(c.hot.roce().Lanes, "queue pair"), c.hot.name, percent(c.hot.port.Steady.Utilization, 1), c.hot.port.QueueMax.Approx(),
+		advice.Some(c.hot.roce().QPs, "queue pair"), c.hot.name, percent(c.hot.port.Steady.Utilization, 1), c.hot.port.QueueMax.Approx(),
 		c.cold.name, percent(c.cold.port.Steady.Utilization, 1), others(names(hot), " Flows collide at %s."))
 }
 

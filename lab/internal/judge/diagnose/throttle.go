@@ -55,7 +55,7 @@ func (d *diagnosis) throttling() {
 		if !t.Class.RoCE || !slices.ContainsFunc(t.Senders, d.reacts) {
 			return -1
 		}
-		return t.Lanes
+		return t.QPs
 	})
 	sender := turn.Senders[max(slices.IndexFunc(turn.Senders, d.reacts), 0)]
 	rp := d.NIC(sender).DCQCN
@@ -65,7 +65,7 @@ func (d *diagnosis) throttling() {
 	marks := marker.port.Steady.CEMarked
 	// The samples sum all priorities.
 	depth := shortQueue*q.Rate.BytesIn(q.Loop) + max(marker.port.Steady.QueueMean-marker.roceMean(), 0)
-	if q.Held == q.Lanes && d.r.Warmup > 0 {
+	if q.Held == q.QPs && d.r.Warmup > 0 {
 		// No new flow arrives, so even a long queue is of the loop's own making.
 		depth = q.Pool
 	}
@@ -128,7 +128,7 @@ func (d *diagnosis) slowRecovery(e *end, sender scenario.NodeID) {
 	key, step := climb(d.NIC(sender))
 	flows := max(q.Held, 1)
 	if q.Held == 0 {
-		flows = min(q.Lanes, q.FanIn)
+		flows = min(q.QPs, q.FanIn)
 	}
 	share := q.Rate / units.Rate(max(flows, 1))
 	takes, faster := "never", share/100

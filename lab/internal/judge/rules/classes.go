@@ -61,26 +61,26 @@ func (c *checker) expressCNPs(t *survey.Turn, class survey.Class, data wire.Prio
 			switches = append(switches, id)
 		}
 	}
-	qos, lane := c.QoS(t.In), class.Priority(c.QoS(t.Out))
+	qos, own := c.QoS(t.In), class.Priority(c.QoS(t.Out))
 	var flags []string
-	if lane == data || qos.Strict.Has(data) && lane < data {
-		if lane = 6; data >= 6 {
-			lane = 13 - data
+	if own == data || qos.Strict.Has(data) && own < data {
+		if own = 6; data >= 6 {
+			own = 13 - data
 		}
 		if class.DSCP == t.Class.DSCP && !qos.TrustPCP {
-			class.DSCP = wire.DSCP(8 * lane)
+			class.DSCP = wire.DSCP(8 * own)
 			flags = append(flags, c.set(hosts, advice.To("cnp.dscp", class.DSCP)))
 		}
 		if class.Tagged && class.PCP == t.Class.PCP && qos.TrustPCP {
-			class.PCP = lane
+			class.PCP = own
 			flags = append(flags, c.set(hosts, advice.To("cnp.pcp", class.PCP)))
 		}
-		if class.Priority(c.QoS(t.Out)) != lane {
-			flags = append(flags, c.set(switches, classify(class, c.QoS(t.Out), lane)...))
+		if class.Priority(c.QoS(t.Out)) != own {
+			flags = append(flags, c.set(switches, classify(class, c.QoS(t.Out), own)...))
 		}
 	}
-	if !qos.Strict.Has(lane) {
-		flags = append(flags, c.set(at.ports, ets(qos.Strict|lane.Set(), qos.Weights)))
+	if !qos.Strict.Has(own) {
+		flags = append(flags, c.set(at.ports, ets(qos.Strict|own.Set(), qos.Weights)))
 	}
 	return advice.Fix(words, flags...)
 }

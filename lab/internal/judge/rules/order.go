@@ -13,10 +13,10 @@ import (
 func (c *checker) order() {
 	for i := range c.Connections {
 		con := &c.Connections[i]
-		if con.Flow.Op == scenario.UDP || !con.Lanes[0].Spread || c.NIC(con.To).Reorder && con.Flow.Op != scenario.Read {
+		if con.Flow.Op == scenario.UDP || !con.QPs[0].Spread || c.NIC(con.To).Reorder && con.Flow.Op != scenario.Read {
 			continue
 		}
-		for _, id := range con.Lanes[0].Path {
+		for _, id := range con.QPs[0].Path {
 			if how := c.Balance(id.Node); how == dataplane.Spray || how == dataplane.Adaptive {
 				c.outOfOrder(con.To, id.Node, con.Flow.Op == scenario.Read)
 				break

@@ -12,24 +12,24 @@ import (
 
 // windows finds queue pairs that may have too little in flight for even an equal share of their path.
 func (c *checker) windows() {
-	var lanes map[scenario.PortID]float64
+	var qps map[scenario.PortID]float64
 	for i := range c.Connections {
 		con := &c.Connections[i]
 		bounds := c.boundsOf(con)
 		if len(bounds) == 0 {
 			continue
 		}
-		if lanes == nil {
-			lanes = map[scenario.PortID]float64{}
+		if qps == nil {
+			qps = map[scenario.PortID]float64{}
 			for _, t := range c.Turns {
 				if t.Class.RoCE {
-					lanes[t.Out] += t.Portions
+					qps[t.Out] += t.Portions
 				}
 			}
 		}
-		share, path := c.Offer(con), con.Lanes[0].Path
+		share, path := c.Offer(con), con.QPs[0].Path
 		for _, id := range path {
-			share = min(share, units.Rate(float64(c.Port(id).Link.Rate)/max(lanes[id], 1)))
+			share = min(share, units.Rate(float64(c.Port(id).Link.Rate)/max(qps[id], 1)))
 		}
 		trip, from := c.RoundTrip(path), scenario.PortID{Node: con.From}
 		need := share.BytesIn(trip)

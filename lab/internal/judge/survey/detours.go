@@ -83,14 +83,14 @@ func (t *Traffic) cuts() map[units.Time]map[scenario.PortID]int {
 	return cuts
 }
 
-// lane is one of a connection's, on this traffic's routes. It has no path if none leads to its receiver.
-func (t *Traffic) lane(c *plan.Connection, n int) plan.Lane {
-	lane := c.Lanes[n]
+// qp is one of a connection's, on this traffic's routes. It has no path if none leads to its receiver.
+func (t *Traffic) qp(c *plan.Connection, n int) plan.QP {
+	qp := c.QPs[n]
 	if t.rerouted {
 		var ok bool
-		if lane.Path, ok = t.Follow(t.Routers, c.From, t.Packet(c, n, false)); !ok {
-			return plan.Lane{}
+		if qp.Path, ok = t.Follow(t.Routers, c.From, t.Packet(c, n, false)); !ok {
+			return plan.QP{}
 		}
 	}
-	return lane
+	return qp
 }

@@ -52,9 +52,9 @@ type Queue struct {
 	// FanIn counts the ports that feed it, and Offered is the most that they bring.
 	FanIn   int
 	Offered units.Rate
-	// Lanes, Held and Loop sum up its RoCE turns.
-	Lanes, Held int
-	Loop        units.Time
+	// QPs, Held and Loop sum up its RoCE turns.
+	QPs, Held int
+	Loop      units.Time
 	// Pauser is the lossless RoCE ingress with the lowest pause line, and Pause
 	// that line. Pauser is nil where none feeds it.
 	Pauser *Turn
@@ -109,7 +109,7 @@ func (s *Survey) feed(q *Queue, turn *Turn) {
 	if q.RoCE == nil {
 		q.RoCE = turn
 	}
-	q.Lanes, q.Held, q.Loop = q.Lanes+turn.Lanes, q.Held+turn.Held, max(q.Loop, turn.Loop)
+	q.QPs, q.Held, q.Loop = q.QPs+turn.QPs, q.Held+turn.Held, max(q.Loop, turn.Loop)
 	if pfc := &s.Config(turn.In).PFC; pfc.Priorities.Has(q.Priority) && (q.Pauser == nil || pfc.PauseAt.Shared(q.Partition, 1) < q.Line()) {
 		q.Pauser, q.Pause = turn, pfc.PauseAt
 	}

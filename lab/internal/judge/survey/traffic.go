@@ -32,15 +32,15 @@ func (c Class) Priority(qos *link.QoS) wire.Priority {
 type Turn struct {
 	In, Out scenario.PortID
 	Class   Class
-	// Flow, From and To are those of its first lane. Flow is nil in an open survey.
+	// Flow, From and To are those of its first queue pair. Flow is nil in an open survey.
 	Flow     *scenario.Flow
 	From, To scenario.NodeID
 	// Senders has one of its senders for each controller among them.
 	Senders []scenario.NodeID
 	// Offered is the most that it can bring, which the rate of In bounds.
 	Offered units.Rate
-	// Lanes counts its queue pairs, and Held the endless ones for which Out is the tightest port.
-	Lanes, Held int
+	// QPs counts its queue pairs, and Held the endless ones for which Out is the tightest port.
+	QPs, Held int
 	// Portions counts a queue pair that is spread over several paths by the share of it that comes this way.
 	Portions float64
 	// Loop is the longest time from a mark until the slower data arrives.
@@ -65,7 +65,7 @@ type Traffic struct {
 	rerouted bool
 }
 
-// Trace follows every lane.
+// Trace follows every queue pair.
 func Trace(p *plan.Plan) *Traffic {
 	t := &Traffic{Plan: p, Open: len(p.Flows) == 0 || p.Live != nil, Routers: p.Routers}
 	if t.trace(); !t.Open {
@@ -81,7 +81,7 @@ func (t *Traffic) trace() {
 			t.Turns[i].Senders = []scenario.NodeID{t.Turns[i].From}
 		}
 	} else {
-		t.traceLanes()
+		t.traceQPs()
 	}
 	slices.SortStableFunc(t.Turns, func(a, b Turn) int {
 		if a.Out != b.Out {
@@ -100,7 +100,7 @@ func ClassOf(c *plan.Connection) Class {
 	return class
 }
 
-func (t *Traffic) traceLanes() {
+func (t *Traffic) traceQPs() {
 	type key struct {
 		node, in, out int32
 		class         Class
@@ -110,14 +110,14 @@ func (t *Traffic) traceLanes() {
 	for i := range t.Connections {
 		c := &t.Connections[i]
 		class := ClassOf(c)
-		for n := range c.Lanes {
-			lane := t.lane(c, n)
-			loop, held := t.loop(lane.Path, c.To), tightest(c, lane)
-			if ways = ways[:0]; lane.Spread {
+		for n := range c.QPs {
+			qp := t.qp(c, n)
+			loop, held := t.loop(qp.Path, c.To), tightest(c, qp)
+			if ways = ways[:0]; qp.Spread {
 				ways = t.Ways(t.Routers, c, n)
 			}
-			for hop := 1; hop < len(lane.Path) && !lane.Spread; hop++ {
-				ways = append(ways, plan.Way{In: t.Port(lane.Path[hop-1]).Peer, Out: lane.Path[hop], Share: 1, Hop: hop})
+			for hop := 1; hop < len(qp.Path) && !qp.Spread; hop++ {
+				ways = append(ways, plan.Way{In: t.Port(qp.Path[hop-1]).Peer, Out: qp.Path[hop], Share: 1, Hop: hop})
 			}
 			counted := scenario.PortID{Node: -1}
 			for _, w := range ways {
@@ -136,7 +136,7 @@ func (t *Traffic) traceLanes() {
 				turn.Portions += w.Share
 				// Where its ways meet again, it is still one queue pair.
 				if out != counted {
-					if turn.Lanes, counted = turn.Lanes+1, out; w.Hop == held {
+					if turn.QPs, counted = turn.QPs+1, out; w.Hop == held {
 						turn.Held++
 					}
 				}
@@ -145,39 +145,39 @@ func (t *Traffic) traceLanes() {
 	}
 }
 
-// Offer is the most that one lane of a connection sends.
+// Offer is the most that one queue pair of a connection sends.
 func (t *Traffic) Offer(c *plan.Connection) units.Rate {
 	rate := t.Nodes[c.From].Ports[0].Link.Rate
 	if c.Flow.Rate > 0 {
 		rate = min(rate, c.Flow.Rate)
 	}
-	return rate / units.Rate(len(c.Lanes))
+	return rate / units.Rate(len(c.QPs))
 }
 
-// tightest returns a function that gives the hop at which an endless lane's
-// equal share is least. That is 0 for its own NIC, and for any other lane.
-func (t *Traffic) tightest() func(*plan.Connection, plan.Lane) int {
+// tightest returns a function that gives the hop at which an endless queue pair's
+// equal share is least. That is 0 for its own NIC, and for any other queue pair.
+func (t *Traffic) tightest() func(*plan.Connection, plan.QP) int {
 	endless := func(c *plan.Connection) bool {
 		return c.Size == 0 && c.Flow.Op != scenario.UDP && (c.Flow.Duration == 0 || t.Duration > 0 && c.Start+c.Flow.Duration >= t.Duration)
 	}
 	sharing := map[scenario.PortID]units.Rate{}
 	for i := range t.Connections {
 		if c := &t.Connections[i]; endless(c) {
-			for n := range c.Lanes {
-				for _, id := range t.lane(c, n).Path {
+			for n := range c.QPs {
+				for _, id := range t.qp(c, n).Path {
 					sharing[id]++
 				}
 			}
 		}
 	}
-	return func(c *plan.Connection, lane plan.Lane) (at int) {
+	return func(c *plan.Connection, qp plan.QP) (at int) {
 		if !endless(c) {
 			return 0
 		}
 		least := t.Offer(c)
-		for hop, id := range lane.Path {
-			// A lane that is spread has no one port between its first switch and its last.
-			if share := t.Port(id).Link.Rate / sharing[id]; share < least && (!lane.Spread || hop == 0 || hop == len(lane.Path)-1) {
+		for hop, id := range qp.Path {
+			// A queue pair that is spread has no one port between its first switch and its last.
+			if share := t.Port(id).Link.Rate / sharing[id]; share < least && (!qp.Spread || hop == 0 || hop == len(qp.Path)-1) {
 				least, at = share, hop
 			}
 		}
