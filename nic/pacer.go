@@ -138,11 +138,18 @@ func (p *pacer) earn(now units.Time) {
 	for at := min(p.nextChange(), now); at < p.ideal && p.rate != 0; at = min(p.nextChange(), now) {
 		if rate := p.allowed(at); rate != p.rate {
 			left := float64(p.ideal-at) * float64(p.rate) / float64(rate)
-			p.ideal, p.rate, p.gap = at+units.Time(min(math.Ceil(left), longestGap)), rate, rate.TimeFor(units.Bytes(p.length))
+			p.ideal = at + units.Time(min(math.Ceil(left), longestGap))
+			p.setRate(rate)
 		}
 		if at == now {
 			return
 		}
+	}
+}
+
+func (p *pacer) setRate(rate units.Rate) {
+	if rate != p.rate {
+		p.rate, p.gap = rate, rate.TimeFor(units.Bytes(p.length))
 	}
 }
 
@@ -183,7 +190,10 @@ func (p *pacer) wake(now units.Time) {
 	}
 	p.earn(now)
 	if p.ideal = max(p.ideal, p.lastSent); p.ideal < now || p.rate == 0 {
-		p.ideal = now + p.offset
+		// The changes of rate that fell in its rest must not stretch a gap that is over.
+		if p.ideal = now + p.offset; p.rate != 0 {
+			p.setRate(p.allowed(now))
+		}
 	}
 	p.queued = true
 	p.due = p.nextTurn(now)

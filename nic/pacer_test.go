@@ -82,3 +82,28 @@ func TestTurningDCQCNOffEndsALongGap(t *testing.T) {
 		t.Errorf("it sends %.2f Gb/s, want 40", got)
 	}
 }
+
+func TestARestIsNotPaidForAtTheRatesOfLaterCuts(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		const step, frame = 20 * units.Nanosecond, 1130
+		c := deepCuts(r)
+		c.DCQCN.FirstRate = 1
+		p := newPair(c)
+		a, _ := p.connect(1, nic.QPConfig{})
+		p.markIf(func(*link.Frame) bool { return true })
+		earned := 0.0
+		for posted := range 6 {
+			rest := us * units.Time(rapid.IntRange(0, 30).Draw(r, "rest"))
+			for until, waiting := p.now()+rest, false; len(p.sent[0]) == posted; p.wait(step) {
+				if !waiting && p.now() >= until {
+					waiting, earned = true, min(earned, frame)
+					a.Post(p.now(), 1024)
+				}
+				if earned += float64(a.Reaction(p.now()).Rate) * step.Seconds() / 8; waiting && earned > 2.2*frame {
+					r.Fatalf("at %v, packet %d has long been earned, and has not left", p.now(), posted)
+				}
+			}
+			earned = 0
+		}
+	})
+}
