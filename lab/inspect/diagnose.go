@@ -44,12 +44,12 @@ func (s *scan) diagnose(sum *trace.Summary) []result.Finding {
 	return s.findings.sorted()
 }
 
-// sampling takes back what comes of check-nic's own marks, and of the frames that it left out.
+// sampling takes back what comes of check-nic's own marks and drops, and of the frames that it left out.
 func (d diagnosis) sampling() {
 	d.findings = slices.DeleteFunc(d.findings, func(f result.Finding) bool {
-		return slices.Contains([]string{seen.Unpaired, seen.CaptureGaps, seen.CNPWithoutCE, seen.AllCE, seen.CNPIgnored}, f.Code)
+		return slices.Contains([]string{seen.Unpaired, seen.CaptureGaps, seen.CNPWithoutCE, seen.AllCE, seen.CNPIgnored, seen.Loss, seen.NoResponse, seen.Reordered}, f.Code)
 	})
-	d.findings.add(result.Note, seen.Sampled, fmt.Sprintf("This is a capture of 'rocelab check-nic'. It holds only a sample of the data, so counts are too low and rates are left out. The %s that it injected count under frames alone.",
+	d.findings.add(result.Note, seen.Sampled, fmt.Sprintf("This is a capture of 'rocelab check-nic'. It holds only a sample of the data, so counts are too low and rates are left out. Its marks and losses were made on purpose. The %s that it injected count under frames alone.",
 		advice.Some(d.sum.Injected, "frame")), "")
 }
 
