@@ -33,10 +33,15 @@ type listRow struct {
 func (r *reader) transfers(n *yaml.Node) *value {
 	if n.Kind != yaml.SequenceNode {
 		return r.fromFile("list", n, func(f dataFile, at place) *value {
-			if rows, ok := r.listFile(f); ok {
-				return r.listOf(rows, at)
+			file, ok := r.listFile(f)
+			if !ok {
+				return nil
 			}
-			return nil
+			rows := r.listOf(file.rows, at)
+			if rows != nil && file.priority != "" && file.priority != "3" {
+				rows.names = []string{file.priority} // for listed, which knows whether the entry states a class
+			}
+			return rows
 		})
 	}
 	var rows []listRow
@@ -79,8 +84,8 @@ func (r *reader) listOf(rows []listRow, at place) *value {
 }
 
 // listFile reads ns-3's flow file or htsim's connection matrix. Each says first how many flows it has.
-func (r *reader) listFile(f dataFile) (rows []listRow, ok bool) {
-	reading := flowFile{unit: f.unit, promised: -1}
+func (r *reader) listFile(f dataFile) (_ *flowFile, ok bool) {
+	reading := &flowFile{unit: f.unit, promised: -1}
 	read := reading.ns3
 	if strings.Contains(f.text, "->") {
 		read = reading.htsim
@@ -106,7 +111,7 @@ func (r *reader) listFile(f dataFile) (rows []listRow, ok bool) {
 	for i, start := range reading.starts {
 		reading.rows[i].cells = append(reading.rows[i].cells, (start - first).String())
 	}
-	return reading.rows, true
+	return reading, true
 }
 
 // flowFile is a list of flows as it is being read.
@@ -193,8 +198,11 @@ func (f *flowFile) add(from, to, size, start string, unit units.Time) error {
 }
 
 // listed fills in an entry's transfers, and the hosts that they are among.
-func (b *builder) listed(f *Flow, rows *value) {
-	f.Pattern = Listed
+func (b *builder) listed(f *Flow, entry *value) {
+	rows := entry.get("list")
+	if f.Pattern = Listed; rows.names != nil && f.DSCP == nil && entry.get("pcp") == nil {
+		b.add(rows.at, "the file's flows have priority %.10s, but a flow's priority comes from its class: give this entry the dscp of that priority", rows.names[0])
+	}
 	seen := map[NodeID]bool{}
 	for _, row := range rows.items {
 		var ends [2]NodeID

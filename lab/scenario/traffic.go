@@ -25,8 +25,8 @@ func (b *builder) flows(entries *value) {
 		for _, pair := range v.get("sizes").or().items {
 			f.Sizes = append(f.Sizes, SizePoint{pair.items[0].bytes(), pair.items[1].share()})
 		}
-		if rows := v.get("list"); rows != nil {
-			b.listed(&f, rows)
+		if v.get("list") != nil {
+			b.listed(&f, v)
 		}
 		if b.checkFlowKeys(&f, v); f.Collective == "" {
 			f.Algorithm, f.PXN = "", false

@@ -147,9 +147,9 @@ func FuzzFlowList(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		r := &reader{}
-		rows, ok := r.listFile(dataFile{path: "list", text: text})
-		if ok == r.any() || slices.ContainsFunc(rows, func(row listRow) bool { return len(row.cells) != len(transferColumns) }) {
-			t.Fatalf("got %v with the error %v", rows, r.err())
+		file, ok := r.listFile(dataFile{path: "list", text: text})
+		if ok == r.any() || ok && slices.ContainsFunc(file.rows, func(row listRow) bool { return len(row.cells) != len(transferColumns) }) {
+			t.Fatalf("got %v with the error %v", file, r.err())
 		}
 	})
 }
