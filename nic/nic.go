@@ -46,7 +46,7 @@ type Config struct {
 	RecoveryWindow int
 
 	// Controller, if set, makes each queue pair's in place of DCQCN. It is told RoundTrip.
-	Controller control.New
+	Controller control.Factory
 	RoundTrip  units.Time
 	// Feedback is that of a queue pair which states none. Zero is CNPs.
 	Feedback Feedback

@@ -28,7 +28,7 @@ func (d *Drops) For(r Reason) uint64 { return d.counts[r] }
 func (p *Port) Drop(f *Frame, why Reason) {
 	p.drops.counts[why]++
 	p.drops.All++
-	p.upsets++
+	p.revision++
 	if f.Kind == wire.RoCE {
 		p.drops.RoCE++
 	}
@@ -97,6 +97,6 @@ func (p *Port) Counters(now units.Time) Counters {
 	return c
 }
 
-// Upsets changes when the port drops a frame, sends a pause or ends one. While it stands still and
+// Revision changes when the port drops a frame, sends a pause or ends one. While it stands still and
 // nothing is paused, so do Drops, TxPause and Paused in Counters, which are far dearer to read.
-func (p *Port) Upsets() uint32 { return p.upsets }
+func (p *Port) Revision() uint32 { return p.revision }

@@ -222,7 +222,7 @@ func (p *Port) unpause(now units.Time, priorities wire.PrioritySet) {
 		}
 	}
 	p.paused &^= priorities
-	p.upsets++
+	p.revision++
 	p.Wake(now)
 }
 

@@ -53,17 +53,17 @@ type Port struct {
 	// Frames leave for sendTo, and those from another shard wait in inbox. Either is nil where they go straight onto the link.
 	sendTo, inbox *inbox
 
-	slot    uint32 // its place on the agenda
-	index   int32
-	upsets  uint32
-	paused  wire.PrioritySet // by the peer
-	holding wire.PrioritySet // at the peer
-	urgent  bool             // a PFC or injected frame is waiting
-	down    bool
-	sending bool // Next is running, and Wake must not call it again
-	woken   bool
-	watched bool // a cable, tamper or tap is set
-	cabled  bool // the frames on their way here are in far's cable
+	slot     uint32 // its place on the agenda
+	index    int32
+	revision uint32
+	paused   wire.PrioritySet // by the peer
+	holding  wire.PrioritySet // at the peer
+	urgent   bool             // a PFC or injected frame is waiting
+	down     bool
+	sending  bool // Next is running, and Wake must not call it again
+	woken    bool
+	watched  bool // a cable, tamper or tap is set
+	cabled   bool // the frames on their way here are in far's cable
 
 	*portExtras
 }
@@ -233,7 +233,7 @@ func (p *Port) nextUrgent() (f *Frame) {
 	p.urgent = p.injected.Head() != nil
 	if f != nil && f.Kind == wire.PFC {
 		p.pfc.sent.count(&f.Pause)
-		p.upsets++
+		p.revision++
 	}
 	return f
 }

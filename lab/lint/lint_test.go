@@ -56,6 +56,11 @@ var ruleCases = []struct {
 	harm                func(*result.Result) bool
 }{
 	{
+		// SONiC hands out 158.2 MB of a Spectrum-4, of which the pool is 52.2 MB.
+		code: "beyond-chip", severity: result.Warning, where: "s1:h1", both: []string{"switch.chip=spectrum4", "switch.buffer=null"},
+		trips: []string{"switch.pfc.headroom=30MB"}, spares: []string{"switch.pfc.headroom=26MB"}, says: []string{"120 MB of headroom", "158 MB in all"},
+	},
+	{
 		// Three of the four senders are in the first partition, and each needs 13.5 KB.
 		code: "shared-headroom-short", severity: result.Error, where: "s1:h1", both: append([]string{"switch.partitions=2"}, tight...),
 		trips: []string{"switch.shared_headroom=80KB"}, spares: []string{"switch.shared_headroom=82KB"}, says: []string{"one of 2 equal parts of 80 KB", "s1:h1..h3"},

@@ -11,7 +11,9 @@ import (
 // chip is a switch chip's buffer, as SONiC sets it up on one switch that is built on it.
 type chip struct {
 	name, summary string
-	values        []PresetValue
+	// memory is all that SONiC hands out of it.
+	memory units.Bytes
+	values []PresetValue
 	// headroom is in order of rate, and then of length.
 	headroom []headroomRow
 	// tables names the switches whose pg_profile_lookup.ini gave those rows.
@@ -54,7 +56,7 @@ var (
 // On Broadcom's chips the pool that SONiC states holds the shared headroom and every port's reserves too:
 // those of two lossless groups, and those of five lossy queues in each partition.
 var chips = []chip{{
-	name: "tomahawk3", summary: "Broadcom Tomahawk 3, as SONiC sets up a Dell Z9332f-O32",
+	name: "tomahawk3", summary: "Broadcom Tomahawk 3, as SONiC sets up a Dell Z9332f-O32", memory: 66_394_076,
 	values: []PresetValue{
 		derived("buffer", "38462204B", t1File+": 66,394,076 less shared headroom and the reserves of 32 ports"),
 		published("cell", "254", "sonic-mgmt's qos_params.th3.yaml"),
@@ -70,7 +72,7 @@ var chips = []chip{{
 		{400, 5, 178562}, {400, 40, 201930}, {400, 300, 373888}, {400, 1000, 836676}, {400, 2000, 1498092},
 	},
 }, {
-	name: "tomahawk4", summary: "Broadcom Tomahawk 4, as SONiC sets up a Dell Z9664f-O64",
+	name: "tomahawk4", summary: "Broadcom Tomahawk 4, as SONiC sets up a Dell Z9664f-O64", memory: 113_620_296,
 	values: []PresetValue{
 		derived("buffer", "61796168B", t1File+": 113,620,296 less shared headroom and the reserves of 64 ports"),
 		derived("cell", "254", "every size in "+lookupFile+" is a multiple of it"),
@@ -87,7 +89,7 @@ var chips = []chip{{
 		{400, 5, 371348}, {400, 40, 424434}, {400, 300, 817372},
 	},
 }, {
-	name: "tomahawk5", summary: "Broadcom Tomahawk 5, as SONiC sets up an Arista 7060X6-64PE-B-P64",
+	name: "tomahawk5", summary: "Broadcom Tomahawk 5, as SONiC sets up an Arista 7060X6-64PE-B-P64", memory: 164_733_224,
 	values: []PresetValue{
 		derived("buffer", "144527016B", ft2File+": 164,733,224 less shared headroom and the reserves of 64 ports"),
 		published("cell", "254", "sonic-mgmt's qos_params.th5.yaml"),
@@ -101,7 +103,7 @@ var chips = []chip{{
 	headroom: []headroomRow{{200, 40, 300990}, {400, 40, 445770}, {400, 60, 475136}, {400, 150, 611328}, {400, 500, 1136396}, {800, 5, 724662}},
 	tables:   ", with those of the same switch as 256x200G and as B-O128",
 }, {
-	name: "trident3", summary: "Broadcom Trident 3, as SONiC sets up an Arista 7050CX3-32S-C32",
+	name: "trident3", summary: "Broadcom Trident 3, as SONiC sets up an Arista 7050CX3-32S-C32", memory: 32_712_448,
 	values: []PresetValue{
 		derived("buffer", "30508800B", t1File+": 32,712,448 less shared headroom and the reserves of 32 ports"),
 		published("cell", "256", "sonic-mgmt's qos_params.td3.yaml"),
@@ -114,7 +116,7 @@ var chips = []chip{{
 	},
 	headroom: []headroomRow{{100, 300, 160000}},
 }, {
-	name: "spectrum2", summary: "NVIDIA Spectrum-2, as SONiC sets up an SN3800-C64",
+	name: "spectrum2", summary: "NVIDIA Spectrum-2, as SONiC sets up an SN3800-C64", memory: 34_287_552,
 	values: []PresetValue{
 		published("buffer", "24219648B", t1File),
 		published("cell", "144", asicFile),
@@ -130,7 +132,7 @@ var chips = []chip{{
 		{100, 5, 40960}, {100, 40, 48128}, {100, 300, 102400},
 	},
 }, {
-	name: "spectrum3", summary: "NVIDIA Spectrum-3, as SONiC sets up an SN4700-O32",
+	name: "spectrum3", summary: "NVIDIA Spectrum-3, as SONiC sets up an SN4700-O32", memory: 60_817_392,
 	values: []PresetValue{
 		published("buffer", "45531136B", t1File),
 		published("cell", "144", asicFile),
@@ -147,7 +149,7 @@ var chips = []chip{{
 		{400, 5, 73728}, {400, 40, 91136}, {400, 300, 225280},
 	},
 }, {
-	name: "spectrum4", summary: "NVIDIA Spectrum-4, as SONiC sets up an SN5600-O128",
+	name: "spectrum4", summary: "NVIDIA Spectrum-4, as SONiC sets up an SN5600-O128", memory: 158_229_504,
 	values: []PresetValue{
 		published("buffer", "52161690B", t1File),
 		published("cell", "192", asicFile),
@@ -181,15 +183,23 @@ func (c *chip) text() string {
 	return b.String()
 }
 
+func (s *Switch) chip() (c chip) {
+	if i := slices.IndexFunc(chips, func(c chip) bool { return c.name == s.Chip }); i >= 0 {
+		return chips[i]
+	}
+	return c
+}
+
+// ChipMemory is what the chip has for the pool and the headroom together, or zero without a chip.
+func (s *Switch) ChipMemory() units.Bytes { return s.chip().memory }
+
 // ChipHeadroom is the headroom that the chip's table has for a link: that of the first row
 // that is at least as fast and as long. Without a chip or such a row, there is none.
 func (s *Switch) ChipHeadroom(l Link) (_ units.Bytes, ok bool) {
 	const metre = 5 * units.Nanosecond
-	if i := slices.IndexFunc(chips, func(c chip) bool { return c.name == s.Chip }); i >= 0 {
-		for _, row := range chips[i].headroom {
-			if row.gbps*units.Gbps >= l.Rate && row.metres*metre >= l.Delay {
-				return row.bytes, true
-			}
+	for _, row := range s.chip().headroom {
+		if row.gbps*units.Gbps >= l.Rate && row.metres*metre >= l.Delay {
+			return row.bytes, true
 		}
 	}
 	return 0, false

@@ -85,7 +85,7 @@ var (
 		object("pause_storm", "", "Sends pauses whatever the buffers hold.",
 			field("from", aPort, "", "NODE for all its ports, or NODE:PEER."),
 			field("priority", aPriority, "", "The priority to pause.").oneOf("priority"),
-			field("priorities", somePriority, "[3]", "Several instead, or none.").oneOf("priority"),
+			field("priorities", somePriority, "[3]", "Instead of `priority`: a list, which may be empty.").oneOf("priority"),
 			field("quanta", whole(0, 65535), "65535", "The pause time in each frame."),
 			field("every", aPeriod, "auto", "The time between frames; `auto` is half the pause time.").orAuto(),
 			field("global", aSwitchWord, "false", "Send 802.3x PAUSE instead of PFC."),
@@ -100,7 +100,7 @@ var (
 			field("probability", aShare, "", "The share of frames lost."),
 		).oneOf("action"),
 		pickKey("drop", "Drops one data packet on its last link."),
-		pickKey("mark", "Marks one instead."),
+		pickKey("mark", "Marks one data packet CE there."),
 		setKey,
 	)
 	eventsKey = listOf("events", mostEvents, eventKey, "What happens at set times.")

@@ -51,8 +51,8 @@ type Path struct {
 	RoundTrip units.Time
 }
 
-// New makes the controller of one queue pair.
-type New func(Path) Controller
+// Factory makes the controller of one queue pair.
+type Factory func(Path) Controller
 
 // Base ignores every event, and has no timer and no window.
 type Base struct{}
@@ -90,10 +90,10 @@ func (r *Round) Ends(a Ack) bool {
 	return true
 }
 
-var registered = map[string]New{}
+var registered = map[string]Factory{}
 
 // Register lets scenarios name a controller. Call it before they are read, as from init. It panics if the name is taken.
-func Register(name string, c New) {
+func Register(name string, c Factory) {
 	if c == nil || registered[name] != nil || slices.Contains([]string{"", "dcqcn", "dctcp", "timely", "qcn"}, name) {
 		panic(fmt.Sprintf("control: cannot register a controller named %q", name))
 	}
@@ -101,4 +101,4 @@ func Register(name string, c New) {
 }
 
 // Registered is the controller of this name, or nil.
-func Registered(name string) New { return registered[name] }
+func Registered(name string) Factory { return registered[name] }

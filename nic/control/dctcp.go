@@ -15,7 +15,7 @@ type DCTCP struct {
 	Window units.Bytes
 }
 
-// New is a control.New.
+// New is a control.Factory.
 func (c DCTCP) New(p Path) Controller {
 	c.MinRate, c.Window = cmp.Or(c.MinRate, p.Line/100), cmp.Or(c.Window, p.Line.BytesIn(p.RoundTrip))
 	return &dctcp{config: c, line: p.Line, rate: p.Line, alpha: 1}

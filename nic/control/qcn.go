@@ -14,7 +14,7 @@ type QCN struct {
 	MaxCut units.Probability
 }
 
-// New is a control.New.
+// New is a control.Factory.
 func (c QCN) New(p Path) Controller {
 	return &qcn{config: c, line: p.Line, rate: p.Line, target: p.Line, tick: units.Never}
 }

@@ -16,7 +16,7 @@ type TIMELY struct {
 	AI, HAI, MinRate units.Rate
 }
 
-// New is a control.New.
+// New is a control.Factory.
 func (c TIMELY) New(p Path) Controller {
 	c.AI, c.HAI, c.MinRate = cmp.Or(c.AI, p.Line/1000), cmp.Or(c.HAI, p.Line/200), cmp.Or(c.MinRate, p.Line/100)
 	return &timely{config: c, line: p.Line, rate: p.Line}

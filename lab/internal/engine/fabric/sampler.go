@@ -29,7 +29,7 @@ type sampler struct {
 	before fabricCounts
 	ports  []portTrack
 	rows   [][]portSample // one for each sample
-	nics   []upsetTrack
+	nics   []pauseTrack
 	flows  []flowTrack
 }
 
@@ -52,9 +52,9 @@ func (s *sampler) init(f *Fabric) {
 	for _, e := range f.ends {
 		if e.queues != nil {
 			e.track = len(s.ports)
-			s.ports = append(s.ports, portTrack{end: e, queues: e.queues, index: e.track, upsetTrack: upsetTrack{port: e.link}})
+			s.ports = append(s.ports, portTrack{end: e, queues: e.queues, index: e.track, pauseTrack: pauseTrack{port: e.link}})
 		} else if e.link != nil {
-			s.nics = append(s.nics, upsetTrack{port: e.link})
+			s.nics = append(s.nics, pauseTrack{port: e.link})
 		}
 	}
 	for _, x := range f.traffic.some(seriesFlows) {

@@ -10,24 +10,24 @@ import (
 	"rocelab/lab/result"
 )
 
-// upsetTrack follows a port's pauses and drops, which in most samples have not changed.
-type upsetTrack struct {
+// pauseTrack follows a port's pauses and drops, which in most samples have not changed.
+type pauseTrack struct {
 	port          *link.Port
-	upsets        uint32
+	revision      uint32
 	pauses, drops uint64
 	paused        [wire.Priorities]units.Time
 }
 
 // update returns the longest that any priority was paused since the last time.
-func (t *upsetTrack) update(now units.Time) (paused units.Time) {
-	if t.port.Upsets() == t.upsets && t.port.Paused() == 0 {
+func (t *pauseTrack) update(now units.Time) (paused units.Time) {
+	if t.port.Revision() == t.revision && t.port.Paused() == 0 {
 		return 0
 	}
 	c := t.port.Counters(now)
 	for prio, total := range c.Paused {
 		paused = max(paused, total-t.paused[prio])
 	}
-	t.upsets, t.pauses, t.drops, t.paused = t.port.Upsets(), c.TxPause.Frames, c.Drops.All, c.Paused
+	t.revision, t.pauses, t.drops, t.paused = t.port.Revision(), c.TxPause.Frames, c.Drops.All, c.Paused
 	return paused
 }
 
@@ -41,7 +41,7 @@ type portTrack struct {
 	marks  uint64
 	// The sampler and a live watcher take turns at the port's peak depth, and keep it for each other.
 	peakForSampler, peakForWatcher units.Bytes
-	upsetTrack
+	pauseTrack
 }
 
 type portSample struct {

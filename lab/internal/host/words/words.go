@@ -23,7 +23,7 @@ var (
 	Memlock      = HostChecks.add("memlock", "whether sockets may lock the memory that they need")
 	Namespaces   = HostChecks.add("namespaces", "whether a namespace and a veth pair can be made")
 	AFXDP        = HostChecks.add("af-xdp", "whether a frame crosses a veth pair through AF_XDP")
-	MultiBuffer  = HostChecks.add("multi-buffer", "whether one for RoCE MTU 4096 does")
+	MultiBuffer  = HostChecks.add("multi-buffer", "whether a frame for RoCE MTU 4096 crosses it")
 	NIC          = HostChecks.add("nic", "whether that verb's XDP program loads")
 	Mark         = HostChecks.add("mark", "whether that verb's XDP program loads")
 	CheckNIC     = HostChecks.add("check-nic", "whether that verb's XDP program loads")

@@ -17,6 +17,7 @@ var (
 	QCNOff              = Lint.Add("qcn-off", Error, Settings, "a queue of QCN's senders has no congestion point")
 	ReadUnsteered       = Lint.Add("read-unsteered", Warning, Settings, "READs give their sender's controller nothing to go by: DCTCP and TIMELY cannot slow them")
 	HeadroomThin        = Lint.Add("headroom-thin", Warning, Settings, "headroom has no margin: it is too small for the slowest peer that the standard allows, or for small frames")
+	BeyondChip          = Lint.Add("beyond-chip", Warning, Settings, "the pool and the headroom are more than the `chip` has")
 	ECNTooLow           = Lint.Add("ecn-too-low", Warning, Settings, "kmax is below what the port sends before a mark can take effect")
 	PmaxTooLow          = Lint.Add("pmax-too-low", Warning, Settings, "pmax cannot hold a port's flows: by DCQCN's fluid model, they need more marks")
 	MinRateTooHigh      = Lint.Add("min-rate-too-high", Warning, Settings, "flows overload a port at their least rate")

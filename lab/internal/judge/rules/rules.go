@@ -112,6 +112,7 @@ func (c *checker) checkPorts(s *survey.Survey) {
 	}
 	c.otherLossless()
 	c.sharedHeadroom()
+	c.chipMemory()
 	c.links()
 	c.cnps()
 	c.scheduling()

@@ -21,15 +21,17 @@ type demand struct {
 	queue         *survey.Queue
 }
 
+// group is one priority of an ingress port, which has a headroom of its own.
+type group struct {
+	in   scenario.PortID
+	prio wire.Priority
+}
+
 // demands covers the switches that have a shared headroom.
 func demands(s *survey.Survey) (list []*demand) {
 	type partition struct {
 		node  scenario.NodeID
 		index int
-	}
-	type group struct {
-		in   scenario.PortID
-		prio wire.Priority
 	}
 	byPartition, needs := map[partition]*demand{}, map[group]units.Bytes{}
 	for _, q := range s.Queues {
