@@ -54,7 +54,8 @@ type Side struct {
 	Doubts []string `json:"doubts"`
 	Errors []string `json:"errors"`
 
-	first *result.Result
+	first      *result.Result
+	unfinished []string
 }
 
 // Run compares, in memory. If ctx ends first, there is no result.
@@ -84,12 +85,16 @@ func Run(ctx context.Context, old, new Config, o Options) (*Result, error) {
 		}
 		r.Figures = judge(pairs(before.runs, after.runs, len(b.looks)), len(b.looks), float64(o.Tolerance))
 		r.Outcome, settled = conclude(r.Figures)
+		// More seeds cannot time a job that neither side finishes.
+		settled = settled || len(unfinished(before.runs)) > 0 && len(unfinished(after.runs)) > 0
 	}
 	for i := range before.runs {
 		r.Seeds = append(r.Seeds, b.seed+uint64(i))
 	}
 	r.Old, r.New = sideOf(old.Name, before.runs), sideOf(new.Name, after.runs)
-	if r.Outcome == Same && len(r.Changes) > 0 && r.idle() {
+	if len(r.Changes) == 0 && !slices.ContainsFunc(r.Figures, func(f Figure) bool { return f.Low != 0 || f.High != 0 }) {
+		r.Outcome = Same // even with no time to judge by
+	} else if r.Outcome == Same && len(r.Changes) > 0 && r.idle() {
 		r.Outcome = Unclear
 	}
 	r.Summary, r.Warnings = r.summary(), r.warnings()
@@ -102,7 +107,7 @@ func Run(ctx context.Context, old, new Config, o Options) (*Result, error) {
 
 func sideOf(name string, runs []run) Side {
 	s := Side{
-		Name: name, Verdict: worstVerdict(runs), Verdicts: map[result.Verdict]int{}, first: runs[0].first,
+		Name: name, Verdict: worstVerdict(runs), Verdicts: map[result.Verdict]int{}, first: runs[0].first, unfinished: unfinished(runs),
 		Doubts: advice.Gather(runs, func(r run) []string { return r.doubts }), Errors: advice.Gather(runs, func(r run) []string { return r.errors }),
 	}
 	for _, r := range runs {

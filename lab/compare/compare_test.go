@@ -40,7 +40,10 @@ const (
 	listed = "{topology: {star: 3}, link: {rate: 10Gbps}, flows: [{list: [[h1, h3, 1MB, 0us], [h2, h3, 1MB, 0us], [h1, h2, 10KB, 20ms]]}]}"
 	many   = "{topology: {star: 5}, flows: [&f {from: h1, to: h2, size: 1MB}, *f, *f, *f, *f, *f, *f, {name: victim, from: h4, to: h5, size: 10KB}, {from: h1, to: h3, size: 1KB, start: 20ms}]}"
 	rounds = "{duration: 4ms, topology: {star: 2}, flows: [{from: h1, to: h2, size: 10KB, every: 1ms}]}"
-	good   = "{switch.ecn: {kmin: 20KB, kmax: 200KB, pmax: 5%}}"
+	// In these two, the flows inside a leaf take up what those across the spines lose.
+	shuffle  = "{duration: 4ms, topology: {leaf_spine: {leaves: 2, spines: 3, hosts_per_leaf: 3}}, link: {rate: 10Gbps}, switch: {balance: adaptive}, nic: {reorder: true, controller: dctcp}, flows: [{name: j, pattern: all-to-all, among: h1..h6}]}"
+	cutShort = "{duration: 1ms, topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 2}}, link: {rate: 10Gbps}, flows: [{name: j, collective: all-to-all, among: h1..h4, size: 1GB}]}"
+	good     = "{switch.ecn: {kmin: 20KB, kmax: 200KB, pmax: 5%}}"
 )
 
 func TestRuns(t *testing.T) {
@@ -57,7 +60,12 @@ func TestRuns(t *testing.T) {
 		"a slower list":         {listed, "{switch.ecn: off}", "{switch.ecn: {kmin: 1KB, kmax: 4KB, pmax: 100%}}", compare.Worse, "job's time"},
 		"a victim among many":   {many, "{}", "{hosts.h4.nic.window: 2KB}", compare.Worse, "time of victim"},
 		"rounds that hang":      {rounds, "{}", "{events: [{at: 1500us, pause_storm: {from: h2}}]}", compare.Worse, "job's time"},
-		"one error for another": {rounds, "{switch.ecn: off}", "{switch.pfc: off}", compare.Worse, "new errors (0 to 1)"},
+		"one error for another": {rounds, "{switch.ecn: off}", "{switch.pfc: off}", compare.Worse, "new errors (0 to 1: roce-lossy)"},
+		"an error and a gain":   {rack, "{switch.ecn: {kmin: 100KB, kmax: 200KB, pmax: 5%}}", "{switch.ecn: {kmin: 20KB, kmax: 100KB, pmax: 5%}, switch.pfc: off}", compare.Worse, "errors found (0 to 1: roce-lossy), which outweighs"},
+		"no round finishes":     {cutShort, "{}", "{switch.buffer: 32MB}", compare.Unclear, "no round of j finishes"},
+		"none, against itself":  {cutShort, "{}", "{}", compare.Same, "the same in every setting"},
+		"only the new finishes": {job, "{switch.ecn: off, link.rate: 100Mbps}", "{switch.ecn: off}", compare.Mixed, "unfinished flows (2 to 0)"},
+		"starved across leaves": {shuffle, "{}", "{topology.leaf_spine.spines: 1}", compare.Worse, "mean remote flow of j"},
 		"nothing congested":     {"{duration: 1ms, topology: {star: 2}, flows: [{from: h1, to: h2}]}", good, "{switch.ecn.pmax: 50%}", compare.Unclear, "not put to the test"},
 	} {
 		if r := between(t, c.base, c.old, c.new); r.Outcome != c.want || !strings.Contains(r.Summary, c.says) {
@@ -110,7 +118,7 @@ func TestUplinksFollowTheArithmetic(t *testing.T) {
 			t.Errorf("%d uplinks should give %v: %+v", uplinks, want, o)
 		}
 	}
-	if p := r.Present; p.Uplinks != 2 || p.Links != 4 || p.Transceivers != 8 || *p.Cost != 800 || r.Tuned != nil {
+	if p := r.Present; p.Uplinks != 2 || p.LinksSaved != 4 || p.TransceiversSaved != 8 || *p.CostSaved != 800 || r.Tuned != nil {
 		t.Errorf("%+v: %s", p, r.Summary)
 	}
 }
@@ -126,8 +134,41 @@ func TestUplinksSeeEveryWayToWriteTheSameTraffic(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		} else if last := r.Options[2]; r.Present.Uplinks < 2 || math.Abs(last.ShareOfBest-0.5) > 0.08 {
-			t.Errorf("%s: %s One uplink gives %+v", flows, r.Summary, last.Standing)
+			t.Errorf("%s: %s One uplink gives %+v", flows, r.Summary, last.Performance)
 		}
+	}
+}
+
+func TestUplinksSeeTheFlowsThatASumHides(t *testing.T) {
+	r, err := compare.Uplinks(context.Background(), layers(t, shuffle), compare.UplinkOptions{Goal: 0.8, PresentOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Nine flows cross each way. They get a fifth of a link each, until one uplink leaves them a ninth.
+	if last := r.Options[2]; last.MeetsGoal || math.Abs(last.ShareOfBest-5.0/9) > 0.08 {
+		t.Errorf("%s One uplink gives %+v", r.Summary, last.Performance)
+	}
+}
+
+func TestUplinksGiveNoShareToAnUnfinishedJob(t *testing.T) {
+	r, err := compare.Uplinks(context.Background(), layers(t, pod, "{duration: 1200us}"), compare.UplinkOptions{PresentOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if last := r.Options[2]; last.MeetsGoal || last.ShareOfBest != 0 || !strings.Contains(r.Warnings[0], "At 1 uplink no round of") {
+		t.Errorf("%v One uplink gives %+v", r.Warnings, last.Performance)
+	}
+}
+
+func TestWeightsBetweenPrioritiesAreNoGain(t *testing.T) {
+	r := between(t, `{duration: 6ms, topology: {star: 5}, link: {rate: 25Gbps}, switch: {pfc: {priorities: [3, 4]}}, nic: {profile: connectx7, controller: dctcp},
+ flows: [{from: h1..h2, to: h5}, {from: h3..h4, to: h5, dscp: 34}]}`, "{switch.ets: {3: 80%, 4: 20%, 6: strict}}", "{switch.ets: {3: 50%, 4: 50%, 6: strict}}")
+	figure := func(key string) compare.Figure {
+		return r.Figures[slices.IndexFunc(r.Figures, func(f compare.Figure) bool { return f.Key == key })]
+	}
+	// One priority's queue alone falls by a third, and the index over both rises from 0.74.
+	if fair, queue := figure("fairness"), figure("queue_mean_bytes"); fair.Old < 0.95 || fair.Outcome != compare.Same || queue.New < 0.8*queue.Old {
+		t.Error(r.Table())
 	}
 }
 
@@ -135,6 +176,7 @@ func TestUplinksRefusesWhatSaysNothingOfThem(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"needs a topology of leaf_spine": {rack},
 		"no traffic crosses a spine":     {pod, "flows: [{from: h1, to: h2, size: 10KB}]"},
+		"no round of j finishes":         {cutShort},
 	} {
 		if _, err := compare.Uplinks(context.Background(), layers(t, texts...), compare.UplinkOptions{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -154,7 +196,7 @@ flows: [{pattern: all-to-all, among: h1..h4, size: 200KB}]
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r.Present.Uplinks != 2 || r.Tuned == nil || r.Tuned.Uplinks != 1 || r.Tuned.Cost != nil || !strings.Contains(r.Options[1].Tuned.Partial, "kmin") {
+	if r.Present.Uplinks != 2 || r.Tuned == nil || r.Tuned.Uplinks != 1 || r.Tuned.CostSaved != nil || !strings.Contains(r.Options[1].Tuned.Partial, "kmin") {
 		t.Errorf("%s\n%+v", r.Summary, r.Options)
 	}
 }

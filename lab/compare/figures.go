@@ -12,6 +12,7 @@ import (
 	"rocelab/lab/internal/draw/chart"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/job"
+	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -20,7 +21,7 @@ import (
 type role int
 
 const (
-	grave      role = iota // the verdict, and flows that never finish
+	grave      role = iota // the verdict, errors, and flows that never finish
 	throughput             // of the whole workload
 	entry                  // the speed of one part of it
 	oneOfMany              // that of a part among more than mostEntries
@@ -56,9 +57,9 @@ func seconds(n result.Nanos) float64 { return float64(n) / 1e9 }
 
 // measure reads every figure that a run has.
 func measure(r *result.Result) []reading {
-	queue := r.Steady.Load.QueueMean
-	if q := r.RoCEQueue(r.Bottleneck); q != nil {
-		queue = q.QueueMean
+	queue, ok := usage.Queued(r, r.Bottleneck)
+	if !ok {
+		queue = r.Steady.QueueMean
 	}
 	stated := map[string]scenario.Flow{}
 	for _, f := range r.Scenario.Flows {
@@ -71,9 +72,9 @@ func measure(r *result.Result) []reading {
 		{gauge{"queue_p99_bytes", "p99 queue", chart.Bytes, lesser, false, 2 * tenth, brief}, float64(r.Steady.QueueP99)},
 		{gauge{"pause_frames", "pauses, whole run", chart.Plain, lesser, false, 2 * tenth, 10}, float64(r.Total.PauseFrames + r.Total.NICPauseFrames)},
 		{gauge{"drops", "drops", chart.Plain, lesser, false, 2 * tenth, 1}, float64(r.Total.Drops)},
-		{gauge{key: errorsKey, label: "errors found", role: lesser}, float64(len(errorCodes(r)))},
+		{gauge{key: errorsKey, label: "errors found", role: grave}, float64(len(errorCodes(r)))},
 	})
-	if f := r.Steady.Fairness; f != nil {
+	if f := usage.Fairness(r); f != nil {
 		all = append(all, reading{gauge{"fairness", "fairness", chart.Share, lesser, true, tenth, 0}, *f})
 	}
 	return all
@@ -135,6 +136,7 @@ func entries(r *result.Result, stated map[string]scenario.Flow) (all []reading) 
 	if len(r.Groups) > mostEntries {
 		all, part = crowd(r), oneOfMany
 	}
+	remote := job.Remote(r)
 	for _, g := range r.Groups {
 		add := func(key, label string, unit chart.Unit, value float64) {
 			all = append(all, reading{gauge{fmt.Sprintf("groups.%s.%s", g.Name, key), label + " of " + g.Name, unit, part, unit == chart.BitRate, tenth, 0}, value})
@@ -144,6 +146,9 @@ func entries(r *result.Result, stated map[string]scenario.Flow) (all []reading) 
 		case !job.Sized(f) && !job.Arriving(f):
 			if len(r.Groups) > 1 || f.Op == scenario.UDP {
 				add("goodput_bps", "goodput", chart.BitRate, float64(g.Goodput))
+			}
+			if mean, ok := remote[g.Name]; ok {
+				add("remote_flow_goodput_bps", "mean remote flow", chart.BitRate, mean)
 			}
 		case took == 0:
 		case job.Arriving(f):

@@ -75,6 +75,8 @@ func (p pair) judge(among int) Figure {
 	switch {
 	case most < 0 && gain < -f.Margin:
 		f.Outcome = Worse
+	case p.untimed:
+		f.Outcome, f.mayBeWorse, f.mayBeBetter = Unclear, true, false
 	case least > 0 && gain > f.Margin:
 		f.Outcome = Better
 	case f.mayBeWorse || f.mayBeBetter:

@@ -14,6 +14,8 @@ type pair struct {
 	old, new []float64
 	// rivals counts the other figures that it was picked from.
 	rivals int
+	// untimed marks the rate of a job that the new side leaves unfinished. It can show a loss, but not that there is none.
+	untimed bool
 }
 
 // pairs has the figures that every run of both sides gave. Of a crowd, it has the one that surely lost most, if any did.
@@ -30,7 +32,7 @@ func pairs(old, new []run, looks int) (all []pair) {
 	before, after, timed := columns(old), columns(new), false
 	var crowd []pair
 	for _, x := range old[0].readings {
-		switch p := (pair{gauge: x.gauge, old: before[x.key], new: after[x.key]}); {
+		switch p := (pair{gauge: x.gauge, old: before[x.key], new: after[x.key], untimed: x.key == jobRateKey && len(unfinished(new)) > 0}); {
 		case len(p.old) != len(old) || len(p.new) != len(new):
 		case timed && (x.key == jobRateKey || x.key == unfinishedKey): // these stand in for a time that some run lacks
 		case p.role == oneOfMany:
@@ -56,7 +58,7 @@ func pairs(old, new []run, looks int) (all []pair) {
 
 // swappedErrors is a figure of the errors that only the new side has, where those that it mends hide them from the count.
 func swappedErrors(old, new []run) []pair {
-	p, hidden := pair{gauge: gauge{key: newErrorsKey, label: "new errors", role: lesser}, old: make([]float64, len(old))}, false
+	p, hidden := pair{gauge: gauge{key: newErrorsKey, label: "new errors", role: grave}, old: make([]float64, len(old))}, false
 	for i := range new {
 		added := len(without(new[i].errors, old[i].errors))
 		p.new, hidden = append(p.new, float64(added)), hidden || added > 0 && len(new[i].errors) <= len(old[i].errors)

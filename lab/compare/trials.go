@@ -14,6 +14,7 @@ import (
 	"rocelab/lab"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
+	"rocelab/lab/internal/judge/job"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -54,6 +55,8 @@ type run struct {
 	verdict        result.Verdict
 	readings       []reading
 	doubts, errors []string
+	// unfinished names the entries that finished no round.
+	unfinished []string
 	// first is the whole result, for the first seed alone.
 	first *result.Result
 }
@@ -128,12 +131,25 @@ func (v *variant) run(ctx context.Context, seed uint64, keep bool) (run, error) 
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return run{}, err
 	}
-	out := run{verdict: r.Verdict, readings: measure(r), doubts: catalog.Questioning(r), errors: errorCodes(r)}
+	out := run{verdict: r.Verdict, readings: measure(r), doubts: catalog.Questioning(r), errors: errorCodes(r), unfinished: job.Unfinished(r)}
 	if keep {
 		out.first = r
 	}
 	return out, nil
 }
+
+// unfinished names the entries that finished no round in some run.
+func unfinished(runs []run) []string {
+	return advice.Gather(runs, func(r run) []string { return r.unfinished })
+}
+
+// noRound words what unfinished gave.
+func noRound(entries []string) string {
+	return "no round of " + advice.List(entries) + " finishes"
+}
+
+// letItFinish is the fix for that.
+const letItFinish = "give a longer duration or a smaller size, or if 'rocelab run' shows that it is stuck, mend that"
 
 func worstVerdict(runs []run) result.Verdict {
 	return advice.Worst(runs, func(r run) result.Verdict { return r.verdict }).verdict

@@ -43,32 +43,33 @@ type Sizing struct {
 	Goal    units.Probability `json:"goal"`
 	Summary string            `json:"summary"`
 	// Options has the fabric as given first, and then ever fewer uplinks.
-	Options []Option `json:"options"`
+	Options []Candidate `json:"options"`
 	// Present is the fewest uplinks that keep the goal with the settings as given. Tuned is nil unless tuned ones allow fewer still.
 	Present  Saving   `json:"present"`
 	Tuned    *Saving  `json:"tuned"`
 	Warnings []string `json:"warnings"`
 }
 
-// Option is one number of uplinks, with the settings as given.
-type Option struct {
+// Candidate is one number of uplinks, with the settings as given.
+type Candidate struct {
 	// Uplinks are those of one leaf, and Links those of all.
 	Uplinks int `json:"uplinks"`
 	Spines  int `json:"spines"`
 	Links   int `json:"links"`
-	Standing
+	Performance
 	// Tuned is nil where no tuned settings were tried.
-	Tuned *Standing `json:"tuned"`
+	Tuned *Performance `json:"tuned"`
 
 	shape []string
 }
 
-// Standing is the speed of the part of the workload that suffers most, as a share of that under the best option.
-type Standing struct {
+// Performance is the speed of the part of the workload that suffers most, as a share of that under the best option.
+type Performance struct {
+	// ShareOfBest is zero, in an interval of all shares, where a job did not finish.
 	ShareOfBest float64 `json:"share_of_best"`
 	Low         float64 `json:"ci95_low"`
 	High        float64 `json:"ci95_high"`
-	// MeetsGoal needs all of the interval to, and no loss, deadlock or unfinished flow that the fabric as given does not have.
+	// MeetsGoal needs all of the interval to, and no unfinished job, and no loss or deadlock that the fabric as given does not have.
 	MeetsGoal bool `json:"meets_goal"`
 	// Figure labels that part, and Verdict is the worst of any seed.
 	Figure  string         `json:"figure"`
@@ -78,16 +79,17 @@ type Standing struct {
 	// Partial holds tuned settings as a partial scenario in YAML.
 	Partial string `json:"partial_scenario,omitempty"`
 
-	broken bool
+	broken     bool
+	unfinished []string
 }
 
 // Saving is an answer, against the fabric as given.
 type Saving struct {
-	Uplinks      int `json:"uplinks"`
-	Links        int `json:"links_saved"`
-	Transceivers int `json:"transceivers_saved"`
-	// Cost is nil without a price.
-	Cost *float64 `json:"cost_saved"`
+	Uplinks           int `json:"uplinks"`
+	LinksSaved        int `json:"links_saved"`
+	TransceiversSaved int `json:"transceivers_saved"`
+	// CostSaved is nil without a price.
+	CostSaved *float64 `json:"cost_saved"`
 }
 
 // sizer is one search.
@@ -118,7 +120,7 @@ func Uplinks(ctx context.Context, layers []*scenario.Layer, o UplinkOptions) (*S
 		return nil, err
 	}
 	// An option below one that misses the goal met it by luck.
-	last := slices.IndexFunc(s.Options, func(x Option) bool { return x.MeetsGoal })
+	last := slices.IndexFunc(s.Options, func(x Candidate) bool { return x.MeetsGoal })
 	for last >= 0 && last+1 < len(s.Options) && s.Options[last+1].MeetsGoal {
 		last++
 	}
@@ -160,9 +162,9 @@ func shapes(given *scenario.Scenario) (all [][]string, err error) {
 	return all, nil
 }
 
-// optionOf counts the cables between switches.
-func optionOf(s *scenario.Scenario, shape []string) Option {
-	o := Option{shape: shape}
+// candidateOf counts the cables between switches.
+func candidateOf(s *scenario.Scenario, shape []string) Candidate {
+	o := Candidate{shape: shape}
 	for _, n := range s.Nodes {
 		if n.Host != nil {
 			continue
@@ -201,8 +203,8 @@ func (s *sizer) tryAll(ctx context.Context) error {
 				break
 			}
 		}
-		option := optionOf(v.scenario, shape)
-		if option.Standing, err = s.measure(ctx, v); err != nil {
+		option := candidateOf(v.scenario, shape)
+		if option.Performance, err = s.measure(ctx, v); err != nil {
 			return err
 		}
 		s.Options = append(s.Options, option)
@@ -213,7 +215,7 @@ func (s *sizer) tryAll(ctx context.Context) error {
 		}
 	}
 	for i := range s.Options {
-		x := &s.Options[i].Standing
+		x := &s.Options[i].Performance
 		s.scale(x)
 		// What is faster by noise alone is as good as the best.
 		x.ShareOfBest, x.Low, x.High = min(x.ShareOfBest, 1), min(x.Low, 1), min(x.High, 1)
@@ -222,18 +224,21 @@ func (s *sizer) tryAll(ctx context.Context) error {
 }
 
 // scale turns shares of the given fabric's speed into shares of the best.
-func (s *sizer) scale(x *Standing) {
+func (s *sizer) scale(x *Performance) {
 	x.ShareOfBest, x.Low, x.High = x.ShareOfBest/s.best, x.Low/s.best, x.High/s.best
 	x.MeetsGoal = !x.broken && x.Low >= float64(s.Goal)
 }
 
 // measure holds a variant against the fabric as given, with more seeds while the goal lies within the interval.
-func (s *sizer) measure(ctx context.Context, v *variant) (x Standing, err error) {
+func (s *sizer) measure(ctx context.Context, v *variant) (x Performance, err error) {
 	for _, seeds := range s.looks {
 		if err := s.extend(ctx, seeds, slices.Compact([]*variant{s.given, v})...); err != nil {
 			return x, err
 		}
-		x = standing(s.given.runs[:seeds], v.runs[:seeds], len(s.looks))
+		if entries := unfinished(s.given.runs); len(entries) > 0 {
+			return x, fmt.Errorf("%s on the fabric as given, so there is no speed to keep; %s", noRound(entries), letItFinish)
+		}
+		x = performance(s.given.runs[:seeds], v.runs[:seeds], len(s.looks))
 		if goal := float64(s.Goal) * s.best; x.broken || x.Low >= goal || x.High < goal {
 			break
 		}
@@ -241,14 +246,15 @@ func (s *sizer) measure(ctx context.Context, v *variant) (x Standing, err error)
 	return x, nil
 }
 
-func standing(given, runs []run, looks int) Standing {
-	x := Standing{ShareOfBest: math.Inf(1), Low: math.Inf(1), High: math.Inf(1), Verdict: worstVerdict(runs), Seeds: len(runs), Doubts: advice.Gather(runs, func(r run) []string { return r.doubts })}
+func performance(given, runs []run, looks int) Performance {
+	x := Performance{ShareOfBest: math.Inf(1), Low: math.Inf(1), High: math.Inf(1), Verdict: worstVerdict(runs), Seeds: len(runs), Doubts: advice.Gather(runs, func(r run) []string { return r.doubts })}
 	x.broken = advice.StepsDown(x.Verdict) >= advice.StepsDown(result.Lossy) && advice.StepsDown(x.Verdict) > advice.StepsDown(worstVerdict(given))
+	if x.unfinished = unfinished(runs); len(x.unfinished) > 0 {
+		x.ShareOfBest, x.Low, x.High, x.Figure, x.broken = 0, 0, 1, "unfinished flows", true
+		return x
+	}
 	for _, p := range pairs(given, runs, looks) {
 		old := stat.Mean(p.old, nil)
-		if p.key == unfinishedKey {
-			x.broken = x.broken || old == 0 && stat.Mean(p.new, nil) > 0
-		}
 		if p.role != throughput && p.role != entry || old == 0 {
 			continue
 		}
@@ -271,7 +277,7 @@ func standing(given, runs []run, looks int) Standing {
 }
 
 // tune searches on seeds of its own, so that the answer is measured on ones that had no part in the choice.
-func (s *sizer) tune(ctx context.Context, o *Option) error {
+func (s *sizer) tune(ctx context.Context, o *Candidate) error {
 	v, err := newVariant(s.given.layers, append(slices.Clone(o.shape), fmt.Sprintf("seed=%d", s.seed+mostSeeds))...)
 	if err != nil {
 		return err
@@ -302,9 +308,9 @@ func (s *sizer) tune(ctx context.Context, o *Option) error {
 
 func (s *sizer) saving(option int, price float64) Saving {
 	links := s.Options[0].Links - s.Options[option].Links
-	saving := Saving{Uplinks: s.Options[option].Uplinks, Links: links, Transceivers: 2 * links}
+	saving := Saving{Uplinks: s.Options[option].Uplinks, LinksSaved: links, TransceiversSaved: 2 * links}
 	if price > 0 {
-		saving.Cost = new(price * float64(saving.Transceivers))
+		saving.CostSaved = new(price * float64(saving.TransceiversSaved))
 	}
 	return saving
 }

@@ -12,9 +12,16 @@ import (
 func (r *Result) summary() string {
 	told := func(o Outcome) string {
 		var parts []string
-		for _, f := range r.Figures {
+		figures := slices.Clone(r.Figures)
+		if o != Better { // the losses that decide the outcome come first
+			slices.SortStableFunc(figures, func(a, b Figure) int { return int(min(a.role, entry) - min(b.role, entry)) })
+		}
+		for _, f := range figures {
 			if f.Outcome == o && (o != Unclear || f.mayBeWorse) && len(parts) < 3 {
 				old, new := r.values(f)
+				if added := without(r.New.Errors, r.Old.Errors); o == Worse && len(added) > 0 && (f.Key == errorsKey || f.Key == newErrorsKey) {
+					new += ": " + advice.Join(added)
+				}
 				parts = append(parts, fmt.Sprintf("%s (%s to %s)", f.Label, old, new))
 			}
 		}
@@ -24,6 +31,8 @@ func (r *Result) summary() string {
 	switch {
 	case len(r.Changes) == 0:
 		return "The two sides are the same in every setting that rocelab models, and so are their runs."
+	case r.Outcome == Unclear && len(r.New.unfinished) > 0:
+		return fmt.Sprintf("With %s, %s, and goodput does not tell how long one would take; %s.", name, noRound(r.New.unfinished), letItFinish)
 	case r.Outcome == Unclear && told(Unclear) == "":
 		return "This traffic congests nothing on either side, so the change was not put to the test; use a scenario that loads the fabric."
 	case r.Outcome == Unclear:
@@ -50,6 +59,9 @@ func (r *Result) warnings() []string {
 	}
 	if added := without(r.New.Errors, r.Old.Errors); len(added) > 0 {
 		warnings = append(warnings, fmt.Sprintf("Only the new side has the error %s, which 'rocelab run' explains.", advice.Join(added)))
+	}
+	if r.Outcome != Unclear && len(r.Old.unfinished) > 0 {
+		warnings = append(warnings, fmt.Sprintf("On the old side %s, so the job's times were not compared; %s.", noRound(r.Old.unfinished), letItFinish))
 	}
 	if r.Outcome != Worse && advice.StepsDown(r.New.Verdict) >= advice.StepsDown(result.Lossy) {
 		warnings = append(warnings, fmt.Sprintf("The new side's verdict is %s, whatever the outcome; 'rocelab run' says why.", r.New.Verdict))

@@ -11,9 +11,12 @@ import (
 )
 
 // best is the summary's sentence on the best point, if there is one. It leaves out those with seeds still to run.
-func (r *Result) best() string {
+// unfinished is set where the scenario is a job, and some run did not finish it.
+func (r *Result) best(unfinished bool) string {
 	if slices.Contains(r.Metrics, finishKey) {
 		return r.quickest()
+	} else if unfinished {
+		return " No run finished the job, so no point is the best; give a longer duration or a smaller size."
 	}
 	healthy := r.complete(queueKey, func(p *Point) bool { return p.Verdict == result.Healthy && len(p.Doubts) == 0 })
 	most := 0.0

@@ -16,12 +16,19 @@ func TestAJobIsJudgedByItsTime(t *testing.T) {
 	}
 }
 
+func TestAJobThatNeverFinishesHasNoBestPoint(t *testing.T) {
+	r := must(Run(t.Context(), base("flows.bulk.size=1GB"), Options{Vary: []Axis{must(ParseAxis("switch.ecn.pmax=1%,5%"))}}))
+	if !strings.Contains(r.Summary, "No run finished the job") || strings.Contains(r.Summary, "shortest queue") {
+		t.Error(r.Summary)
+	}
+}
+
 func TestAShortQueueMayNotCostGoodput(t *testing.T) {
 	point := func(value string, queue, goodput float64) Point {
 		return Point{Settings: map[string]string{"switch.x": value}, Verdict: result.Healthy, Metrics: map[string]Estimate{queueKey: {N: 1, Mean: queue}, goodputKey: {N: 1, Mean: goodput}}}
 	}
 	r := Result{Seeds: []uint64{1}, Vary: []Axis{{Key: "switch.x"}}, Points: []Point{point("long", 90, 100), point("idle", 1, 93), point("short", 10, 98)}}
-	if got := r.best(); !strings.Contains(got, "switch.x=short") || !strings.Contains(got, "lose more than 3%") {
+	if got := r.best(false); !strings.Contains(got, "switch.x=short") || !strings.Contains(got, "lose more than 3%") {
 		t.Error(got)
 	}
 }

@@ -132,6 +132,8 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 	}
 	if finish := job.Finish(r); finish > 0 && job.Is(s) {
 		out.Metrics[finishKey] = float64(finish)
+	} else {
+		out.Unfinished = job.Is(s)
 	}
 	return out
 }

@@ -48,6 +48,8 @@ type record struct {
 	Metrics map[string]float64 `json:"metrics,omitempty"`
 	Error   string             `json:"error,omitempty"`
 	Release string             `json:"release"`
+	// Unfinished is set where the scenario is a job, and the run ended before it did.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// retry keeps an error of this machine's out of the journal, so that resuming does the run.
 	retry bool
 }

@@ -102,12 +102,11 @@ func (s *search) reasonToKeep(ctx context.Context, f *finalist) (string, error) 
 
 // decide fills in the answer, and returns the settings to lay over the scenario: none where it keeps its own.
 func (s *search) decide(ctx context.Context, r *Result, f *finalist, at place) (v Settings, err error) {
-	before, after := *f.margins[0].Before, *f.margins[0].After
 	samples, err := s.measure(ctx, append(s.given.trials(Settings{}, f.seeds), s.given.trials(f.settings, f.seeds)...))
 	if err != nil {
 		return v, err
 	}
-	before.Finish, after.Finish = meanFinish(samples[:len(f.seeds)]), meanFinish(samples[len(f.seeds):])
+	before, after := *s.aim.summarize(Settings{}, f.seeds, samples[:len(f.seeds)]), *s.aim.summarize(f.settings, f.seeds, samples[len(f.seeds):])
 	before.Settings = at.settings
 	r.Before, r.After, r.Margins = &before, &after, f.margins
 	reason := ""
@@ -120,7 +119,7 @@ func (s *search) decide(ctx context.Context, r *Result, f *finalist, at place) (
 	case reason != "":
 		r.Met, r.Kept, r.After = true, true, r.Before
 		if f.settings != v {
-			r.Rival = &after
+			r.BestOther = &after
 		} else {
 			reason = fmt.Sprintf("a queue that the port sends in under %v leaves too little to gain", slightDelay)
 		}
@@ -156,7 +155,7 @@ func (s *search) decide(ctx context.Context, r *Result, f *finalist, at place) (
 // mends reports whether a finalist is worth the speed that it costs. Where marking never acts, PFC alone
 // carries a burst at line rate, and every curve that does act is slower. Nothing less is mended at a price.
 func (s *search) mends(f *finalist) bool {
-	return s.broken && !f.margins[0].Before.Met && !narrowest(f.margins).Grave
+	return s.broken && !f.margins[0].Before.Met && !narrowest(f.margins).HarmBeyondSpeed
 }
 
 func (s *search) gave(o *Outcome) string {
@@ -181,6 +180,19 @@ func (s *search) missed(r *Result) string {
 		next += "; --nic searches DCQCN's settings too"
 	}
 	return fmt.Sprintf("None of the %d settings tried met the goal of %v. The closest %s. One of its runs says: \"%s\" %s.", len(s.ranking), s.aim, r.After.fault(s.aim.goal), r.After.Summary, next)
+}
+
+// untimed is a further sentence where a job finishes no round with the answer's settings, so that only its goodput was weighed.
+func (s *search) untimed(ctx context.Context, v Settings, seeds []uint64) (string, error) {
+	for _, c := range append([]*condition{s.given}, s.conditions...) {
+		samples, err := s.measure(ctx, c.trials(v, seeds))
+		if err != nil {
+			return "", err
+		} else if entries := advice.Gather(samples, func(s sample) []string { return s.unfinished }); len(entries) > 0 {
+			return fmt.Sprintf(" No round of %s finishes (%s), so its time was not judged; give a longer duration.", advice.List(entries), c.name), nil
+		}
+	}
+	return "", nil
 }
 
 // caveats are the further sentences of an answer.

@@ -131,7 +131,7 @@ func TestKeepSaysWhy(t *testing.T) {
 	} {
 		c.o.Runs = 1
 		r := must(Run(t.Context(), c.s, c.o))
-		if !r.Kept || !r.Met || r.After != r.Before || (r.Rival != nil) != c.rival || !strings.Contains(r.Summary, c.says) || strings.Contains(r.Summary, "miss the goal") {
+		if !r.Kept || !r.Met || r.After != r.Before || (r.BestOther != nil) != c.rival || !strings.Contains(r.Summary, c.says) || strings.Contains(r.Summary, "miss the goal") {
 			t.Errorf("want %q, got %s", c.says, r.Summary)
 		}
 	}

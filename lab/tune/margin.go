@@ -3,11 +3,13 @@ package tune
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
+	"rocelab/dataplane/units"
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/result"
 )
@@ -18,6 +20,7 @@ type Margin struct {
 	Before    *Outcome `json:"before"`
 	After     *Outcome `json:"after"`
 	// Entry names the entry of flows whose time fared worst, and that the outcomes' Finish is of. It is empty where goodput did.
+	// If that was the goodput of the mean flow between switches, Condition says so, and the outcomes' Goodput is that flow's.
 	Entry string `json:"entry"`
 	// Loss is the share of its speed that this lost, or if negative, gained. Noise is the standard error of that.
 	Loss  float64 `json:"loss"`
@@ -27,13 +30,13 @@ type Margin struct {
 	// Harm is empty where the settings hold, and otherwise says how they do not.
 	Harm string `json:"harm"`
 
-	// Grave is set for a harm that is more than a loss of speed.
-	Grave bool `json:"grave"`
+	// HarmBeyondSpeed is set for a harm that is more than a loss of speed.
+	HarmBeyondSpeed bool `json:"harm_beyond_speed"`
 }
 
 // harm is zero where a margin is at least reserve, and grows as it is further off.
 func (m *Margin) harm(reserve float64) float64 {
-	if m.Grave {
+	if m.HarmBeyondSpeed {
 		return 1 + max(m.Loss, 0)
 	}
 	return max(reserve-m.Margin, 0)
@@ -57,6 +60,14 @@ func (b *bench) margin(ctx context.Context, c *condition, v Settings, seeds []ui
 		goodput := func(s sample) float64 { return float64(s.steady.Goodput) }
 		weigh(column(before, goodput), column(after, goodput))
 	}
+	remote := false
+	for _, entry := range slices.Sorted(maps.Keys(before[0].remote)) {
+		goodput := func(s sample) float64 { return s.remote[entry] }
+		lacks := func(s sample) bool { _, ok := s.remote[entry]; return !ok }
+		if was, is := column(before, goodput), column(after, goodput); !slices.ContainsFunc(samples, lacks) && weigh(was, is) {
+			remote, m.Before.Goodput, m.After.Goodput = true, units.Rate(stat.Mean(was, nil)), units.Rate(stat.Mean(is, nil))
+		}
+	}
 	for i, t := range before[0].times {
 		took := func(s sample) float64 { return float64(s.times[i].Took) }
 		switch was, is := column(before, took), column(after, took); {
@@ -71,13 +82,16 @@ func (b *bench) margin(ctx context.Context, c *condition, v Settings, seeds []ui
 		goodput := func(s sample) float64 { return float64(s.total.Goodput) }
 		weigh(column(before, goodput), column(after, goodput))
 	}
+	if remote && m.Entry == "" {
+		m.Condition += ", mean remote flow"
+	}
 	m.Margin = b.aim.tolerance() - m.Loss - m.Noise
 	if c.gravity(m.After.Verdict) > c.gravity(m.Before.Verdict) {
 		m.Harm = fmt.Sprintf("%s becomes %s", m.Before.Verdict, m.After.Verdict)
 	} else if c.own && m.Before.Met && !m.After.Met {
 		m.Harm = "the goal is no longer met"
 	}
-	if m.Grave = m.Harm != ""; !m.Grave && m.Margin < 0 {
+	if m.HarmBeyondSpeed = m.Harm != ""; !m.HarmBeyondSpeed && m.Margin < 0 {
 		m.Harm = fmt.Sprintf("%.1f%% less speed", 100*m.Loss)
 		if m.Loss <= b.aim.tolerance() {
 			m.Harm = fmt.Sprintf("up to %.1f%% less speed", 100*(m.Loss+m.Noise))
@@ -127,7 +141,7 @@ func (s *search) margins(ctx context.Context, v Settings, seeds []uint64) (all [
 func narrowest(margins []Margin) *Margin {
 	worst := &margins[0]
 	for i := range margins {
-		if m := &margins[i]; m.Grave && !worst.Grave || m.Grave == worst.Grave && m.Margin < worst.Margin {
+		if m := &margins[i]; m.HarmBeyondSpeed && !worst.HarmBeyondSpeed || m.HarmBeyondSpeed == worst.HarmBeyondSpeed && m.Margin < worst.Margin {
 			worst = m
 		}
 	}

@@ -56,6 +56,11 @@ type sample struct {
 	finish         result.Nanos
 	times          []job.Time
 	sized, endless bool
+	// unfinished names the entries that finished no round.
+	unfinished []string
+	// remote is job.Remote of the entries that have no time to go by, and whose hosts send among themselves.
+	// Those with one receiver are left out: which of its senders gets more is a matter of fairness.
+	remote map[string]float64
 }
 
 // sampleOf puts RoCE's own queue, and its worst use of a port, in place of the
@@ -64,16 +69,24 @@ func sampleOf(r *result.Result) sample {
 	s := sample{
 		verdict: r.Verdict, steady: r.Steady, total: r.Total, doubts: catalog.Questioning(r), summary: r.Summary, finish: job.Finish(r), times: job.Times(r),
 		sized: slices.ContainsFunc(r.Scenario.Flows, job.Sized), endless: slices.ContainsFunc(r.Scenario.Flows, job.Endless),
+		unfinished: job.Unfinished(r), remote: job.Remote(r),
+	}
+	for _, f := range r.Scenario.Flows {
+		if len(f.Among) == 0 || job.Arriving(f) || !job.Endless(f) && !slices.Contains(s.unfinished, f.Name) {
+			delete(s.remote, f.Name)
+		}
 	}
 	if i := slices.IndexFunc(r.Groups, func(g result.Group) bool { return g.Collective != "" }); i >= 0 {
 		s.busbw = r.Groups[i].BusBW
 	}
-	if q := r.RoCEQueue(r.Bottleneck); q != nil {
-		s.steady.QueueMean = q.QueueMean
+	if queue, ok := usage.Queued(r, r.Bottleneck); ok {
+		s.steady.QueueMean = queue
 	}
 	for _, u := range usage.Limiting(r) {
-		s.steady.Utilization, s.steady.QueueMean = min(s.steady.Utilization, u.Utilization), max(s.steady.QueueMean, u.Queue.QueueMean)
+		queue, _ := usage.Queued(r, u.Port.Name)
+		s.steady.Utilization, s.steady.QueueMean = min(s.steady.Utilization, u.Utilization), max(s.steady.QueueMean, queue)
 	}
+	s.steady.Fairness = usage.Fairness(r)
 	return s
 }
 

@@ -168,7 +168,7 @@ func (s *search) check(ctx context.Context, c *candidate, due int) error {
 		c.unmet[under] = true
 	}
 	harm := m.harm(job.Tolerated / 3)
-	if s.broken && under.sudden && !m.Grave && harm > 0 {
+	if s.broken && under.sudden && !m.HarmBeyondSpeed && harm > 0 {
 		// Every mend slows some burst. That must not outweigh a steady loss, nor push the ramp up against the pause line.
 		if harm = min(harm, 1) / 1000; c.settings.Kmax > s.roomy {
 			harm += 1.0 / 1000

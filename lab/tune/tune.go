@@ -84,9 +84,9 @@ type Result struct {
 	// Objective is what was made small, and Tolerance the share of its speed that an answer may cost under a condition.
 	Objective Goal    `json:"goal"`
 	Tolerance float64 `json:"tolerance"`
-	// Kept is set where the answer is to keep the present settings. After is then Before, and Rival the best of the others, if any were tried.
-	Kept  bool     `json:"kept"`
-	Rival *Outcome `json:"rival"`
+	// Kept is set where the answer is to keep the present settings. After is then Before, and BestOther the best of the others, if any were tried.
+	Kept      bool     `json:"kept"`
+	BestOther *Outcome `json:"best_other"`
 	// Harms is set where the answer mends broken settings, and is slower than they are under some condition.
 	Harms bool `json:"harms"`
 	// Met is set where there is an answer: After, which met the goal on every one of its fresh seeds.
@@ -98,7 +98,7 @@ type Result struct {
 	// try, on the same seeds. An interrupted search may lack either.
 	Before *Outcome `json:"before"`
 	After  *Outcome `json:"after"`
-	// Margins sets After, or else Rival, against Before under each condition. The first is the given scenario.
+	// Margins sets After, or else BestOther, against Before under each condition. The first is the given scenario.
 	Margins []Margin     `json:"margins"`
 	Assumed []Assumption `json:"assumed"`
 	// Partial is the answer as a partial scenario in YAML; it is empty unless Met.
@@ -227,7 +227,11 @@ func (s *search) solve(ctx context.Context, r *Result, o Options) error {
 		if err != nil {
 			return err
 		}
-		r.Assumed = assumed
+		untimed, err := s.untimed(ctx, v, f.seeds)
+		if err != nil {
+			return err
+		}
+		r.Assumed, r.Summary = assumed, r.Summary+untimed
 	}
 	if r.Summary += s.caveats(r); !r.Met {
 		return nil

@@ -33,18 +33,20 @@ func Comparison(w io.Writer, r *compare.Result) error {
 func Sizing(w io.Writer, r *compare.Sizing) error {
 	rows, tuned := [][]string{{"uplinks", "spines", "settings", "of best", "95% interval", "goal", "verdict", "judged by"}}, ""
 	for _, o := range r.Options {
-		add := func(settings string, x compare.Standing) {
+		add := func(settings string, x compare.Performance) {
 			percent := func(share float64) string { return Percent(units.Probability(share)) }
-			interval, goal := "", "missed"
-			if x.Low < x.High {
+			share, interval, goal := percent(x.ShareOfBest), "", "missed"
+			if x.ShareOfBest == 0 && x.High > 0 {
+				share = "-"
+			} else if x.Low < x.High {
 				interval = percent(x.Low) + " to " + percent(x.High)
 			}
 			if x.MeetsGoal {
 				goal = "met"
 			}
-			rows = append(rows, []string{Count(o.Uplinks), Count(o.Spines), settings, percent(x.ShareOfBest), interval, goal, string(x.Verdict), x.Figure})
+			rows = append(rows, []string{Count(o.Uplinks), Count(o.Spines), settings, share, interval, goal, string(x.Verdict), x.Figure})
 		}
-		if add("present", o.Standing); o.Tuned != nil {
+		if add("present", o.Performance); o.Tuned != nil {
 			add("tuned", *o.Tuned)
 		}
 		if r.Tuned != nil && o.Uplinks == r.Tuned.Uplinks && o.Tuned != nil {

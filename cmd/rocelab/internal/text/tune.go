@@ -53,10 +53,10 @@ func Tune(w io.Writer, r *tune.Result) error {
 func beforeAndAfter(r *tune.Result) string {
 	seeds, titles, outcomes := r.After.Seeds, []string{"before", "closest"}, []*tune.Outcome{r.Before, r.After}
 	switch {
-	case r.Kept && r.Rival == nil:
+	case r.Kept && r.BestOther == nil:
 		titles, outcomes = []string{"present"}, outcomes[:1]
 	case r.Kept:
-		titles, outcomes[1] = []string{"present", "best other"}, r.Rival
+		titles, outcomes[1] = []string{"present", "best other"}, r.BestOther
 	case r.Met:
 		titles[1] = "after"
 	}
@@ -128,7 +128,7 @@ func margins(r *tune.Result) string {
 		}
 		rows = append(rows, []string{Safe(m.Condition), figure(m.Before), figure(m.After), fmt.Sprintf("%+.1f%%", 0-100*m.Loss), fmt.Sprintf("%.1f%%", 100*m.Margin), verdict})
 	}
-	if r.Kept && r.Rival == nil {
+	if r.Kept && r.BestOther == nil {
 		for i, row := range rows {
 			rows[i] = []string{row[0], row[1], row[5]}
 		}

@@ -35,7 +35,7 @@ var (
 	ThrottledElsewhere    = OfShares.Add("throttled-elsewhere", Note, Nothing, "a busy port holds the senders: the one with the longest queue idles, but the one that marks does not")
 	ThrottledBriefly      = OfShares.Add("throttled-briefly", Note, Nothing, "DCQCN held senders back only briefly: for under 5% of the steady window")
 	MarkedAtSeveralHops   = OfShares.Add("marked-at-several-hops", Note, Nothing, "a flow collects the marks of several ports: it gets less than its rivals")
-	Unfair                = OfShares.Add("unfair", Warning, Nothing, "flows get unequal shares: a healthy run has a fairness below 0.9")
+	Unfair                = OfShares.Add("unfair", Warning, Nothing, "in a healthy run, one priority's flows have a fairness below 0.9")
 	ECMPCollision         = OfShares.Add("ecmp-collision", Warning, Imbalance, "flows were hashed onto one link: they queued there while an equal link was at least 30% less busy")
 
 	StarvedFlows      = OfDoubts.Add("starved-flows", Warning, Nothing, "a flow gets next to nothing: under a tenth of its fair share", OnGood)

@@ -359,6 +359,22 @@ func TestOfTwoRoCEPrioritiesTheLongerQueueIsNamed(t *testing.T) {
 	}
 }
 
+func TestFairnessIsJudgedWithinAPriority(t *testing.T) {
+	run := func(more ...string) (*result.Result, int) {
+		r := Run(t, Scenario(t, star, append([]string{"duration=6ms", "link.rate=25G", "switch={pfc: {priorities: [3, 4]}, ets: {3: 80%, 4: 20%, 6: strict}}", "nic.profile=connectx7",
+			"flows=[{from: h1..h2, to: h5}, {from: h3..h4, to: h5, dscp: 34}]"}, more...)...))
+		return r, slices.Index(Codes(r.Findings), "unfair")
+	}
+	r, i := run("hosts.h3.nic.dcqcn.min_rate=4G")
+	a, b := float64(*r.Flows[2].Goodput), float64(*r.Flows[3].Goodput)
+	if want := fmt.Sprintf("fairness of %.2f among 2 flows of priority 4", (a+b)*(a+b)/2/(a*a+b*b)); i < 0 || !strings.Contains(r.Findings[i].Message, want) {
+		t.Errorf("want %q in %v", want, r.Findings)
+	}
+	if r, i = run("nic.controller=dctcp"); i >= 0 || *r.Steady.Fairness > 0.8 {
+		t.Errorf("a fairness of %v, and %v", *r.Steady.Fairness, r.Findings)
+	}
+}
+
 func TestRoCEIsJudgedByItsOwnQueue(t *testing.T) {
 	r := Run(t, Scenario(t, star, append(beside, settle...)...))
 	q := r.RoCEQueue("s1:h5")

@@ -11,6 +11,7 @@ import (
 	"rocelab/lab/internal/judge/advice"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/survey"
+	"rocelab/lab/internal/judge/usage"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -30,8 +31,17 @@ func (d *diagnosis) sharing() {
 	if port == nil || port.roce() == nil || port.port.Steady.Utilization < leastUtilization {
 		return
 	}
-	flows := d.contenders(port)
-	perQP := func(f *result.Flow) units.Rate { return *f.Goodput / units.Rate(f.QPs) }
+	// The scheduler shares a port among priorities as it was told to, so flows are held against their own priority alone.
+	flows, priorities := d.contenders(port, int(port.roce().Priority)), 0
+	for _, q := range port.queues {
+		if q.RoCE == nil {
+			continue
+		}
+		priorities++
+		if other := d.contenders(port, int(q.Priority)); d.r.Verdict == result.Healthy && fairness(other) < fairness(flows) {
+			flows = other
+		}
+	}
 	fast, slow := most(flows, perQP), most(flows, func(f *result.Flow) units.Rate { return -perQP(f) })
 	if len(flows) < 2 || float64(perQP(fast)) < uneven*float64(perQP(slow)) {
 		return
@@ -64,18 +74,38 @@ func (d *diagnosis) sharing() {
 	case len(markers(slow)) > len(markers(fast)) && d.onlyDCQCN():
 		d.add(result.Note, catalog.MarkedAtSeveralHops, append(where, markers(slow)...)[1:], "",
 			"%s. The first collects the marks of %s, and DCQCN gives a flow less for each congested hop that it crosses.", gap, advice.List(markers(slow)))
-	case d.r.Steady.Fairness != nil && *d.r.Steady.Fairness < 0.9:
+	case fairness(flows) < 0.9:
 		why := "Their NICs have the same settings, so their rates have not converged."
 		if a, b := d.byName[slow.Path[0]], d.byName[fast.Path[0]]; a.link.Rate != b.link.Rate || !reflect.DeepEqual(d.NIC(a.id.Node), d.NIC(b.id.Node)) {
 			why = "Their NICs differ."
 		}
-		d.add(result.Warning, catalog.Unfair, where, "", "%s, for a fairness of %.2f. %s", gap, *d.r.Steady.Fairness, why)
+		index := fmt.Sprintf("%.2f", fairness(flows))
+		if priorities > 1 {
+			index += fmt.Sprintf(" among %s of priority %d", advice.Some(len(flows), "flow"), slow.Priority)
+		} else if all := d.r.Steady.Fairness; all == nil || index != fmt.Sprintf("%.2f", *all) {
+			index += fmt.Sprintf(" among the %s that this port limits", advice.Some(len(flows), "flow"))
+		}
+		d.add(result.Warning, catalog.Unfair, where, "", "%s, for a fairness of %s. %s", gap, index, why)
 	}
 }
 
-// contenders lists the flows through a port that ran all through the steady
+func perQP(f *result.Flow) units.Rate { return *f.Goodput / units.Rate(f.QPs) }
+
+// fairness is Jain's index of what each flow gets on a queue pair. It is 1 where none gets anything.
+func fairness(flows []*result.Flow) float64 {
+	var rates []float64
+	for _, f := range flows {
+		rates = append(rates, float64(perQP(f)))
+	}
+	if len(rates) == 0 || slices.Max(rates) == 0 {
+		return 1
+	}
+	return usage.Jain(rates)
+}
+
+// contenders lists the flows of one priority through a port that ran all through the steady
 // window, and that neither a cap nor their own link holds back.
-func (d *diagnosis) contenders(port *end) (flows []*result.Flow) {
+func (d *diagnosis) contenders(port *end, priority int) (flows []*result.Flow) {
 	limited := map[string]bool{}
 	for _, entry := range d.Flows {
 		limited[entry.Name] = limited[entry.Name] || entry.Rate > 0 || entry.Op == scenario.UDP
@@ -83,7 +113,7 @@ func (d *diagnosis) contenders(port *end) (flows []*result.Flow) {
 	for i := range d.r.Flows {
 		f := &d.r.Flows[i]
 		if f.Size != nil || f.State != result.FlowRunning || f.Goodput == nil || f.Start > d.r.Warmup || limited[f.Name] ||
-			f.Priority != int(port.roce().Priority) || !slices.Contains(f.Path, port.name) {
+			f.Priority != priority || !slices.Contains(f.Path, port.name) {
 			continue
 		}
 		if sender := d.byName[f.Path[0]]; sender != nil && sender.nic.Steady.Utilization < leastUtilization {

@@ -118,3 +118,36 @@ func Finish(r *result.Result) result.Nanos {
 	}
 	return slices.Max(ends) - slices.Min(starts)
 }
+
+// Unfinished names the sized entries that finished no round. Their goodput is no measure of their speed,
+// since the flows that have it easy keep it high while the slowest set the time.
+func Unfinished(r *result.Result) (entries []string) {
+	for _, t := range Times(r) {
+		if t.sized && !t.done {
+			entries = append(entries, t.Entry)
+		}
+	}
+	return entries
+}
+
+// Remote is the mean steady goodput of those flows of each entry that cross from one switch to another.
+// It has only the entries with flows inside one switch too, which take up what the others lose and so hide it in a sum.
+func Remote(r *result.Result) map[string]float64 {
+	const oneSwitch = 2 // ports in a path: the NIC's and the switch's
+	sums, counts, local := map[string]float64{}, map[string]float64{}, map[string]bool{}
+	for i := range r.Flows {
+		if f := &r.Flows[i]; len(f.Path) <= oneSwitch {
+			local[f.Name] = true
+		} else if f.Goodput != nil {
+			sums[f.Name] += float64(*f.Goodput)
+			counts[f.Name]++
+		}
+	}
+	means := map[string]float64{}
+	for name, sum := range sums {
+		if local[name] {
+			means[name] = sum / counts[name]
+		}
+	}
+	return means
+}
