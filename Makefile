@@ -38,7 +38,7 @@ test:
 	go test -count=1 -timeout 14m $(TESTFLAGS) -skip '$(DEVICES)' ./lab/internal/test/e2e ./...
 
 # The long runs of check-nic against test devices. Some keep to the wall clock, and are surer with the machine to themselves.
-DEVICES = ^Test(DeviceOnACable|CheckNICBetweenTwoAgents|EachDeviceDefectFailsItsCheck|VerilogExampleAt100G)$$
+DEVICES = ^Test(DeviceOnACable|ShippedScriptsOnOneCable|CheckNICBetweenTwoAgents|EachDeviceDefectFailsItsCheck|VerilogExampleAt100G)$$
 test-devices:
 	go test -count=1 -timeout 14m $(TESTFLAGS) -run '$(DEVICES)' ./lab/internal/test/e2e
 

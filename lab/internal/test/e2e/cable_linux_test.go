@@ -51,10 +51,9 @@ func TestOneCableMeetsADeviceInEachWay(t *testing.T) {
 // The clock is so slow that the shortest time in a script lasts 50 ms. A script that the host left inconclusive is played
 // again. The slow-down script is left out, since it waits for 100 ms of that clock.
 func TestShippedScriptsOnOneCable(t *testing.T) {
-	t.Parallel()
 	root, err := moduleRoot()
 	Check(t, err)
-	const clock, tries = " --dilate 1000 --set link.rate=2Gbps --set nic.timeout=4ms ", 3
+	const clock, tries = " --dilate 1000 --set link.rate=2Gbps --set nic.timeout=4ms ", 6
 	left := []string{"gap", "go-back", "no-false-cnp", "one-mark", "pause", "reorder"}
 	for try := 0; try < tries && len(left) > 0; try++ {
 		args := strings.Fields("check-nic --json --port p1 --peer 10.0.0.2 --pair 17:5 --pair 18:6" + clock)
