@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"rocelab/dataplane/units"
 	"rocelab/lab/result"
+	"rocelab/lab/scenario"
 )
 
 func TestAJobIsJudgedByItsTime(t *testing.T) {
@@ -28,7 +30,31 @@ func TestAShortQueueMayNotCostGoodput(t *testing.T) {
 		return Point{Settings: map[string]string{"switch.x": value}, Verdict: result.Healthy, Metrics: map[string]Estimate{queueKey: {N: 1, Mean: queue}, goodputKey: {N: 1, Mean: goodput}}}
 	}
 	r := Result{Seeds: []uint64{1}, Vary: []Axis{{Key: "switch.x"}}, Points: []Point{point("long", 90, 100), point("idle", 1, 93), point("short", 10, 98)}}
-	if got := r.best(false); !strings.Contains(got, "switch.x=short") || !strings.Contains(got, "lose more than 3%") {
+	if got := r.best(nil); !strings.Contains(got, "switch.x=short") || !strings.Contains(got, "lose more than 3%") {
 		t.Error(got)
+	}
+	for want, remote := range map[string][3]units.Rate{
+		"switch.x=long":    {100, 100, 90},
+		"switch.x=short":   {100, 100, 0}, // a run of 0.1.0
+		"None is the best": {90, 100, 90},
+	} {
+		runs := map[runID]*record{}
+		for point, rate := range remote {
+			runs[runID{point, 1}] = &record{Remote: rate}
+		}
+		if got := r.best(runs); !strings.Contains(got, want) {
+			t.Errorf("with remote flows at %v:%s", remote, got)
+		}
+	}
+}
+
+// The flows inside a leaf make up most of the sum, and keep it level while the uplinks idle.
+func TestAShortQueueMayNotCostTheRemoteFlows(t *testing.T) {
+	fabric := must(scenario.Parse("pod", []byte(`{duration: 20ms, link.rate: 100G, nic.dcqcn: {min_rate: 10Mbps, ai: 20Mbps},
+ topology.leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 2, uplink.rate: 10G}, flows: [{pattern: all-to-all, among: h1..h4, rate: 20G}]}`)))
+	axis := must(ParseAxis("switch.ecn={kmin: 2KB, kmax: 3KB, pmax: 100%},{kmin: 20KB, kmax: 100KB, pmax: 20%}"))
+	r := must(Run(t.Context(), []*scenario.Layer{fabric}, Options{Vary: []Axis{axis}, Seeds: 1}))
+	if bySum := r.best(nil); !strings.Contains(bySum, "{kmin: 2KB") || !strings.Contains(r.Summary, "{kmin: 20KB") {
+		t.Errorf("by the sum alone:%s\nby all: %s", bySum, r.Summary)
 	}
 }

@@ -78,7 +78,7 @@ func (s *store) result() *Result {
 			break
 		}
 	}
-	releases, unfinished := map[string]bool{}, false
+	releases := map[string]bool{}
 	for i := range s.points() {
 		p := Point{Settings: map[string]string{}, Verdicts: map[result.Verdict]int{}, Error: s.Impossible[i], Metrics: map[string]Estimate{}, Runs: []Sample{}, Doubts: []string{}}
 		for axis, choice := range s.choices(i) {
@@ -94,14 +94,13 @@ func (s *store) result() *Result {
 			default:
 				p.Runs, releases[run.Release] = append(p.Runs, Sample{seed, run.Verdict, run.Metrics}), true
 				p.Verdicts[run.Verdict]++
-				unfinished = unfinished || run.Unfinished
 				p.Doubts = append(p.Doubts, run.Doubts...)
 			}
 		}
 		p.conclude(r.Metrics)
 		r.Points = append(r.Points, p)
 	}
-	r.Summary = r.summary(unfinished)
+	r.Summary = r.summary(s.runs)
 	if r.Missing > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Incomplete: %s of %s runs are still to do. Resume the sweep, or merge its other shards.",
 			advice.Count(r.Missing), advice.Count((len(r.Points)-len(s.Impossible))*len(r.Seeds))))
@@ -164,7 +163,7 @@ func estimate(values []float64, share bool) Estimate {
 	return e
 }
 
-func (r *Result) summary(unfinished bool) string {
+func (r *Result) summary(runs map[runID]*record) string {
 	counts := map[result.Verdict]int{}
 	for _, p := range r.Points {
 		counts[p.Verdict]++
@@ -177,7 +176,7 @@ func (r *Result) summary(unfinished bool) string {
 	}
 	summary := "Of the grid's points: " + strings.Join(parts, ", ") + "."
 	if !slices.ContainsFunc(r.Vary, Axis.changesTheTask) {
-		summary += r.best(unfinished)
+		summary += r.best(runs)
 	}
 	return summary
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"rocelab/dataplane/units"
 	"rocelab/lab"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/job"
@@ -134,6 +135,9 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 		out.Metrics[finishKey] = float64(finish)
 	} else {
 		out.Unfinished = job.Is(s)
+	}
+	for _, mean := range job.RemoteUntimed(r) {
+		out.Remote += units.Rate(mean)
 	}
 	return out
 }

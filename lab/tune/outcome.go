@@ -58,8 +58,7 @@ type sample struct {
 	sized, endless bool
 	// unfinished names the entries that finished no round.
 	unfinished []string
-	// remote is job.Remote of the entries that have no time to go by, and whose hosts send among themselves.
-	// Those with one receiver are left out: which of its senders gets more is a matter of fairness.
+	// remote is job.RemoteUntimed.
 	remote map[string]float64
 }
 
@@ -69,12 +68,7 @@ func sampleOf(r *result.Result) sample {
 	s := sample{
 		verdict: r.Verdict, steady: r.Steady, total: r.Total, doubts: catalog.Questioning(r), summary: r.Summary, finish: job.Finish(r), times: job.Times(r),
 		sized: slices.ContainsFunc(r.Scenario.Flows, job.Sized), endless: slices.ContainsFunc(r.Scenario.Flows, job.Endless),
-		unfinished: job.Unfinished(r), remote: job.Remote(r),
-	}
-	for _, f := range r.Scenario.Flows {
-		if len(f.Among) == 0 || job.Arriving(f) || !job.Endless(f) && !slices.Contains(s.unfinished, f.Name) {
-			delete(s.remote, f.Name)
-		}
+		unfinished: job.Unfinished(r), remote: job.RemoteUntimed(r),
 	}
 	if i := slices.IndexFunc(r.Groups, func(g result.Group) bool { return g.Collective != "" }); i >= 0 {
 		s.busbw = r.Groups[i].BusBW

@@ -151,3 +151,15 @@ func Remote(r *result.Result) map[string]float64 {
 	}
 	return means
 }
+
+// RemoteUntimed is Remote of the entries that have no time to go by, and whose hosts send among themselves.
+// Those with one receiver are left out: which of its senders gets more is a matter of fairness.
+func RemoteUntimed(r *result.Result) map[string]float64 {
+	means, unfinished := Remote(r), Unfinished(r)
+	for _, f := range r.Scenario.Flows {
+		if len(f.Among) == 0 || Arriving(f) || !Endless(f) && !slices.Contains(unfinished, f.Name) {
+			delete(means, f.Name)
+		}
+	}
+	return means
+}
