@@ -61,11 +61,7 @@ func readInputs[Report any](cmd *cobra.Command, c *checking, check func(*cobra.C
 	if err := cmp.Or(check(cmd), c.checkShared(cmd)); err != nil {
 		return nil, nil, err
 	}
-	layers, err := c.layers()
-	if err == nil {
-		s, err = scenario.ResolveSettings(layers...)
-	}
-	if err == nil && cmd.Flags().Changed("baseline") {
+	if s, err = c.device(); err == nil && cmd.Flags().Changed("baseline") {
 		baseline, err = unlessInterrupted(func() (*Report, error) { return read(c.baseline) })
 	}
 	return s, baseline, err

@@ -30,11 +30,7 @@ func (s *settings) rereadable(scenario ...string) error {
 
 // device resolves the settings of a verb that has interfaces and no fabric.
 func (s *settings) device() (*scenario.Scenario, error) {
-	layers, err := s.layers()
-	if err != nil {
-		return nil, err
-	}
-	return scenario.ResolveSettings(layers...)
+	return s.resolveAlone(scenario.ResolveSettings)
 }
 
 // again is resolve for SIGHUP, given the scenario's path if the verb has one.

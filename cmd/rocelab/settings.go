@@ -41,6 +41,19 @@ func (s *settings) layers() (layers []*scenario.Layer, err error) {
 	return layers, nil
 }
 
+// resolveAlone resolves the flags' layers with no scenario under them.
+func (s *settings) resolveAlone(resolve func(...*scenario.Layer) (*scenario.Scenario, error)) (*scenario.Scenario, error) {
+	layers, err := s.layers()
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := resolve(layers...)
+	if err == nil {
+		warn(&standard.err, resolved.Outranked())
+	}
+	return resolved, err
+}
+
 // source is how a verb that takes a SCENARIO is told which.
 type source struct {
 	settings

@@ -54,11 +54,9 @@ func portsOnly(cmd *cobra.Command, args []string) error {
 }
 
 func (f *switchFlags) resolve() (*scenario.Scenario, error) {
-	layers, err := f.settings.layers()
-	if err != nil {
-		return nil, err
-	}
-	return scenario.ResolvePorts(f.ports, layers...)
+	return f.settings.resolveAlone(func(layers ...*scenario.Layer) (*scenario.Scenario, error) {
+		return scenario.ResolvePorts(f.ports, layers...)
+	})
 }
 
 func (f *switchFlags) run(cmd *cobra.Command, _ []string) (err error) {

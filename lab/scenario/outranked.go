@@ -18,15 +18,24 @@ func Outranked(layers ...*Layer) []string {
 		return nil
 	}
 	b := &builder{Scenario: &Scenario{recipe: recipe{layers: layers}}}
-	if b.gather(); b.any() {
+	if slices.ContainsFunc(layers, (*Layer).HasFabric) {
+		b.gather()
+	} else {
+		b.gatherSettings()
+	}
+	if b.any() {
 		return nil
 	}
-	r := newRanking()
+	return b.Outranked()
+}
+
+// Outranked is the function of that name for the layers that made s, and so also knows the interfaces of ResolvePorts.
+func (s *Scenario) Outranked() []string {
+	r, layers, source := newRanking(), s.recipe.layers, s.recipe.source
 	for i, l := range layers {
 		r.date(l.root.without("flows", "links", "events"), i+1)
 		r.exempt[i+1] = l.translated || l.builtin
 	}
-	source := b.recipe.source
 	r.survey(source)
 	sets := 0
 	for _, event := range source.get("events").or().items {
@@ -105,6 +114,10 @@ func (r *ranking) survey(source *value) {
 		r.compare(nicKey, top("nic"), top("hosts").at(name).at("nic"))
 	}
 	r.curves(top("switch"))
+	for name := range source.get("ports").entries {
+		r.compare(switchKey, top("switch"), top("ports").at(name))
+		r.curves(top("ports").at(name), top("switch"))
+	}
 	for name, own := range source.get("switches").entries {
 		node := top("switches").at(name)
 		r.compare(switchKey, top("switch"), node)

@@ -40,3 +40,14 @@ func TestOutranked(t *testing.T) {
 		}
 	}
 }
+
+func TestOutrankedWithNoFabric(t *testing.T) {
+	layers := must(layersOf("ports.p1.ecn.kmin: 9KB", "--set switch.ecn.kmin=1KB"))(t)
+	if got := must(ResolvePorts([]string{"p1", "p2"}, layers...))(t).Outranked(); len(got) != 1 || !strings.Contains(got[0], "does not change ports.p1.ecn.kmin") {
+		t.Errorf("by port: got %q", got)
+	}
+	if got := Outranked(must(layersOf("nic.dctcp.g: 0.5"))(t)...); len(got) != 1 || !strings.Contains(got[0], "nic.dctcp has no effect") {
+		t.Errorf("settings alone: got %q", got)
+	}
+	equal(t, "unresolved", new(Scenario).Outranked(), nil)
+}
