@@ -44,11 +44,10 @@ test-devices:
 
 # The race detector, on what has goroutines: the model has none. It needs a C compiler, and root for the verbs themselves.
 # 'make test TESTFLAGS="-race -timeout 2h"' covers the rest.
-CONCURRENT = $(addprefix ./lab/,device inspect mark sweep up watch $(addprefix internal/host/,live lockstep netdev perftest)) ./dataplane/xsk
+CONCURRENT = $(addprefix ./lab/,device mark sweep up watch $(addprefix internal/host/,live lockstep netdev perftest)) ./dataplane/xsk
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) $(CONCURRENT)
-	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab -run '^TestShards'
-	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/tune -run '^Test(Interrupted|Confirmation)'
+	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab ./lab/tune ./lab/inspect -run '^Test(Shards|Confirmation|(CutOr)?Interrupted)'
 	CGO_ENABLED=1 go test -race -count=1 -timeout 14m $(TESTFLAGS) ./lab/internal/test/e2e -run '^Test(SIGINT|NICSurvives|CtlSteers|(Switch|Mark)TakesNew|Up(Reloads|Captures))'
 
 # Boots guests in QEMU, as Soft-RoCE peers and for the matrix of docs/kernels.md; needs root and Debian's packages.
