@@ -1,7 +1,9 @@
 package niccheck
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"rocelab/dataplane/units"
@@ -11,10 +13,24 @@ import (
 // Under a looser one the true value could be any of those in use.
 const asGoodAsZero = 10 * units.Microsecond
 
+// profilesFor lists the profiles whose state machines raise the rate as this NIC did, the nearest first.
+func profilesFor(m *Measured) (fitting []string, why string) {
+	switch {
+	case m.HAI != nil:
+		return []string{"connectx", "hpcc"}, "a hyper step follows one additive step"
+	case m.AI == nil:
+		return nil, ""
+	case m.FastRecoverySteps != nil && *m.FastRecoverySteps == 1 && m.CNPScope != nil && slices.Contains(m.CNPScope.readings(), "port") &&
+		(m.CNPPending == nil || *m.CNPPending == "discard"):
+		return []string{"connectx7", "paper"}, "the additive step repeats, and the rest is a ConnectX's"
+	}
+	return []string{"paper", "connectx7"}, "the additive step repeats"
+}
+
 // fingerprint writes the measurements as a partial scenario. It states only
 // what was measured, and names the rest, which the profile supplies.
-func fingerprint(m *Measured, checks []Check) string {
-	var missing []string
+func fingerprint(m *Measured, st *stated, checks []Check) string {
+	var missing, guessed []string
 	var b strings.Builder
 	line := func(indent, key, value, comment string) {
 		text := indent + key + ": " + value
@@ -57,21 +73,27 @@ func fingerprint(m *Measured, checks []Check) string {
 		}
 	}
 
-	// Of the two state machines, only the clocked one leaves the additive step after one tick.
-	if m.HAI != nil {
-		line("  ", "profile", "connectx", "for its state machine: a hyper step follows one additive step")
-	} else if m.AI != nil {
-		line("  ", "profile", "paper", "for its state machine: the additive step repeats")
+	if fitting, why := profilesFor(m); slices.Contains(fitting, st.profile) || fitting == nil && st.profile != "" {
+		line("  ", "profile", st.profile, "as stated")
+	} else if fitting != nil {
+		line("  ", "profile", fitting[0], "the nearest: "+why)
+		guessed = append(guessed, "profile")
+	} else {
+		missing = append(missing, "profile")
 	}
 	number("  ", "data_dscp", dataDSCP, asCount)
 	section("cnp", m.SendsCNPs, func() {
 		number("    ", "interval", cnpInterval, time)
 		if m.CNPScope == nil {
 			missing = append(missing, "scope")
-		} else if readings := m.CNPScope.readings(); len(readings) > 1 {
-			line("    ", "scope", readings[0], string(*m.CNPScope)+": the traffic could not tell which")
-		} else {
+		} else if readings := m.CNPScope.readings(); len(readings) == 1 {
 			line("    ", "scope", readings[0], "")
+		} else if said := *cmp.Or(st.scope, &st.profileScope); slices.Contains(readings, said) {
+			line("    ", "scope", said, "as stated; the traffic showed "+string(*m.CNPScope))
+		} else {
+			// The wider scope answers fewer marks, so it flatters no fabric.
+			line("    ", "scope", readings[1], string(*m.CNPScope)+": the traffic could not tell which")
+			guessed = append(guessed, "scope")
 		}
 		if m.CNPPending != nil {
 			line("    ", "pending", string(*m.CNPPending), "")
@@ -101,6 +123,9 @@ func fingerprint(m *Measured, checks []Check) string {
 		"# The profile supplies all else, such as g, the alpha timer and the byte counter.\n"
 	if len(missing) > 0 {
 		head += "# Could not be measured: " + strings.Join(missing, ", ") + ".\n"
+	}
+	if len(guessed) > 0 {
+		head += "# Guessed, and able to change a verdict: " + strings.Join(guessed, ", ") + ".\n"
 	}
 	var defects []string
 	for _, c := range checks {

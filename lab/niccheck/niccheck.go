@@ -219,7 +219,7 @@ func (s *suite) report() *Report {
 	for _, e := range catalogue {
 		r.Checks = append(r.Checks, s.verdict(e))
 	}
-	r.Fingerprint = fingerprint(&s.measured, r.Checks)
+	r.Fingerprint = fingerprint(&s.measured, &s.stated, r.Checks)
 	for _, f := range s.flows {
 		r.Flows = append(r.Flows, Flow{f.id.Src.IP(), f.id.Dst.IP(), f.srcQP, f.id.DestQP, f.packet.Class.DSCP(), units.Rate(f.usual)})
 	}

@@ -22,6 +22,8 @@ type stated struct {
 	lossless                          *wire.PrioritySet
 	qos                               *link.QoS
 	line                              units.Rate
+	// profile and profileScope are empty unless a profile was named. They settle only what the fingerprint would have to guess.
+	profile, profileScope string
 	// timeout is read only where rocelab is the peer.
 	timeout *units.Time
 	// cable is the delay between the probe and a host, or zero.
@@ -33,8 +35,8 @@ type stated struct {
 // statedIn reads the settings. For our own agent the link, the classes and the
 // priorities are known too, since we set them up.
 func statedIn(s *scenario.Scenario, own bool, alsoUsed ...string) (st stated) {
-	// A key is of use on real ports if it is asked for here. A profile shapes the others.
-	used := append([]string{"nic.profile"}, alsoUsed...)
+	// A key is of use on real ports if it is asked for here.
+	used := slices.Clone(alsoUsed)
 	says := func(key string) bool {
 		used = append(used, key)
 		return s.Origin(scenario.PortID{Node: -1}, key).Stated
@@ -46,7 +48,13 @@ func statedIn(s *scenario.Scenario, own bool, alsoUsed ...string) (st stated) {
 		return nil
 	}
 	n := &s.NIC
+	if says("nic.profile") {
+		st.profile = string(n.Profile)
+	}
 	if c := n.CNP; c != nil {
+		if st.profile != "" {
+			st.profileScope = c.Scope
+		}
 		st.interval, st.delay = number("nic.cnp.interval", nanos(c.Interval)), number("nic.cnp.delay", nanos(c.Delay))
 		if own || says("nic.cnp.dscp") {
 			st.cnpDSCP = &c.DSCP
