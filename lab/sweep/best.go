@@ -24,44 +24,16 @@ func (r *Result) best(runs map[runID]*record) string {
 	if len(healthy) == 0 {
 		return ""
 	}
-	goodput, remote, of := map[*Point]float64{}, r.remote(runs), "the goodput"
-	for _, p := range healthy {
-		goodput[p] = p.Metrics[goodputKey].Mean
-	}
-	if remote != nil {
-		of += ", overall or between switches"
-	}
-	keepsGoodput, keepsRemote := nearTheMost(healthy, goodput), nearTheMost(healthy, remote)
-	i := slices.IndexFunc(healthy, func(p *Point) bool { return keepsGoodput(p) && keepsRemote(p) })
+	parts := r.parts(healthy, runs)
+	i := slices.IndexFunc(healthy, func(p *Point) bool { return losing(p, parts) == "" })
+	shortest, loss, proviso := label(r.Vary, healthy[0]), losing(healthy[0], parts), ""
 	if i < 0 {
-		return fmt.Sprintf(" None is the best: each healthy one loses more than %g%% of %s.", 100*job.Tolerated, of)
+		return fmt.Sprintf(" None is the best, as each healthy one slows some traffic: %s, with the shortest queue, %s.", shortest, loss)
+	} else if i > 0 {
+		proviso = fmt.Sprintf(" That of %s is shorter, but it %s.", shortest, loss)
 	}
-	best, proviso := healthy[i], ""
-	if i > 0 {
-		proviso = fmt.Sprintf(" Those with a shorter one lose more than %g%% of %s.", 100*job.Tolerated, of)
-	}
+	best := healthy[i]
 	return fmt.Sprintf(" The healthy one with the shortest queue is %s: %s at %s utilization.%s", label(r.Vary, best), best.format(queueKey), best.format(utilizationKey), proviso)
-}
-
-// nearTheMost tests whether a point's speed is within the tolerance of the best among points.
-func nearTheMost(points []*Point, speed map[*Point]float64) func(*Point) bool {
-	most := 0.0
-	for _, p := range points {
-		most = max(most, speed[p])
-	}
-	return func(p *Point) bool { return speed[p] >= (1-job.Tolerated)*most }
-}
-
-// remote sums each point's record.Remote over its seeds. It is nil unless every run has one.
-func (r *Result) remote(runs map[runID]*record) map[*Point]float64 {
-	sums := map[*Point]float64{}
-	for id, run := range runs {
-		if run.Error == "" && run.Remote <= 0 {
-			return nil
-		}
-		sums[&r.Points[id.Point]] += float64(run.Remote)
-	}
-	return sums
 }
 
 // quickest goes by time alone, short of a deadlock, and says how many others cannot be told from the winner.

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"rocelab/dataplane/units"
 	"rocelab/lab/result"
 	"rocelab/lab/scenario"
 )
@@ -26,24 +25,36 @@ func TestAJobThatNeverFinishesHasNoBestPoint(t *testing.T) {
 }
 
 func TestAShortQueueMayNotCostGoodput(t *testing.T) {
-	point := func(value string, queue, goodput float64) Point {
-		return Point{Settings: map[string]string{"switch.x": value}, Verdict: result.Healthy, Metrics: map[string]Estimate{queueKey: {N: 1, Mean: queue}, goodputKey: {N: 1, Mean: goodput}}}
+	const lacking = -1
+	r := Result{Seeds: []uint64{1}, Vary: []Axis{{Key: "switch.x"}}}
+	for i, name := range []string{"short", "middle", "long", "broken"} {
+		r.Points = append(r.Points, Point{Settings: map[string]string{"switch.x": name}, Verdict: result.Healthy, Metrics: map[string]Estimate{queueKey: {N: 1, Mean: float64(i)}}})
 	}
-	r := Result{Seeds: []uint64{1}, Vary: []Axis{{Key: "switch.x"}}, Points: []Point{point("long", 90, 100), point("idle", 1, 93), point("short", 10, 98)}}
-	if got := r.best(nil); !strings.Contains(got, "switch.x=short") || !strings.Contains(got, "lose more than 3%") {
-		t.Error(got)
-	}
-	for want, remote := range map[string][3]units.Rate{
-		"switch.x=long":    {100, 100, 90},
-		"switch.x=short":   {100, 100, 0}, // a run of 0.1.0
-		"None is the best": {90, 100, 90},
+	r.Points[3].Verdict = result.Lossy
+	level := [4]float64{100, 100, 100, 100}
+	for _, c := range []struct {
+		whole, entry, remote [4]float64
+		want                 []string
+	}{
+		{[4]float64{98, 100, 100, 200}, [4]float64{91, 100, 100, 200}, level, []string{"queue is switch.x=short"}},
+		{[4]float64{93, 98, 100, 100}, level, level, []string{"queue is switch.x=middle", "loses 7.0% of the goodput."}},
+		{level, [4]float64{78, 100, 100, 100}, level, []string{"queue is switch.x=middle", "loses 22.0% of the goodput of j."}},
+		{level, level, [4]float64{0, 95, 100, 0}, []string{"queue is switch.x=long", "loses 100.0% of the goodput of the remote flows of j."}},
+		{level, level, [4]float64{90, 100, 100, lacking}, []string{"queue is switch.x=middle"}},
+		{level, level, [4]float64{90, lacking, 100, 100}, []string{"queue is switch.x=short"}}, // as after a run of 0.1.0
+		{[4]float64{100, 90, 90, 0}, level, [4]float64{90, 100, 100, 0}, []string{"None is the best"}},
 	} {
 		runs := map[runID]*record{}
-		for point, rate := range remote {
-			runs[runID{point, 1}] = &record{Remote: rate}
+		for i := range r.Points {
+			run := &record{Metrics: map[string]float64{goodputKey: c.whole[i]}, Entries: map[string]float64{"j": c.entry[i]}}
+			if runs[runID{i, 1}] = run; c.remote[i] != lacking {
+				run.Remote = map[string]float64{"j": c.remote[i]}
+			}
 		}
-		if got := r.best(runs); !strings.Contains(got, want) {
-			t.Errorf("with remote flows at %v:%s", remote, got)
+		for _, want := range c.want {
+			if got := r.best(runs); !strings.Contains(got, want) {
+				t.Errorf("%v:%s", c, got)
+			}
 		}
 	}
 }
@@ -54,7 +65,7 @@ func TestAShortQueueMayNotCostTheRemoteFlows(t *testing.T) {
  topology.leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 2, uplink.rate: 10G}, flows: [{pattern: all-to-all, among: h1..h4, rate: 20G}]}`)))
 	axis := must(ParseAxis("switch.ecn={kmin: 2KB, kmax: 3KB, pmax: 100%},{kmin: 20KB, kmax: 100KB, pmax: 20%}"))
 	r := must(Run(t.Context(), []*scenario.Layer{fabric}, Options{Vary: []Axis{axis}, Seeds: 1}))
-	if bySum := r.best(nil); !strings.Contains(bySum, "{kmin: 2KB") || !strings.Contains(r.Summary, "{kmin: 20KB") {
-		t.Errorf("by the sum alone:%s\nby all: %s", bySum, r.Summary)
+	if !strings.Contains(r.Summary, "queue is switch.ecn={kmin: 20KB") || !strings.Contains(r.Summary, "of the remote flows of flow1") {
+		t.Error(r.Summary)
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"rocelab/dataplane/units"
 	"rocelab/lab"
 	"rocelab/lab/internal/judge/catalog"
 	"rocelab/lab/internal/judge/job"
@@ -136,8 +135,6 @@ func (g *grid) run(ctx context.Context, id runID) *record {
 	} else {
 		out.Unfinished = job.Is(s)
 	}
-	for _, mean := range job.RemoteUntimed(r) {
-		out.Remote += units.Rate(mean)
-	}
+	out.keepParts(r)
 	return out
 }

@@ -50,8 +50,9 @@ type record struct {
 	Release string             `json:"release"`
 	// Unfinished is set where the scenario is a job, and the run ended before it did.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Remote is the sum of job.RemoteUntimed. Release 0.1.0 did not keep it.
-	Remote units.Rate `json:"remote_bps,omitempty"`
+	// Entries has the goodput of each endless entry, and Remote is job.RemoteUntimed. Release 0.1.0 kept neither.
+	Entries map[string]float64 `json:"entry_bps,omitempty"`
+	Remote  map[string]float64 `json:"remote_bps,omitempty"`
 	// retry keeps an error of this machine's out of the journal, so that resuming does the run.
 	retry bool
 }
