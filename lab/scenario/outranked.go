@@ -34,7 +34,13 @@ func (s *Scenario) Outranked() []string {
 	r, layers, source := newRanking(), s.recipe.layers, s.recipe.source
 	for i, l := range layers {
 		r.date(l.root.without("flows", "links", "events"), i+1)
+		for _, own := range l.root.get("links").or().items {
+			r.date(own, i+1)
+		}
 		r.exempt[i+1] = l.translated || l.builtin
+	}
+	for i, own := range source.get("links").or().items {
+		r.compare(linkKey, level{"link", source.get("link")}, level{fmt.Sprintf("links[%d]", i), own})
 	}
 	r.survey(source)
 	sets := 0
@@ -115,6 +121,7 @@ func (r *ranking) survey(source *value) {
 	}
 	r.curves(top("switch"))
 	for name := range source.get("ports").entries {
+		r.compare(linkKey, top("link"), top("ports").at(name))
 		r.compare(switchKey, top("switch"), top("ports").at(name))
 		r.curves(top("ports").at(name), top("switch"))
 	}
