@@ -399,3 +399,16 @@ func TestAPortPausedInTwoPrioritiesIsOnePlace(t *testing.T) {
 		}
 	}
 }
+
+func TestPausesThatGrowOnTheirWayAreNotSlight(t *testing.T) {
+	dump := func(in, out int) string {
+		return fmt.Sprintf("a#show priority-flow-control counters\nPort RxPfc TxPfc\nEt1 %d 0\nEt2 0 %d\na#show lldp neighbors\nPort Neighbor Device ID Neighbor Port ID TTL\nEt1 slow eth0 120\nEt2 victim eth0 120\n", in, out)
+	}
+	// At 10 Gb/s, 30 pauses can take 0.1% of 100 s.
+	for out, want := range map[int]bool{25: false, 40: true} {
+		c := mustExplain(t, Options{Interval: 100 * units.Second}, dump(0, 0), dump(20, out))
+		if (c.Verdict == result.PFCBound) != want || has(c, "slow-receiver") != want || has(c, "pauses-slight") == want {
+			t.Errorf("%d pauses out: %s (%s)", out, c.Verdict, codes(c.Findings))
+		}
+	}
+}

@@ -208,9 +208,12 @@ func (o *origin) uncabled() bool { return o.cause == byUnknown && !o.inside && o
 func (f *fabric) diagnose(hosts []*hostDumps) {
 	var slight, uncabled []string
 	told := 0
+	// Pauses can multiply on their way, and be slight only where they begin.
+	grown := slices.ContainsFunc(f.ports, func(p *switchPort) bool { return f.heaviest(p).heavy() }) &&
+		!slices.ContainsFunc(f.origins, func(o *origin) bool { return f.weigh(o.weighed, o.pauses).heavy() })
 	for _, o := range f.origins {
 		switch w := f.weigh(o.weighed, o.pauses); {
-		case w.slight() && o.cause != result.ByStorm && o.pauses.whole:
+		case w.slight() && !grown && o.cause != result.ByStorm && o.pauses.whole:
 			slight = append(slight, fmt.Sprintf("%s %s: %v", o.says(), o.weighed.label(), w))
 		case o.uncabled():
 			uncabled = append(uncabled, o.port.label()+" received "+o.pauses.some("pause"))
