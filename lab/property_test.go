@@ -152,8 +152,9 @@ func TestRandomFabrics(t *testing.T) {
 				}
 			}()
 			calm, file := capture(t, load(t, text, sets...), lab.Options{})
-			// UDP in a strict priority can take a link before the first packet of a small window.
-			if calm.Total.RoCEDrops != 0 || calm.Total.Goodput == 0 && (sets == nil || calm.Total.Background == 0) {
+			// UDP in a strict priority can take a link before the first packet of a small window, or the first answer to a READ.
+			mayStarve := calm.Total.Background > 0 && (sets != nil || strings.Contains(text, "{0: strict}") && strings.Contains(text, "op: read"))
+			if calm.Total.RoCEDrops != 0 || calm.Total.Goodput == 0 && !mayStarve {
 				t.Errorf("lossless traffic: %+v", calm.Total)
 			}
 			checkRates(t, calm, frames(t, file))

@@ -84,7 +84,11 @@ func (p *Plan) Alone(c *Connection, detours *Detours) (a Alone) {
 					ready = back.send(answered[qp][message%maxReads], size.reply)
 				}
 				bytes := size.data(offset == 0, left, c.MTU)
-				a.Arrived, a.OnWire = out.send(ready, bytes), a.OnWire+bytes
+				if a.OnWire += bytes; c.QPs[qp].Spread && left < c.MTU && message*c.Flow.Message+offset+left == c.Share(qp) && bytes < out[0].bytes {
+					a.Arrived = max(a.Arrived, out.overtake(ready, bytes))
+				} else {
+					a.Arrived = max(a.Arrived, out.send(ready, bytes))
+				}
 				if reading {
 					answered[qp][message%maxReads] = a.Arrived
 				}
@@ -122,6 +126,17 @@ func (c chain) send(at units.Time, bytes units.Bytes) units.Time {
 		at = h.free + h.delay
 	}
 	return at
+}
+
+// overtake is send for a short last frame, which can pass the one before it on another path. It returns when both have arrived.
+func (c chain) overtake(at units.Time, bytes units.Bytes) units.Time {
+	at = c[:1].send(at, bytes)
+	for _, h := range c[1 : len(c)-1] {
+		at += h.rate.TimeFor(bytes) + h.delay
+	}
+	last := c[len(c)-1]
+	own := last.rate.TimeFor(bytes)
+	return max(last.free, min(at+last.took, max(at, last.free))+own) + last.delay
 }
 
 // chain stands for the paths of all a connection's queue pairs, in one direction. Where
