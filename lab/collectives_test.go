@@ -225,3 +225,27 @@ func TestWhatIsSlowHasNotStalled(t *testing.T) {
 func TestAListMayKeepToRailsThatNothingJoins(t *testing.T) {
 	pass(t, load(t, "topology.rail: {servers: 2, rails: 2}\nflows: [{list: [[h1, h3, 1KB, 0], [h2, h4, 1KB, 0]]}]\nexpect: {groups.flow1.finished: 2}"))
 }
+
+func TestAShortPacketThatOvertakesDoesNotBeatTheIdeal(t *testing.T) {
+	for _, size := range []int{1100, 1277, 1791, 2100, 20_000} {
+		f := runWith(t, load(t, crossing, "switch.balance=adaptive", "nic.mtu=1024", "link.delay=0", fmt.Sprintf("flows=[{from: h1, to: h5, size: %d}]", size)), lab.Options{}).Flows[0]
+		if *f.Slowdown < 0.999 || *f.Slowdown > 1.03 {
+			t.Errorf("%d bytes alone have a slowdown of %.3f", size, *f.Slowdown)
+		}
+	}
+}
+
+func TestAJobThatHangsAfterAGoodStartIsSlow(t *testing.T) {
+	group := func(sets ...string) result.Group {
+		r := runWith(t, load(t, crossing, append(sets, "flows.job={size: 1MB, every: 1ms, count: 4}", "duration=10ms")...), lab.Options{})
+		checkBandwidth(t, r)
+		return r.Groups[0]
+	}
+	sound, hung := group(), group("events=[{at: 1900us, link_down: [leaf1, h1]}]")
+	// The rounds of 2 and 3 ms have lasted 8 and 7 ms by the end.
+	want := (2**sound.Finish + result.NanosOf(15*units.Millisecond)) / 4
+	if sound.Overdue != 0 || hung.Rounds != 2 || hung.Overdue != 2 || math.Abs(float64(*hung.Finish-want)) > 10_000 ||
+		*hung.BusBW > *sound.BusBW/5 || hung.Shortfall[0].Cause != result.CauseOverdueRounds {
+		t.Errorf("%d whole rounds and %d overdue take %v, want %v; %v, less %s", hung.Rounds, hung.Overdue, *hung.Finish, want, *hung.BusBW, hung.Why())
+	}
+}

@@ -154,7 +154,7 @@ func entries(r *result.Result, stated map[string]scenario.Flow) (all []reading) 
 		case job.Arriving(f):
 			add("fct_mean_seconds", "mean flow time", chart.Seconds, took)
 		case g.BusBW != nil:
-			add("busbw_bps", "busbw", chart.BitRate, float64(*g.BusBW)*(seconds(*g.Finish)/took))
+			add("busbw_bps", "busbw", chart.BitRate, float64(*g.BusBW))
 		case len(r.Groups) > 1:
 			add(timeKey, "time", chart.Seconds, took)
 		}

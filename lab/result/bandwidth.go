@@ -28,7 +28,7 @@ var causeWords = map[Cause]string{
 	CauseSlowLink: "a slow link, %s", CauseCollisions: "hash collisions at %s", CauseOtherTraffic: "other traffic at %s",
 	CauseThrottling: "throttling, most at %s", CausePauses: "pauses, most at %s", CauseRepeats: "timeouts and packets sent again, most by %s",
 	CauseLinkDown: "a link that went down on the path of %s", CauseLatency: "latency%s",
-	CauseEarlierRounds: "waiting behind its own earlier rounds%s",
+	CauseEarlierRounds: "waiting behind its own earlier rounds%s", CauseOverdueRounds: "rounds that had not ended%s",
 }
 
 // Why words a collective's Shortfall, and is empty if it has none.

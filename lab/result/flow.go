@@ -58,10 +58,11 @@ type Group struct {
 	// Goodput is that of all its flows over the whole steady window.
 	Goodput units.Rate `json:"goodput_bps"`
 	// Finish is the time from a round's start until its last flow finished, as
-	// for a collective: the mean over whole rounds, or nil if there was none.
+	// for a collective: the mean over whole rounds, and overdue ones as far as the end. It is nil if none was whole.
 	Finish *Nanos `json:"finish_ns"`
-	// Rounds counts those whole rounds.
-	Rounds int `json:"rounds"`
+	// Rounds counts the whole rounds, and Overdue those that had outlasted their mean when the run ended.
+	Rounds  int `json:"rounds"`
+	Overdue int `json:"overdue_rounds,omitzero"`
 	// IdealFinish is the least that Finish could be with the fabric to itself, and
 	// Slowdown is Finish over that. They are nil for flows that are capped or UDP.
 	IdealFinish *Nanos   `json:"ideal_finish_ns"`
@@ -104,6 +105,7 @@ type Cause string
 
 // The causes.
 const (
+	CauseOverdueRounds    Cause = "overdue-rounds"
 	CauseEarlierRounds    Cause = "earlier-rounds"
 	CauseNVLink           Cause = "nvlink"
 	CauseSlowRank         Cause = "slow-rank"

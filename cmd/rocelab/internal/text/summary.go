@@ -61,7 +61,7 @@ func collectives(r *result.Result) string {
 		}
 		of, note := "-", "no round finished"
 		if g.BusBW != nil {
-			of, note = Percent(units.Probability(*g.BusBW)/units.Probability(g.IdealBusBW)), meanOf(g.Rounds)
+			of, note = Percent(units.Probability(*g.BusBW)/units.Probability(g.IdealBusBW)), meanOf(&g)
 		}
 		rows = append(rows, []string{g.Name, string(g.Collective), Count(g.Ranks), or(g.Finish, nanos), or(g.AlgBW, gbps), or(g.BusBW, gbps), gbps(g.IdealBusBW), of, note})
 		if len(g.Shortfall) > 0 && len(rows) <= mostRows {
@@ -184,18 +184,20 @@ func groups(r *result.Result) string {
 			rows = append(rows, []string{
 				g.Name, Count(g.Finished) + " of " + Count(g.Flows), Count(g.Failed), g.Goodput.Approx(),
 				or(g.FCTP50, nanos), or(g.FCTP99, nanos), or(g.FCTMax, nanos), or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos),
-				or(g.Slowdown, times), meanOf(g.Rounds),
+				or(g.Slowdown, times), meanOf(&g),
 			})
 		}
 	}
 	return shortTable("lrrrrrrrrrrl", rows, "entries")
 }
 
-func meanOf(rounds int) string {
-	if rounds < 2 {
+func meanOf(g *result.Group) string {
+	if g.Overdue > 0 {
+		return "(each round, at best: " + Count(g.Rounds) + " ended and " + Count(g.Overdue) + " overdue)"
+	} else if g.Rounds < 2 {
 		return ""
 	}
-	return "(each round: the mean of " + Count(rounds) + ")"
+	return "(each round: the mean of " + Count(g.Rounds) + ")"
 }
 
 func times(x float64) string { return fmt.Sprintf("%.2fx", x) }

@@ -101,14 +101,16 @@ func (r run) groupTable() page.Block {
 		if g.Flows > 1 {
 			table.Rows = append(table.Rows, slices.Concat(page.Cells(g.Name, advice.Count(g.Finished)+" of "+advice.Count(g.Flows)), []page.Cell{tagged(uint64(g.Failed), chart.Red)},
 				page.Cells(g.Goodput.Approx(), or(g.FCTP50, nanos), or(g.FCTP95, nanos), or(g.FCTP99, nanos), or(g.FCTMax, nanos),
-					or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos)+perRound(g.Rounds), or(g.Slowdown, times))))
+					or(g.SlowdownP50, times), or(g.SlowdownP99, times), or(g.Finish, nanos)+perRound(g.Rounds, g.Overdue), or(g.Slowdown, times))))
 		}
 	}
 	return firstRows(table, "entries")
 }
 
-func perRound(rounds int) string {
-	if rounds < 2 {
+func perRound(rounds, overdue int) string {
+	if overdue > 0 {
+		return " a round, at best (" + advice.Count(rounds) + " ended and " + advice.Count(overdue) + " overdue)"
+	} else if rounds < 2 {
 		return ""
 	}
 	return " a round (mean of " + advice.Count(rounds) + ")"

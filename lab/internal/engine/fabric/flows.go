@@ -47,13 +47,13 @@ func (f *Fabric) addFlows(r *result.Result, warm units.Time, last *snapshot) {
 		j.addCopies(&groups[j.Entry])
 	}
 	for i := range groups {
-		r.Groups = append(r.Groups, groups[i].result(f.Plan, &f.Plan.Flows[i], end-warm))
+		r.Groups = append(r.Groups, groups[i].result(f.Plan, &f.Plan.Flows[i], warm, end))
 	}
 	for _, j := range f.traffic.jobs {
 		j.measure(&r.Groups[j.Entry], groups[j.Entry].rounds, last)
 	}
 	if unplanned.flows > 0 {
-		r.Groups = append(r.Groups, unplanned.result(f.Plan, &scenario.Flow{Name: Unplanned}, end-warm))
+		r.Groups = append(r.Groups, unplanned.result(f.Plan, &scenario.Flow{Name: Unplanned}, warm, end))
 	}
 	r.Steady.Fairness, r.Total.Fairness = fair.steady.index(), fair.total.index()
 }
@@ -206,30 +206,51 @@ func (g *group) add(round int, row *result.Flow, warm bool) {
 	}
 }
 
-func (g *group) result(p *plan.Plan, entry *scenario.Flow, steady units.Time) result.Group {
+func (g *group) result(p *plan.Plan, entry *scenario.Flow, warm, end units.Time) result.Group {
 	slices.Sort(g.times)
 	slices.Sort(g.slowdowns)
 	r := result.Group{
-		Name: entry.Name, Flows: g.flows, Finished: g.finished, Failed: g.failed, Goodput: g.steady.Per(steady),
+		Name: entry.Name, Flows: g.flows, Finished: g.finished, Failed: g.failed, Goodput: g.steady.Per(end - warm),
 		FCTP50: rank(g.times, 50), FCTP95: rank(g.times, 95), FCTP99: rank(g.times, 99), FCTMax: rank(g.times, 100),
 		SlowdownP50: rank(g.slowdowns, 50), SlowdownP95: rank(g.slowdowns, 95), SlowdownP99: rank(g.slowdowns, 99), SlowdownMax: rank(g.slowdowns, 100),
 	}
-	var sum, whole float64
-	for _, round := range g.rounds {
-		if !round.unfinished {
-			sum, whole = sum+float64(round.longest), whole+1
-		}
-	}
+	mean, whole := meanRound(g.rounds)
 	together := !slices.ContainsFunc(entry.Transfers, func(t scenario.Transfer) bool { return t.Start != entry.Transfers[0].Start })
 	if whole > 0 && entry.Pattern != scenario.Poisson && together {
-		r.Finish = new(result.Nanos(math.Round(sum / whole)))
+		// A round of UDP that lost a frame never ends, and is not late for that.
+		if whole < len(g.rounds) && entry.Op != scenario.UDP {
+			mean, r.Overdue = g.withOverdue(p.Connections[g.first].Start, entry.Every, end)
+		}
+		r.Finish, r.Rounds = &mean, whole
 		if ideal := p.IdealFinish(p.Connections[g.first:][:len(g.alone)], g.alone); ideal > 0 {
 			r.IdealFinish = new(result.NanosOf(ideal))
 			r.Slowdown = new(float64(*r.Finish) / float64(max(*r.IdealFinish, 1)))
 		}
-		r.Rounds = int(whole)
 	}
 	return r
+}
+
+func meanRound(rounds []groupRound) (mean result.Nanos, whole int) {
+	sum := 0.0
+	for _, round := range rounds {
+		if !round.unfinished {
+			sum, whole = sum+float64(round.longest), whole+1
+		}
+	}
+	return result.Nanos(math.Round(sum / float64(max(whole, 1)))), whole
+}
+
+// withOverdue is the mean round if those that have already outlasted the whole ones end with the run.
+// Without them, a job that hangs after a good start would seem as fast as ever.
+func (g *group) withOverdue(start, every, end units.Time) (mean result.Nanos, overdue int) {
+	usual, whole := meanRound(g.rounds)
+	sum := float64(usual) * float64(whole)
+	for n, round := range g.rounds {
+		if lasted := result.NanosOf(end - start - units.Time(n)*every); round.unfinished && lasted > usual {
+			sum, overdue = sum+float64(lasted), overdue+1
+		}
+	}
+	return result.Nanos(math.Round(sum / float64(whole+overdue))), overdue
 }
 
 // rank is a percentile of sorted values, by nearest rank.

@@ -44,8 +44,14 @@ func (j *job) measure(g *result.Group, rounds []groupRound, end *snapshot) {
 		g.IdealFinish, g.Slowdown = new(result.NanosOf(limits.Ideal())), new(float64(finish)/float64(limits.Ideal()))
 	}
 	s, t := shortfall{plan: p, whole: finish, explained: limits.Line.Time}, turnsOf(flow, rounds)
-	if s.finish = max(finish-t.waited/units.Time(len(t.spans)), limits.Ideal()); s.finish < finish {
-		s.parts = []result.Shortfall{{Cause: result.CauseEarlierRounds, Share: share(finish-s.finish, finish)}}
+	usual := finish
+	if mean, _ := meanRound(rounds); g.Overdue > 0 {
+		usual = max(mean.Time(), limits.Ideal())
+	}
+	s.finish = max(usual-t.waited/units.Time(len(t.spans)), limits.Ideal())
+	s.parts = []result.Shortfall{
+		{Cause: result.CauseOverdueRounds, Share: share(finish-usual, finish)},
+		{Cause: result.CauseEarlierRounds, Share: share(usual-s.finish, finish)},
 	}
 	s.bound(result.CauseNVLink, limits.NVLink)
 	s.bound(result.CauseSlowRank, limits.NICs)
@@ -58,7 +64,7 @@ func (j *job) measure(g *result.Group, rounds []groupRound, end *snapshot) {
 // shortfall shares out the time that a round takes beyond what the NICs need.
 type shortfall struct {
 	plan *plan.Plan
-	// finish is the whole time, less the wait behind earlier rounds.
+	// finish is the whole time, less what overdue rounds add and the wait behind earlier ones.
 	whole, finish, explained units.Time
 	parts                    []result.Shortfall
 }

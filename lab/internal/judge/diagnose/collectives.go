@@ -19,6 +19,7 @@ func (d *diagnosis) nccl(entry string) *scenario.Flow {
 }
 
 var collectiveFixes = map[result.Cause]string{
+	result.CauseOverdueRounds:    "run it for longer, to see what holds those rounds up",
 	result.CauseEarlierRounds:    "a round takes longer than its every, so this busbw falls as the run goes on: lengthen every, or leave it out",
 	result.CauseNVLink:           "the fabric is not the limit; check topology.rail.nvlink",
 	result.CauseSlowRank:         "every rank waits for that one: mend it, or leave its server out",

@@ -236,7 +236,7 @@ func (d *diagnosis) lowThroughput(claims []claim, starved []string) {
 		var found string
 		var flow *result.Flow
 		switch {
-		case slow && (*g.Finish-*g.IdealFinish).Time() > leastLoops*use.loop && (len(d.r.Groups) == 1 || use.busy < half*float64(g.Finish.Time())*float64(g.Rounds)):
+		case slow && (*g.Finish-*g.IdealFinish).Time() > leastLoops*use.loop && (len(d.r.Groups) == 1 || use.busy < half*float64(g.Finish.Time())*float64(g.Rounds+g.Overdue)):
 			found, flow = fmt.Sprintf("%s took %s, where the fabric could carry it in %s", g.Name, when(*g.Finish), when(*g.IdealFinish)), use.slowest
 		case t != nil && float64(t.got) < half*payload*float64(t.due) && use.steady < half:
 			found, flow = fmt.Sprintf("%s gets %s, where the fabric could carry %s or more", g.Name, t.got.Approx(), units.Rate(payload*float64(t.due)).Approx()), t.slowest.Flow

@@ -66,7 +66,7 @@ func Times(r *result.Result) (times []Time) {
 		case Arriving(f):
 			t.Took, t.done = meanFlow(rows[f.Name], r.Duration), g.Finished == g.Flows
 		case g.Finish != nil && g.Failed == 0:
-			t.Took, t.done = meanRound(g, rows[f.Name], t.start, result.NanosOf(f.Every), r.Duration), true
+			t.Took, t.done = *g.Finish, true
 		}
 		times = append(times, t)
 	}
@@ -80,27 +80,6 @@ func meanFlow(rows []*result.Flow, stop result.Nanos) result.Nanos {
 		sum += float64(*cmp.Or(row.FCT, new(stop-row.Start)))
 	}
 	return result.Nanos(sum / float64(len(rows)))
-}
-
-// meanRound counts, beside the whole rounds, those that were overdue when the run ended.
-// Otherwise a job that hangs after a good start would seem as fast as ever.
-func meanRound(g *result.Group, rows []*result.Flow, start, every, stop result.Nanos) result.Nanos {
-	sum, rounds := float64(*g.Finish)*float64(g.Rounds), g.Rounds
-	counted := map[result.Nanos]bool{}
-	for _, row := range rows {
-		if row.FCT != nil || every == 0 {
-			continue
-		}
-		// An every that is no whole nanosecond makes a round begin a little off.
-		began := start + (row.Start-start+every/2)/every*every
-		if stop-began > *g.Finish && !counted[began] {
-			counted[began], sum, rounds = true, sum+float64(stop-began), rounds+1
-		}
-	}
-	if len(counted) == 0 {
-		return *g.Finish
-	}
-	return result.Nanos(sum / float64(rounds))
 }
 
 // Finish is the time from the first sized entry's start until the last is done. It is zero unless there are some, and all finished.
