@@ -96,7 +96,7 @@ reference:
 validation:
 	go test -count=1 ./lab/internal/test/validation -run 'TestFigures|TestHardware' -update
 
-# Measures the figures in docs/performance.md, in about ten minutes; ROWS="switch mark" picks some.
+# Measures the figures in docs/performance.md, in about 15 minutes; ROWS="switch mark" picks some.
 # The rows that use the kernel need root and two idle cores. Not part of CI.
 bench:
 	go test -C lab/internal/test/bench -tags bench -count=1 -timeout 30m -rows '$(ROWS)'
