@@ -1,8 +1,9 @@
 # A NIC as 'rocelab check-nic' measured it, for 'rocelab run --with'.
 # The profile supplies all else, such as g, the alpha timer and the byte counter.
 # Could not be measured: hai.
+# Guessed, and able to change a verdict: profile.
 nic:
-  profile: paper               # for its state machine: the additive step repeats
+  profile: paper               # the nearest: the additive step repeats
   data_dscp: 26
   cnp:
     interval: 49.9us           # ± 89 ns
