@@ -62,7 +62,15 @@ func fifth(samples []int, i int) int {
 	return part[len(part)/2]
 }
 
-// judge leaves the first fifth to the heap, which grows to its goal.
+// warm brings the heap to its goal. A process that allocates little would take most of the soak for that, and seem to leak.
+func (s *soaked) warm() {
+	const scrapes = 300
+	for range scrapes {
+		scrape(s.node)
+	}
+}
+
+// judge leaves the first fifth to the queues and tables, which fill.
 func (s *soaked) judge(t *testing.T) {
 	var resident, opened [5]int
 	for i := range 5 {
@@ -130,6 +138,9 @@ hosts: {h1: {netns: a, assist: true}, h2: {netns: b, assist: true}, h3: {netns: 
 	address := strings.TrimSpace(lab.sh(`ip -n b -4 -o address show eth0 | sed 's|.*inet \([0-9.]*\).*|\1|'`))
 	nicIn("a", "--qp", "2", "--rate-limit", "2Mbps", "--duration", limit, address).Await("rocelab: ready")
 
+	for _, s := range all {
+		s.warm()
+	}
 	visits := 0
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
