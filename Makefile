@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 VERSION ?= $(shell .ci/package version)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
-.PHONY: bench build test test-devices test-race test-guests lint generate validation fuzz promises
+.PHONY: bench build test test-docs test-devices test-race test-guests lint generate validation fuzz promises
 .PHONY: install uninstall dist test-install soak
 
 # As a file, rocelab is built only when stale, so 'make && sudo make install' needs no Go under sudo.
@@ -23,9 +23,9 @@ dist: build
 	.ci/package dist '$(VERSION)' $(PLATFORMS)
 
 # The profile changes only speed, and building with it compiles every package again.
-test test-devices test-race test-guests guest lint promises reference: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
+test test-docs test-devices test-race test-guests guest lint promises reference: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -pgo=off
 # The tests build the binary without cgo, so this lets them share its compiled packages.
-test test-devices test-guests guest lint promises reference: export CGO_ENABLED := 0
+test test-docs test-devices test-guests guest lint promises reference: export CGO_ENABLED := 0
 
 # Records the profile that guides the compiler; run it after changing the path of a frame.
 .PHONY: profile
@@ -35,7 +35,12 @@ profile:
 
 # Tests that need root, an outside tool or ../shared skip and say why. The slowest package starts first.
 test:
-	go test -count=1 -timeout 14m $(TESTFLAGS) -skip '$(DEVICES)' ./lab/internal/test/e2e ./...
+	go test -count=1 -timeout 14m $(TESTFLAGS) -skip '$(DOCS)|$(DEVICES)' ./lab/internal/test/e2e ./...
+
+# Runs the manual's commands, and measures the tables of docs/validation.md.
+DOCS = ^Test(CommandsRun|Figures|Hardware)$$
+test-docs:
+	go test -count=1 -timeout 14m $(TESTFLAGS) -run '$(DOCS)' ./lab/internal/test/manualtest ./lab/internal/test/validation
 
 # The long runs of check-nic against test devices. Some keep to the wall clock, and are surer with the machine to themselves.
 DEVICES = ^Test(DeviceOnACable|ShippedScriptsOnOneCable|CheckNICBetweenTwoAgents|EachDeviceDefectFailsItsCheck|VerilogExampleAt100G)$$
