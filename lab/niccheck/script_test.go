@@ -2,7 +2,6 @@ package niccheck
 
 import (
 	"bytes"
-	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,30 +9,12 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
-
-	"rocelab/lab/scenario"
 )
 
 // playScripts plays scripts to our own agent on a slow link, which keeps long waits cheap.
 func playScripts(t *testing.T, scripts []*Script, sets ...string) *Report {
 	t.Helper()
-	var layers []*scenario.Layer
-	for _, set := range append([]string{"link.rate=10Gbps"}, sets...) {
-		layer, err := scenario.Set(set)
-		if err != nil {
-			t.Fatal(err)
-		}
-		layers = append(layers, layer)
-	}
-	s, err := scenario.ResolveSettings(layers...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := Run(context.Background(), s, Options{Scripts: scripts})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
+	return self(t, Options{Scripts: scripts}, append([]string{"link.rate=10Gbps"}, sets...)...)
 }
 
 func scriptOf(t *testing.T, lines string) []*Script {

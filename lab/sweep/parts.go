@@ -27,14 +27,17 @@ type part struct {
 // keepParts notes how the first endless entries fared.
 func (out *record) keepParts(r *result.Result) {
 	out.Entries, out.Remote = map[string]float64{}, map[string]float64{}
-	remote := job.RemoteUntimed(r)
 	for i, f := range r.Scenario.Flows {
-		if !job.Endless(f) || job.Arriving(f) || len(out.Entries) == mostParts {
-			continue
+		if job.Endless(f) && !job.Arriving(f) && len(out.Entries) < mostParts {
+			out.Entries[f.Name] = float64(r.Groups[i].Goodput)
 		}
-		out.Entries[f.Name] = float64(r.Groups[i].Goodput)
-		if mean, ok := remote[f.Name]; ok {
-			out.Remote[f.Name] = mean
+	}
+	if len(out.Entries) == 0 {
+		return // spares two passes over a job's flows
+	}
+	for name, mean := range job.RemoteUntimed(r) {
+		if _, kept := out.Entries[name]; kept {
+			out.Remote[name] = mean
 		}
 	}
 }

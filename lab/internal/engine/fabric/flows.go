@@ -219,7 +219,7 @@ func (g *group) result(p *plan.Plan, entry *scenario.Flow, warm, end units.Time)
 	if whole > 0 && entry.Pattern != scenario.Poisson && together {
 		// A round of UDP that lost a frame never ends, and is not late for that.
 		if whole < len(g.rounds) && entry.Op != scenario.UDP {
-			mean, r.Overdue = g.withOverdue(p.Connections[g.first].Start, entry.Every, end)
+			mean, r.Overdue = g.withOverdue(mean, whole, p.Connections[g.first].Start, entry.Every, end)
 		}
 		r.Finish, r.Rounds = &mean, whole
 		if ideal := p.IdealFinish(p.Connections[g.first:][:len(g.alone)], g.alone); ideal > 0 {
@@ -240,10 +240,9 @@ func meanRound(rounds []groupRound) (mean result.Nanos, whole int) {
 	return result.Nanos(math.Round(sum / float64(max(whole, 1)))), whole
 }
 
-// withOverdue is the mean round if those that have already outlasted the whole ones end with the run.
+// withOverdue is the mean round if those that have already outlasted the usual time of the whole ones end with the run.
 // Without them, a job that hangs after a good start would seem as fast as ever.
-func (g *group) withOverdue(start, every, end units.Time) (mean result.Nanos, overdue int) {
-	usual, whole := meanRound(g.rounds)
+func (g *group) withOverdue(usual result.Nanos, whole int, start, every, end units.Time) (mean result.Nanos, overdue int) {
 	sum := float64(usual) * float64(whole)
 	for n, round := range g.rounds {
 		if lasted := result.NanosOf(end - start - units.Time(n)*every); round.unfinished && lasted > usual {

@@ -45,7 +45,8 @@ func (j *job) measure(g *result.Group, rounds []groupRound, end *snapshot) {
 	}
 	s, t := shortfall{plan: p, whole: finish, explained: limits.Line.Time}, turnsOf(flow, rounds)
 	usual := finish
-	if mean, _ := meanRound(rounds); g.Overdue > 0 {
+	if g.Overdue > 0 {
+		mean, _ := meanRound(rounds)
 		usual = max(mean.Time(), limits.Ideal())
 	}
 	s.finish = max(usual-t.waited/units.Time(len(t.spans)), limits.Ideal())

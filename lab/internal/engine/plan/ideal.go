@@ -84,7 +84,9 @@ func (p *Plan) Alone(c *Connection, detours *Detours) (a Alone) {
 					ready = back.send(answered[qp][message%maxReads], size.reply)
 				}
 				bytes := size.data(offset == 0, left, c.MTU)
-				if a.OnWire += bytes; c.QPs[qp].Spread && left < c.MTU && message*c.Flow.Message+offset+left == c.Share(qp) && bytes < out[0].bytes {
+				a.OnWire += bytes
+				shortLast := left < c.MTU && message*c.Flow.Message+offset+left == c.Share(qp) && bytes < out[0].bytes
+				if shortLast && c.QPs[qp].Spread {
 					a.Arrived = max(a.Arrived, out.overtake(ready, bytes))
 				} else {
 					a.Arrived = max(a.Arrived, out.send(ready, bytes))
